@@ -1,0 +1,152 @@
+"""What an engine does. Tasks know no back end, and engines know no task."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str  # system, user, assistant, or text for a part of a plain document
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """Engines may cache everything before the last message, so put what prompts share there."""
+
+    messages: tuple[Message, ...]
+    prefill: str = ""  # the start of the model's reply
+    bodies: tuple[str, ...] = ()  # passages of the messages that may be shortened to fit
+
+    @property
+    def is_chat(self) -> bool:
+        return self.messages[0].role != "text"
+
+    def as_text(self) -> str:
+        """The words of the prompt, without a chat template."""
+        if not self.is_chat:
+            return "".join(message.content for message in self.messages) + self.prefill
+        return "\n\n".join(filter(None, [*(m.content for m in self.messages), self.prefill]))
+
+
+@dataclass(frozen=True, slots=True)
+class GenerateRequest:
+    prompt: Prompt
+    max_tokens: int
+    stop: tuple[str, ...] = ()
+    temperature: float = 0.0
+    top_p: float = 1.0
+    count: int = 1
+    seed: int = 0
+    choices: tuple[str, ...] = ()  # the text must be one of these, where `constrains` is true
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    texts: tuple[str, ...]  # `count` of them, without the prefill or the stop string
+    shortened: bool = False
+    timed_out: bool = False  # the deadline came first, and these are the texts so far
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreRequest:
+    prompt: Prompt
+    continuations: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    logprobs: tuple[float, ...]  # for each continuation, summed over its tokens
+    token_counts: tuple[int, ...]
+    shortened: bool = False
+
+
+class Scoring(Enum):
+    """What `score` can do, and at what cost."""
+
+    PACKED = "packed"  # any continuations, for one reading of the prompt
+    REREAD = "reread"  # one-token labels for one reading; each longer continuation costs another
+    LABELS = "labels"  # one-token labels only
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    scoring: Scoring
+    context_length: int
+    concurrency: int = 1  # calls that may be in flight at once
+    constrains: bool = False
+    continues_text: bool = True  # takes plain documents and prefills as they are
+
+
+@dataclass(frozen=True, slots=True)
+class EngineSpec:
+    """All that a back end is built from. None means that the back end chooses."""
+
+    backend: str
+    model: str
+    base_url: str | None = None
+    adapter: Path | None = None
+    dtype: str | None = None
+    context_length: int | None = None
+    tensor_parallel: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Deadline:
+    """A moment on this machine's monotonic clock. Between machines, send `left` instead."""
+
+    at: float
+
+    @classmethod
+    def after(cls, seconds: float) -> "Deadline":
+        return cls(time.monotonic() + seconds)
+
+    @property
+    def left(self) -> float:
+        return max(0.0, self.at - time.monotonic())
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self.at
+
+    def with_margin(self) -> "Deadline":
+        """A little sooner, so that a result has time to be handed back."""
+        return Deadline(self.at - min(0.3, 0.08 * self.left))
+
+
+class EngineError(Exception):
+    """A call failed. A back end that raises anything else is taken as broken and restarted."""
+
+
+class EngineTimeoutError(EngineError):
+    """The deadline came before there was anything to return."""
+
+
+class EngineLostError(EngineError):
+    """The engine died during the call, so another replica may still answer it."""
+
+
+class Engine(Protocol):
+    """A back end is a class with these members, built from an `EngineSpec`."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]: ...
+
+    def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]: ...
+
+
+class SupervisedEngine(Engine, Protocol):
+    """An engine whose calls return by their deadline, whatever the back end does."""
+
+    def wait_ready(self, timeout: float | None = None) -> bool:
+        """Wait out a load or a restart. Raises ShoptalkError if the model cannot load."""
+        ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,63 @@
+"""Loading from a hub or a folder, with failures put in one line."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from solution.errors import InputError, ShoptalkError, first_line
+
+Loaded = TypeVar("Loaded")
+_UNREACHABLE = ("ConnectError", "ConnectTimeout", "LocalEntryNotFound", "OfflineMode", "ProxyError")
+
+
+def load_pretrained(loader: Callable[..., Loaded], name: str, **options: Any) -> Loaded:
+    """Call a `from_pretrained`, on the cache first: a cached model must not wait for the network."""
+    if not Path(name).is_dir() and (name.startswith((".", "/", "~")) or name.count("/") > 1):
+        raise InputError(f"model folder {name} does not exist; check the path")
+    try:
+        return loader(name, local_files_only=True, **options)
+    except Exception as error:
+        if Path(name).is_dir():
+            raise InputError(
+                f"cannot load the model in {name}: {first_line(error)}; "
+                "give a folder with config.json, weights and a tokenizer"
+            ) from error
+    try:
+        return loader(name, **options)
+    except Exception as error:
+        raise _explain(name, error) from error
+
+
+def _explain(name: str, error: BaseException) -> ShoptalkError:
+    causes: list[BaseException] = []
+    cause: BaseException | None = error
+    while cause is not None and cause not in causes:
+        causes.append(cause)
+        cause = cause.__cause__ or cause.__context__
+    statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
+    kinds = " ".join(type(cause).__name__ for cause in causes)
+    if statuses & {401, 403, 404} or "HFValidationError" in kinds:
+        return InputError(
+            f"model {name} is not a folder, and the hub does not offer it: check the name, "
+            "or set HF_TOKEN if it is private or gated"
+        )
+    if any(kind in kinds for kind in _UNREACHABLE) or "client has been closed" in str(error):
+        return ShoptalkError(
+            f"model {name} is not in the cache and the hub cannot be reached: "
+            "connect to the network, or give a local folder"
+        )
+    return ShoptalkError(f"cannot load model {name}: {first_line(error)}")
+
+
+def quieten_libraries() -> None:
+    """Keep download bars, but not the libraries' advice or their bar for loading weights."""
+    import logging
+
+    from huggingface_hub.utils import enable_progress_bars  # type: ignore[attr-defined]
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    enable_progress_bars()
+    for library in ("huggingface_hub", "sentence_transformers"):
+        logging.getLogger(library).setLevel(logging.ERROR)

@@ -1,0 +1,139 @@
+"""Prompts as token ids, through the model's own chat template."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jinja2
+
+from solution.engine.contract import EngineError, Message, Prompt
+from solution.engine.shortening import shorten_to_fit
+
+_ZERO_WIDTH_SPACE = "\u200b"
+_JOIN_CHARACTERS = 48
+_MOST_CHARACTERS_A_TOKEN = 32
+
+
+@dataclass(frozen=True, slots=True)
+class TokenisedPrompt:
+    ids: tuple[int, ...]
+    shared: int  # how many of them come before the last message
+    shortened: bool
+
+
+def defuse(text: str, special: re.Pattern[str]) -> str:
+    """Break up special tokens in users' text, so that they are read as ordinary characters."""
+    return special.sub(lambda found: found[0][0] + _ZERO_WIDTH_SPACE + found[0][1:], text)
+
+
+def cut_at_stop(text: str, stops: Iterable[str]) -> str:
+    return text[: min((text.index(stop) for stop in stops if stop in text), default=len(text))]
+
+
+def common_prefix_length(first: Sequence[int], second: Sequence[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+class PromptTokeniser:
+    def __init__(self, tokenizer: Any, context_length: int) -> None:
+        self._tokenizer = tokenizer
+        self._context_length = context_length
+        added = {*tokenizer.all_special_tokens, *tokenizer.get_added_vocab()}
+        # Some vocabularies add plain words and runs of spaces, which are no danger.
+        markers = [token for token in added if len(token) > 1 and re.search(r"[<\[]", token)]
+        self._special = re.compile("|".join(map(re.escape, sorted(markers))) or r"(?!)")
+        self._takes_system = self._renders_system_message()
+
+    def encode(self, prompt: Prompt, reserve: int) -> TokenisedPrompt:
+        """Tokenise, shortening the prompt if it leaves fewer than `reserve` tokens free."""
+        room = self._context_length - min(reserve, self._context_length // 2)
+        text = self.render(prompt)
+        ids = self._ids_within(text, prompt, room)
+        shortened = ids is None
+        if ids is None:
+            prompt = shorten_to_fit(
+                prompt, lambda cut: self._ids_within(self.render(cut), cut, room) is not None
+            )
+            text = self.render(prompt)
+            ids = self._ids(text, prompt)
+        if not ids:
+            raise EngineError("the prompt is empty")
+        shared = min(self._shared_length(prompt, ids), len(ids) - 1)
+        return TokenisedPrompt(ids, shared, shortened)
+
+    def encode_with_continuations(
+        self, prompt: Prompt, continuations: Sequence[str]
+    ) -> tuple[TokenisedPrompt, list[tuple[int, ...]]]:
+        """A prompt that leaves room for its longest continuation, and the continuations' ids."""
+        if prompt.prefill.endswith(" ") and continuations and self._joins_space(continuations[0]):
+            prompt = replace(prompt, prefill=prompt.prefill[:-1])
+            continuations = [f" {text}" for text in continuations]
+        ending = self.render(prompt)[-_JOIN_CHARACTERS:]
+        longest = self._context_length // 2
+        endings = [ids[:longest] for ids in self.continuation_ids(ending, continuations)]
+        return self.encode(prompt, max(map(len, endings), default=0)), endings
+
+    def continuation_ids(self, ending: str, continuations: Sequence[str]) -> list[tuple[int, ...]]:
+        """Tokenised after `ending`, because SentencePiece puts a space before text on its own."""
+        texts = [defuse(text, self._special) for text in continuations]
+        joined = [ending, *(ending + text for text in texts)]
+        before, *together = self._tokenizer(joined, add_special_tokens=False)["input_ids"]
+        return [
+            tuple(ids[len(before) :])
+            if ids[: len(before)] == before
+            else tuple(self._tokenizer.encode(text, add_special_tokens=False))
+            for text, ids in zip(texts, together, strict=True)
+        ]
+
+    def render(self, prompt: Prompt) -> str:
+        if not self._is_templated(prompt):
+            return defuse(prompt.as_text() + ("\n" if prompt.is_chat and not prompt.prefill else ""), self._special)
+        messages = list(prompt.messages)
+        if messages[0].role == "system" and not self._takes_system and len(messages) > 1:
+            messages[:2] = [Message("user", f"{messages[0].content}\n\n{messages[1].content}")]
+        try:
+            return self._apply_template(messages) + defuse(prompt.prefill, self._special)
+        except jinja2.TemplateError as error:
+            raise EngineError(f"the model's chat template refused the prompt: {error}") from error
+
+    def _joins_space(self, text: str) -> bool:
+        """Most vocabularies have one token for " A", but a space and then a digit for " 1"."""
+        bare, spaced = (self.continuation_ids(":", [lead + text])[0] for lead in ("", " "))
+        return len(spaced) <= len(bare)
+
+    def _apply_template(self, messages: Sequence[Message]) -> str:
+        turns = [{"role": m.role, "content": defuse(m.content, self._special)} for m in messages]
+        text: str = self._tokenizer.apply_chat_template(
+            turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+        return text
+
+    def _renders_system_message(self) -> bool:
+        if not self._tokenizer.chat_template:
+            return False
+        try:
+            return "§" in self._apply_template([Message("system", "§"), Message("user", "?")])
+        except jinja2.TemplateError:
+            return False
+
+    def _is_templated(self, prompt: Prompt) -> bool:
+        return prompt.is_chat and bool(self._tokenizer.chat_template)
+
+    def _ids(self, text: str, prompt: Prompt) -> tuple[int, ...]:
+        # A chat template writes its own start-of-text token.
+        add_start = not self._is_templated(prompt)
+        return tuple(self._tokenizer.encode(text, add_special_tokens=add_start, verbose=False))
+
+    def _ids_within(self, text: str, prompt: Prompt, room: int) -> tuple[int, ...] | None:
+        if len(text) > room * _MOST_CHARACTERS_A_TOKEN:
+            return None
+        ids = self._ids(text, prompt)
+        return ids if len(ids) <= room else None
+
+    def _shared_length(self, prompt: Prompt, ids: tuple[int, ...]) -> int:
+        *earlier, last = prompt.messages
+        opening = replace(prompt, messages=(*earlier, Message(last.role, "§")), prefill="")
+        text = self.render(opening).rpartition("§")[0]
+        return common_prefix_length(self._ids(text, prompt), ids)

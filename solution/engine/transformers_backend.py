@@ -1,0 +1,148 @@
+"""Any causal model through transformers, on CPU, Apple or CUDA."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer, GenerationConfig, StoppingCriteria
+
+from solution.engine.contract import (
+    Capabilities,
+    Deadline,
+    EngineSpec,
+    GenerateRequest,
+    Generation,
+    Prompt,
+    ScoreRequest,
+    Scores,
+    Scoring,
+)
+from solution.engine.hub import load_pretrained, quieten_libraries
+from solution.engine.packing import batches_by_length
+from solution.engine.startup_check import check_engine
+from solution.engine.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
+from solution.engine.torch_model import load_causal_model
+from solution.engine.torch_reading import Ids, TorchReader
+
+_DEFAULT_CONTEXT = 4096
+# The block mask grows with the square of a tree, so unrelated prompts go in separate ones.
+_TREE_TOKENS = 1536
+_BATCH_TOKENS = 2048
+_LOOKUP_TOKENS = 7
+
+
+class TransformersEngine:
+    def __init__(self, spec: EngineSpec) -> None:
+        quieten_libraries()
+        self._tokenizer: Any = load_pretrained(AutoTokenizer.from_pretrained, spec.model)
+        self._model = load_causal_model(spec.model, spec.dtype, spec.adapter)
+        config = self._model.config.get_text_config()
+        trained_length = getattr(config, "max_position_embeddings", None) or _DEFAULT_CONTEXT
+        context_length = min(spec.context_length or _DEFAULT_CONTEXT, trained_length)
+        self._prompts = PromptTokeniser(self._tokenizer, context_length)
+        self._model.generation_config = self._neutral_generation_config()
+        with torch.inference_mode():
+            self._reader = TorchReader(self._model)
+        scoring = Scoring.PACKED if self._reader.packs_up_to else Scoring.REREAD
+        self.capabilities = Capabilities(scoring, context_length)
+        check_engine(self, spec)
+
+    @torch.inference_mode()
+    def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
+        encoded = [self._prompts.encode_with_continuations(r.prompt, r.continuations) for r in requests]
+        logprobs: dict[int, list[float]] = {}
+        by_prefix: dict[Ids, list[list[int]]] = defaultdict(lambda: [[]])
+        sizes = [len(p.ids) - p.shared + sum(map(len, endings)) for p, endings in encoded]
+        for index, (prompt, endings) in enumerate(encoded):
+            if len(prompt.ids) + max(map(len, endings), default=0) > self._reader.packs_up_to:
+                logprobs[index] = self._reader.score_padded(prompt.ids, endings, deadline)
+                continue
+            trees = by_prefix[prompt.ids[: prompt.shared]]
+            if sum(sizes[other] for other in trees[-1]) > _TREE_TOKENS:
+                trees.append([])
+            trees[-1].append(index)
+        for prefix, trees in by_prefix.items():
+            for tree in trees:
+                branches = [(encoded[index][0].ids, encoded[index][1]) for index in tree]
+                scored = self._reader.score_packed(prefix, branches, deadline)
+                logprobs.update(zip(tree, scored, strict=True))
+        return [
+            Scores(tuple(logprobs[index]), tuple(map(len, endings)), prompt.shortened)
+            for index, (prompt, endings) in enumerate(encoded)
+        ]
+
+    @torch.inference_mode()
+    def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
+        prompts = [self._prompts.encode(request.prompt, request.max_tokens) for request in requests]
+        alike: dict[object, list[int]] = defaultdict(list)
+        for index, request in enumerate(requests):
+            # A sampled request goes alone, so that its seed fixes its texts.
+            alike[index if request.temperature else replace(request, prompt=Prompt(()))].append(index)
+        generations: dict[int, Generation] = {}
+        for indices in alike.values():
+            for batch in batches_by_length([len(prompts[i].ids) for i in indices], _BATCH_TOKENS):
+                members = [indices[at] for at in batch]
+                written = self._write(requests[members[0]], [prompts[i] for i in members], deadline)
+                generations.update(zip(members, written, strict=True))
+        return [generations[index] for index in range(len(requests))]
+
+    def _write(
+        self, request: GenerateRequest, prompts: list[TokenisedPrompt], deadline: Deadline
+    ) -> list[Generation]:
+        if deadline.passed:
+            return [Generation(("",) * request.count, p.shortened, timed_out=True) for p in prompts]
+        copies = request.count if request.temperature else 1
+        rows = [prompt.ids for prompt in prompts for _ in range(copies)]
+        width = len(rows[-1])
+        new_tokens = min(request.max_tokens, self.capabilities.context_length - width)
+        options: dict[str, Any] = {"max_new_tokens": new_tokens}
+        if request.temperature:
+            torch.manual_seed(request.seed)
+            options.update(do_sample=True, temperature=request.temperature, top_p=request.top_p, top_k=0)
+        if len(prompts) == 1 and width > 1 and width + new_tokens <= self._reader.packs_up_to:
+            cache = self._reader.cache_of(rows[0][:-1], prompts[0].shared, deadline)
+            cache.batch_repeat_interleave(copies)
+            options[self._reader.cache_argument] = cache
+        pad, device = self._model.generation_config.pad_token_id, self._model.device
+        stopping = _StopsAndDeadline(self._tokenizer, width, request.stop, deadline)
+        output = self._model.generate(
+            torch.tensor([(pad,) * (width - len(row)) + row for row in rows], device=device),
+            attention_mask=torch.tensor(
+                [[0] * (width - len(row)) + [1] * len(row) for row in rows], device=device
+            ),
+            stopping_criteria=[stopping],
+            **options,
+        )
+        texts = [cut_at_stop(text, request.stop) for text in stopping.decode(output)]
+        return [
+            Generation(
+                tuple(texts[at * copies : (at + 1) * copies]) * (request.count // copies),
+                prompt.shortened,
+                stopping.timed_out,
+            )
+            for at, prompt in enumerate(prompts)
+        ]
+
+    def _neutral_generation_config(self) -> GenerationConfig:
+        """Publishers' sampling defaults would make this back end write unlike the others."""
+        published = self._model.generation_config.eos_token_id
+        candidates = [self._tokenizer.eos_token_id, *(published if isinstance(published, list) else [published])]
+        ends = [token for token in candidates if token is not None]
+        return GenerationConfig(eos_token_id=ends or None, pad_token_id=ends[0] if ends else 0)  # type: ignore[no-untyped-call]
+
+
+class _StopsAndDeadline(StoppingCriteria):
+    def __init__(self, tokenizer: Any, width: int, stops: Sequence[str], deadline: Deadline) -> None:
+        self._tokenizer, self._width, self._stops, self._deadline = tokenizer, width, stops, deadline
+        self.timed_out = False
+
+    def decode(self, rows: torch.Tensor) -> list[str]:
+        texts: list[str] = self._tokenizer.batch_decode(rows[:, self._width :], skip_special_tokens=True)
+        return texts
+
+    def __call__(self, input_ids: torch.Tensor, scores: Any, **_: Any) -> Any:
+        done = [any(stop in text for stop in self._stops) for text in self.decode(input_ids)]
+        self.timed_out = self._deadline.passed and not all(done)
+        return torch.tensor(done, device=input_ids.device) | self.timed_out

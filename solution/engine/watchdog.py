@@ -1,0 +1,168 @@
+"""Holds a back end to its deadlines: a hung or dead one is killed and started again."""
+
+import itertools
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from solution.engine.contract import (
+    Capabilities,
+    Deadline,
+    EngineError,
+    EngineLostError,
+    EngineSpec,
+    EngineTimeoutError,
+    GenerateRequest,
+    Generation,
+    ScoreRequest,
+    Scores,
+)
+from solution.engine.process import WorkerProcess
+from solution.engine.worker import Call
+from solution.errors import ShoptalkError
+from solution.notices import log
+
+# A restart costs up to a minute, so a call that is merely late gets this long to end by itself.
+_GRACE_SECONDS = 4.0
+_POLL_SECONDS = 0.1
+_RELOAD_ATTEMPTS = 3
+# The first load may be a download of any length; a reload that takes this long is hung.
+_RELOAD_SECONDS = 900.0
+
+
+@dataclass(frozen=True, slots=True)
+class _Pending:
+    deadline: Deadline
+    result: Future[Any] = field(default_factory=Future)
+
+
+class Watchdog:
+    """A `SupervisedEngine` over one worker process. Loading starts at once, in the background."""
+
+    def __init__(self, spec: EngineSpec, environment: Mapping[str, str] | None = None) -> None:
+        self._spec, self._environment = spec, environment or {}
+        self._changed = threading.Condition()
+        self._worker: WorkerProcess | None = None
+        self._capabilities: Capabilities | None = None
+        self._failure: ShoptalkError | None = None
+        self._pending: dict[int, _Pending] = {}
+        self._numbers = itertools.count()
+        self._closed = False
+        self._supervisor = threading.Thread(target=self._supervise, daemon=True)
+        self._supervisor.start()
+
+    @property
+    def capabilities(self) -> Capabilities:
+        while self._capabilities is None:
+            self.wait_ready()
+        return self._capabilities
+
+    def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
+        return self._call("generate", requests, deadline)
+
+    def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
+        return self._call("score", requests, deadline)
+
+    def wait_ready(self, timeout: float | None = None) -> bool:
+        with self._changed:
+            ready = self._changed.wait_for(lambda: self._failure or self._is_ready(), timeout)
+            if self._failure is not None:
+                raise self._failure
+            return bool(ready)
+
+    def close(self) -> None:
+        self._closed = True
+        self._supervisor.join()
+
+    def _is_ready(self) -> bool:
+        overdue = any(call.deadline.passed for call in self._pending.values())
+        return self._worker is not None and not overdue
+
+    def _call(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
+        pending = _Pending(deadline)
+        with self._changed:
+            try:
+                ready = self.wait_ready(deadline.left)
+            except ShoptalkError as error:
+                raise EngineLostError(str(error)) from error
+            if not ready or self._worker is None or deadline.passed:
+                raise EngineTimeoutError("the deadline passed before the model was free")
+            number = next(self._numbers)
+            self._pending[number] = pending
+            self._worker.send(Call(number, method, list(requests), deadline.with_margin()))
+        try:
+            results: list[Any] = pending.result.result(deadline.left)
+        except TimeoutError:
+            raise EngineTimeoutError("the model did not answer by the deadline") from None
+        return results
+
+    def _supervise(self) -> None:
+        failure = ShoptalkError("the engine has been closed")
+        failed_loads = 0
+        while not self._closed:
+            try:
+                self._run_one_worker()
+                failed_loads = 0
+            except (ShoptalkError, OSError) as error:
+                failed_loads += 1
+                if self._capabilities is None or failed_loads == _RELOAD_ATTEMPTS:
+                    failure = error if isinstance(error, ShoptalkError) else ShoptalkError(error)
+                    break
+        with self._changed:
+            self._failure = failure
+            self._changed.notify_all()
+
+    def _run_one_worker(self) -> None:
+        worker = WorkerProcess(self._environment)
+        cause, loaded = None, False
+        try:
+            self._load(worker)
+            loaded = True
+            cause = self._relay(worker)
+        except EOFError:
+            pass
+        finally:
+            with self._changed:
+                self._worker = None
+                lost, self._pending = self._pending, {}
+            ending = worker.kill()
+        cause = cause or f"the model's process died ({ending})"
+        if not loaded:
+            raise ShoptalkError(f"{cause} while loading; `shoptalk doctor` checks whether it fits")
+        for call in lost.values():
+            call.result.set_exception(EngineLostError(cause))
+        if not self._closed:
+            log.warning("%s; restarting the model", cause)
+
+    def _load(self, worker: WorkerProcess) -> None:
+        worker.send(self._spec)
+        give_up = Deadline.after(_RELOAD_SECONDS if self._capabilities else float("inf"))
+        while (reply := worker.receive(_POLL_SECONDS)) is None:
+            if self._closed or give_up.passed:
+                raise ShoptalkError("the model did not finish loading")
+        if isinstance(reply, ShoptalkError):
+            raise reply
+        with self._changed:
+            self._capabilities, self._worker = reply, worker
+            self._changed.notify_all()
+
+    def _relay(self, worker: WorkerProcess) -> str:
+        """Hand results to their callers until the worker has to go, and say why it must."""
+        while not self._closed:
+            reply = worker.receive(_POLL_SECONDS)
+            with self._changed:
+                if reply is not None:
+                    number, result = reply
+                    if isinstance(result, EngineLostError):
+                        return str(result)
+                    future = self._pending.pop(number).result
+                    failed = isinstance(result, EngineError)
+                    (future.set_exception if failed else future.set_result)(result)
+                    self._changed.notify_all()
+                hung_if_due_by = time.monotonic() - _GRACE_SECONDS
+                if any(call.deadline.at < hung_if_due_by for call in self._pending.values()):
+                    return "the model hung"
+        return "the engine has been closed"

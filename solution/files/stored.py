@@ -1,0 +1,66 @@
+"""Files that Shoptalk writes and must open again: whole or not at all, and with a version."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from solution.errors import InputError
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def write_atomically(path: Path, content: bytes | bytearray) -> None:
+    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    write_atomically(path, orjson.dumps(value, default=str, option=options))
+
+
+def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """Read a JSON object whose `format` this release knows. `kind` is such as "a run folder"."""
+    try:
+        stored = orjson.loads(path.read_bytes())
+    except OSError:
+        raise InputError(f"{path.parent}: not {kind}: it has no readable {path.name}") from None
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: damaged; restore it from a copy") from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+        raise InputError(f"{path.parent}: not {kind}: {path.name} has no format number")
+    if stored["format"] > newest:
+        raise InputError(f"{path}: has format {stored['format']}, from a newer Shoptalk; upgrade")
+    return stored
+
+
+def refuse_other_files(folder: Path, marker: str | None = None) -> None:
+    """Refuse an output folder that holds anything, unless the file `marker` shows it to be ours."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; give --out a new folder")
+    names = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    if names - {f"{marker}{PARTIAL_SUFFIX}"} and marker not in names:
+        raise InputError(f"{folder}: holds other files; give --out a new or empty folder")
+
+
+def sha256_of(path: Path) -> str:
+    """The digest of a file, or of the names and contents of a folder's files."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        listing = "".join(f"{file.relative_to(path)} {sha256_of(file)}\n" for file in files)
+        return hashlib.sha256(listing.encode()).hexdigest()
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None

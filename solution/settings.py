@@ -1,0 +1,123 @@
+"""The settings that every task shares, declared once for flags, config files and Python."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from solution.errors import InputError, suggest
+from solution.files.text import read_text
+
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class MayChange:
+    """Marks a setting that may differ when a run is resumed, because it changes no answer."""
+
+
+def _evaluator_seed() -> int:
+    seed = os.environ.get("AICROWD_RUN_SEED", "0")
+    try:
+        return int(seed)
+    except ValueError:
+        raise InputError(f"AICROWD_RUN_SEED is {seed!r}: set it to a whole number") from None
+
+
+class Settings(BaseModel):
+    """A task family adds its own settings in a subclass. Each field is also a flag."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    model: str | None = Field(
+        None, description="Hub name or folder. Default: a 4-bit 7B model on vLLM, else a 360M one."
+    )
+    backend: str | None = Field(
+        None, description="transformers, vllm, openai, or MODULE:CLASS. Default: by the hardware."
+    )
+    base_url: Annotated[str | None, MayChange] = Field(
+        None, description="Address of an OpenAI-compatible server, ending in /v1."
+    )
+    deadline: Annotated[float, MayChange] = Field(15.0, gt=0, description="Seconds for a sample.")
+    limit: Annotated[int | None, MayChange] = Field(
+        None, gt=0, description="Answer only the first N samples."
+    )
+    seed: int = Field(default_factory=_evaluator_seed, description="Seed for sampling.")
+    plain: bool = Field(False, description="Ordinary zero-shot prompting, with no assistance.")
+    out: Annotated[Path | None, MayChange] = Field(
+        None, description="The run folder. Default: one under runs/, named for input and settings."
+    )
+    budget: Annotated[float | None, MayChange] = Field(
+        None, gt=0, description="Minutes for the whole run, loading included."
+    )
+    retry_failed: Annotated[bool, MayChange] = Field(
+        False, description="On resuming, redo the samples that got a fallback."
+    )
+    templates: Path | None = Field(None, description="A folder of templates to use first.")
+    adapter: Path | None = Field(None, description="A LoRA adapter's folder.")
+    calibration: Path | None = Field(None, description="A folder from `train calibration`.")
+    encoder: str = Field(
+        ENGLISH_ENCODER, description="Sentence encoder for English; 'none' turns both encoders off."
+    )
+    multilingual_encoder: str = Field(
+        MULTILINGUAL_ENCODER, description="Sentence encoder for other languages."
+    )
+    ray: Annotated[str | None, MayChange] = Field(
+        None, description="Address of a Ray cluster to run the replicas on."
+    )
+    replicas: Annotated[int | None, MayChange] = Field(
+        None, gt=0, description="Copies of the model. Default: one on each card."
+    )
+    tensor_parallel: Annotated[int | None, MayChange] = Field(
+        None, gt=0, description="Cards that share one copy. Default: as few as it needs."
+    )
+    dtype: Annotated[Literal["float32", "float16", "bfloat16"] | None, MayChange] = Field(
+        None, description="Number format. Default: the fastest that the hardware has."
+    )
+    context_length: int | None = Field(
+        None, ge=128, description="Most tokens in a prompt and its answer. Default: what fits."
+    )
+
+    @classmethod
+    def load(cls, config: Path | str | None = None, **given: Any) -> Self:
+        """Settings from a TOML file, with `given` on top. None counts as not given."""
+        stored = cls._read_config(Path(config)) if config else {}
+        chosen = {name: value for name, value in given.items() if value is not None}
+        try:
+            return cls(**{**stored, **chosen})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0]) if problem["loc"] else ""
+            place = f"--{name.replace('_', '-')}" if name not in stored else f"{config}: {name}"
+            if problem["type"] == "extra_forbidden":
+                raise InputError(f"{place}: no such setting; {suggest(name, cls.model_fields)}") from None
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise InputError(f"{place}: {cause}" if name else cause) from None
+
+    @classmethod
+    def _read_config(cls, path: Path) -> dict[str, Any]:
+        try:
+            table = tomllib.loads(read_text(path))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path}: not valid TOML: {error}") from None
+        stored = {key.replace("-", "_"): value for key, value in table.items()}
+        return {name: cls._anchored(name, value, path.parent) for name, value in stored.items()}
+
+    @classmethod
+    def _anchored(cls, name: str, value: Any, folder: Path) -> Any:
+        """Paths in a config file count from the file, so that a bundle can be moved."""
+        if isinstance(value, list):
+            return [cls._anchored(name, item, folder) for item in value]
+        if name not in cls.model_fields or not isinstance(value, str):
+            return value
+        beside = folder / Path(value).expanduser()
+        if Path in get_args(cls.model_fields[name].annotation):
+            return beside
+        may_be_a_name = name in ("model", "encoder", "multilingual_encoder", "dimensions")
+        return str(beside.resolve()) if may_be_a_name and beside.exists() else value
+
+    @classmethod
+    def fixed_on_resume(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if MayChange not in field.metadata]
