@@ -1,0 +1,1 @@
+"""What the task families share: pick, extract, write, and rate."""

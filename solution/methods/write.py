@@ -1,0 +1,68 @@
+"""Writing by drafts: gather the model's samples and retrieved replies, then pick the best."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from solution.engine.contract import Prompt
+from solution.methods.model import Model
+
+_TEMPERATURE = 0.8
+_TOP_P = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    text: str
+    source: str  # model, corpus, persona or stock; joined drafts name both
+
+
+def sample_drafts(model: Model, prompt: Prompt, count: int, max_tokens: int) -> list[str]:
+    count = max(1, count // 4) if model.hurried else count
+    texts = model.draft(prompt, max_tokens, stop=("\n",), temperature=_TEMPERATURE, top_p=_TOP_P, count=count)
+    return [text.strip() for text in texts if text.strip()]
+
+
+def distinct_drafts(drafts: Iterable[Draft]) -> list[Draft]:
+    first_with_text: dict[str, Draft] = {}
+    for draft in drafts:
+        first_with_text.setdefault(draft.text, draft)
+    return list(first_with_text.values())
+
+
+class LikelyReply:
+    """How likely each term is to be in the true reply, as a mixture of texts that resemble it."""
+
+    def __init__(self) -> None:
+        # A term's second use is a separate event from its first, which is how F1 and BLEU clip.
+        self._chance: dict[tuple[str, int], float] = defaultdict(float)
+
+    def add(self, texts: Sequence[Sequence[str]], weight: float) -> None:
+        """`texts`, each a list of terms, share `weight` between them."""
+        for terms in texts:
+            for use in _uses(terms):
+                self._chance[use] += weight / len(texts)
+
+    def copy(self) -> "LikelyReply":
+        other = LikelyReply()
+        other._chance.update(self._chance)
+        return other
+
+    def expected_f1(self, terms: Sequence[str], reply_length: float) -> float:
+        shared = sum(min(1.0, self._chance.get(use, 0.0)) for use in _uses(terms))
+        return 2 * shared / (len(terms) + reply_length)
+
+
+def distinct_n(texts: Iterable[Sequence[str]], n: int) -> float | None:
+    """The share of all n-grams that are different ones."""
+    grams = [tuple(terms[at : at + n]) for terms in texts for at in range(len(terms) - n + 1)]
+    return len(set(grams)) / len(grams) if grams else None
+
+
+def variety(texts: Sequence[Sequence[str]]) -> dict[str, float | None]:
+    replies = len(set(map(tuple, texts))) / len(texts) if texts else None
+    return {"distinct_1": distinct_n(texts, 1), "distinct_2": distinct_n(texts, 2), "distinct_replies": replies}
+
+
+def _uses(terms: Sequence[str]) -> list[tuple[str, int]]:
+    return [(term, use) for term, count in Counter(terms).items() for use in range(count)]

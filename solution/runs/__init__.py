@@ -1,0 +1,1 @@
+"""The loop that all families share: journal, resume, summary, report."""

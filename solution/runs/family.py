@@ -1,0 +1,99 @@
+"""What a task family gives the run loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from solution.methods.model import Model
+from solution.runs.scorecard import Scorecard
+from solution.settings import Settings
+
+Sample = TypeVar("Sample", bound=BaseModel)
+Question = TypeVar("Question")
+Options = TypeVar("Options", bound=Settings)
+Status = Literal["ok", "timeout", "error"]
+
+FALLBACK = "fallback"
+BUDGET = "budget"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    output: Any
+    details: Mapping[str, Any] = field(default_factory=dict)  # what explains the answer
+    marks: tuple[str, ...] = ()
+    status: Status = "ok"  # for an answer in parts, some of which failed
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    id: int
+    output: Any
+    status: Status = "ok"
+    seconds: float = 0.0
+    marks: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def as_row(self) -> dict[str, Any]:
+        row = {"id": self.id, "output": self.output, "status": self.status}
+        return {**row, "seconds": self.seconds, "marks": self.marks, **self.details}
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> "Prediction":
+        rest = dict(row)
+        number, output, status = rest.pop("id"), rest.pop("output"), rest.pop("status")
+        return cls(number, output, status, rest.pop("seconds"), tuple(rest.pop("marks")), rest)
+
+
+class Answerer(ABC, Generic[Question]):
+    @abstractmethod
+    def answers(self, question: Question, model: Model) -> Iterator[Answer]:
+        """Yield a cheap, well-formed answer before asking the model, then better ones.
+
+        The last answer yielded is the one used, however the work ends.
+        """
+
+    def prepare(self, model: Model) -> None:
+        """Called once the model has loaded, before any sample's clock starts."""
+
+    def deadlines(self, question: Question) -> int:
+        """How many deadlines the question is allowed."""
+        return 1
+
+
+class Family(ABC, Generic[Sample, Question, Options]):
+    name: str
+    sample_type: type[Sample]
+    settings_type: type[Options]
+    output_type: Any = str
+
+    @abstractmethod
+    def read(self, path: Path, settings: Options) -> list[Sample]: ...
+
+    @abstractmethod
+    def question(self, sample: Sample) -> Question:
+        """The part of a sample that answering may see: no reference, task name or metric."""
+
+    @abstractmethod
+    def answerer(self, settings: Options) -> Answerer[Question]:
+        """Check the files that the settings name, and load what assists the model."""
+
+    @abstractmethod
+    def score(self, answered: Sequence[tuple[Sample, Prediction]], settings: Options) -> Scorecard: ...
+
+    def is_wanted(self, sample: Sample, settings: Options) -> bool:
+        return True
+
+    def check(self, settings: Options) -> None:
+        """Refuse bad files among the settings before the model starts to load."""
+
+    def exports(self, answered: Sequence[tuple[Sample, Prediction]]) -> dict[str, bytes]:
+        """More files for the run folder, by name."""
+        return {}
+
+
+AnyFamily = Family[Any, Any, Any]

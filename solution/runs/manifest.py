@@ -1,0 +1,93 @@
+"""run.json: what a run was made from, and whether another command may resume it."""
+
+import hashlib
+import platform
+import re
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from solution import __version__
+from solution.engine.contract import EngineSpec
+from solution.files.stored import sha256_of
+from solution.settings import Settings
+
+FORMAT = 1
+_LIBRARIES = ("torch", "transformers", "sentence-transformers", "vllm", "peft", "sacrebleu", "nltk")
+
+Manifest = dict[str, Any]
+
+
+def describe_run(task: str, source: Path, settings: Settings, spec: EngineSpec | None) -> Manifest:
+    """`spec` is None for answers that were made elsewhere and only scored here."""
+    values = settings.model_dump(mode="json")
+    if spec is not None:
+        values.update(model=spec.model, backend=spec.backend)
+    if settings.base_url:
+        values["base_url"] = without_credentials(settings.base_url)
+    return {
+        "format": FORMAT,
+        "task": task,
+        "model": spec.model if spec else None,
+        "settings": values,
+        "input": str(source),
+        "input_sha256": sha256_of(source),
+        "drew_on": {
+            name: [sha256_of(path) for path in paths]
+            for name in settings.fixed_on_resume()
+            if (paths := _paths_in(getattr(settings, name)))
+        },
+        "versions": library_versions(),
+    }
+
+
+def without_credentials(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
+
+
+def library_versions() -> dict[str, str]:
+    versions = {"shoptalk": __version__, "python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    return versions
+
+
+def differences(stored: Manifest, wanted: Manifest, settings: type[Settings]) -> list[str]:
+    """Why `wanted` cannot resume `stored`. A setting that `stored` predates counts as its default."""
+    if stored.get("task") != wanted["task"]:
+        return [f"the task was {stored.get('task')}, not {wanted['task']}"]
+    defaults = settings.model_construct().model_dump(mode="json")
+    before, now = (_identity(run, settings, defaults) for run in (stored, wanted))
+    found = []
+    for name in (name for name in now if before[name] != now[name]):
+        flag = f"--{name.replace('_', '-')}"
+        if name == "input":
+            found.append(f"the input differs from {stored['input']} as it was (another SHA-256)")
+        elif name in stored["drew_on"] and name in wanted["drew_on"]:
+            found.append(f"the contents of {flag} differ")
+        else:
+            found.append(f"{flag} was {stored['settings'].get(name)}, now {wanted['settings'][name]}")
+    return found
+
+
+def default_folder(manifest: Manifest, settings: type[Settings]) -> Path:
+    """Named for all that decides the answers, so the same command resumes and another starts anew."""
+    defaults = settings.model_construct().model_dump(mode="json")
+    identity = _identity(manifest, settings, defaults)
+    chosen = {name: value for name, value in identity.items() if value != defaults.get(name)}
+    digest = hashlib.sha256(orjson.dumps(chosen, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return Path("runs") / f"{manifest['task']}-{Path(manifest['input']).stem}-{digest[:8]}"
+
+
+def _identity(manifest: Manifest, settings: type[Settings], defaults: Manifest) -> dict[str, Any]:
+    values = {**defaults, **manifest["settings"], **manifest["drew_on"]}
+    return {"input": manifest["input_sha256"]} | {name: values[name] for name in settings.fixed_on_resume()}
+
+
+def _paths_in(value: Any) -> list[Path]:
+    values = value if isinstance(value, list) else [value]
+    return [item for item in values if isinstance(item, Path)]

@@ -1,0 +1,96 @@
+"""report.html: one file that works offline."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import orjson
+from markupsafe import Markup
+
+from solution.runs.family import Prediction
+from solution.runs.scorecard import Scorecard, show_cell
+from solution.runs.statistics import Estimate, mean_over_tasks, resample_tasks
+
+_TIME_BINS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class _Bar:
+    name: str
+    level: str
+    estimate: Estimate
+
+
+def render_report(
+    manifest: Mapping[str, Any],
+    summary: Mapping[str, Any],
+    scorecard: Scorecard,
+    predictions: Sequence[Prediction],
+) -> bytes:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["cell"] = show_cell
+    deadline = manifest["settings"]["deadline"]
+    seconds = np.array([p.seconds / p.details.get("deadlines", 1) for p in predictions])
+    longest = max(deadline * 1.05, seconds.max())
+    bars = _bars(scorecard)
+    page = environment.get_template("report.html").render(
+        run=manifest,
+        summary=summary,
+        tables=scorecard.tables,
+        bars=bars,
+        lowest=min([0.0, *(bar.estimate.low for bar in bars)]),
+        highest=max([1.0, *(bar.estimate.high for bar in bars)]),
+        deadline=deadline,
+        longest=longest,
+        histogram=np.histogram(seconds, _TIME_BINS, (0, longest))[0].tolist(),
+        percentiles=np.percentile(seconds, [50, 95, 100]).tolist(),
+        samples=Markup("\0"),
+    )
+    # The samples go in as bytes: as part of a Python string they would take four times the memory.
+    before, after = page.encode().rsplit(b"\0", 1)
+    return b"".join([before, _samples_json(scorecard, predictions, deadline), after])
+
+
+def _bars(scorecard: Scorecard) -> list[_Bar]:
+    tasks = resample_tasks(scorecard.samples)
+    tracks = defaultdict(set)
+    for sample in scorecard.samples:
+        if sample.track and sample.task in tasks:
+            tracks[sample.track].add(sample.task)
+    bars = [_Bar("overall", "overall", mean_over_tasks(tasks.values()))] if tasks else []
+    for track, names in sorted(tracks.items()):
+        bars.append(_Bar(track, "track", mean_over_tasks(tasks[name] for name in sorted(names))))
+    if len(tasks) > 1:
+        in_order = sorted(tasks, key=lambda name: -tasks[name].value)
+        bars += [_Bar(name, "task", mean_over_tasks([tasks[name]])) for name in in_order]
+    return bars
+
+
+def _samples_json(scorecard: Scorecard, predictions: Sequence[Prediction], deadline: float) -> bytes:
+    rows = bytearray()
+    for scored, prediction in zip(scorecard.samples, predictions, strict=True):
+        allowed = deadline * prediction.details.get("deadlines", 1)
+        row = {
+            "id": prediction.id,
+            "task": scored.task,
+            "prompt": scored.prompt,
+            "output": prediction.output,
+            "reference": scored.reference,
+            "score": scored.score,
+            "status": prediction.status,
+            "seconds": prediction.seconds,
+            "late": prediction.status == "timeout" or prediction.seconds > allowed,
+            "marks": prediction.marks,
+            "details": prediction.details,
+        }
+        # With no "<" in it, no text of a user's can end the script element.
+        rows += orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"<", b"\\u003c") + b","
+    return b"[" + rows[:-1] + b"]"

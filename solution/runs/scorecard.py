@@ -1,0 +1,48 @@
+"""A run's scores, in the one shape that the summary, the tables and the report all read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class SampleScore:
+    id: int
+    prompt: str
+    reference: Any = None
+    score: float | None = None  # None is unscored, which is not zero
+    task: str = "all"
+    track: str | None = None
+    counts: tuple[int, int, int] | None = None  # right, wrong and missed, summed before F1
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Scorecard:
+    headline: str  # the name of `score`
+    score: float | None
+    metrics: Mapping[str, Any]
+    samples: Sequence[SampleScore]
+    tables: Sequence[Table] = field(default_factory=tuple)
+
+
+def mean(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if known else None
+
+
+def metrics_table(metrics: Mapping[str, Any]) -> Table:
+    rows = [(name, value) for name, value in metrics.items() if not isinstance(value, dict | list)]
+    return Table("Metrics", ("metric", "value"), rows)
+
+
+def show_cell(value: Any) -> str:
+    if value is None:
+        return "unscored"
+    return f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""ShopBench: routing, answering and scoring shopping questions."""

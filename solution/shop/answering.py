@@ -1,0 +1,84 @@
+"""Answering a shopping question: route it, then compute, pick or write."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from solution.methods.model import Model
+from solution.runs.family import Answer, Answerer
+from solution.shop import arithmetic
+from solution.shop.calibration import Recipe
+from solution.shop.contests import Assistance, contest_for
+from solution.shop.outputs import write_picks
+from solution.shop.picking import pick, usable_stage
+from solution.shop.prompts import ShopPrompts
+from solution.shop.question import Kind, Question, Writing
+from solution.shop.regimes import Regime
+from solution.shop.router import route
+from solution.shop.units import amounts_in, load_units
+from solution.shop.writing import stand_in, write
+
+_PLAIN_TOKENS = 100
+_WORKING_TOKENS = 48
+_WORKING_SECONDS = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """All that the hidden test set gives."""
+
+    text: str
+    is_multiple_choice: bool | None
+
+
+class PlainAnswerer(Answerer[Asked]):
+    """Zero-shot prompting, with the model's text passed on as it is."""
+
+    def __init__(self, prompts: ShopPrompts) -> None:
+        self._prompts = prompts
+
+    def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
+        routed = route(question.text, question.is_multiple_choice)
+        yield Answer(write_picks(routed.kind, routed.labels)) if routed.options else stand_in(routed)
+        tokens = 1 if routed.kind is Kind.CHOICE else _PLAIN_TOKENS
+        yield Answer(model.write(self._prompts.plain(routed), tokens), {"method": "plain"})
+
+
+class ShopAnswerer(Answerer[Asked]):
+    def __init__(self, assistance: Assistance, recipes: Mapping[Regime, Recipe]) -> None:
+        self._assistance, self._recipes = assistance, recipes
+        load_units()
+
+    def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
+        routed = route(question.text, question.is_multiple_choice)
+        for answer in self._answers(routed, model):
+            yield replace(answer, details={"kind": routed.writing or routed.kind, **answer.details})
+
+    def _answers(self, question: Question, model: Model) -> Iterator[Answer]:
+        if question.kind is Kind.CHOICE and (worked := arithmetic.solve(question)):
+            output = write_picks(question.kind, [question.labels[worked.option]])
+            yield Answer(output, {"method": worked.method, "confidence": 1.0, "signals": {"exact": worked.value}})
+            return
+        has_candidates = question.options or question.kind is Kind.ENTITIES or question.writing is Writing.EXTRACTION
+        contest = contest_for(question, self._assistance) if has_candidates else None
+        if contest is None or not contest.candidates:
+            yield (answer := stand_in(question))
+        else:
+            recipe = self._recipes[contest.regime]
+            for answer in pick(contest, recipe, model):
+                yield answer
+            if question.kind is Kind.CHOICE:
+                yield from self._worked_answer(question, model, answer)
+            if usable_stage(contest, recipe, model):
+                return
+        yield from write(question, self._assistance.prompts, model, answer)
+
+    def _worked_answer(self, question: Question, model: Model, picked: Answer) -> Iterator[Answer]:
+        """For sums that exact arithmetic left: the model's working counts if it ends on an option."""
+        if model.hurried or model.deadline.left < _WORKING_SECONDS or not arithmetic.needs_arithmetic(question):
+            return
+        working = model.write(self._assistance.prompts.working(question), _WORKING_TOKENS, stop=("\n",))
+        results, options = amounts_in(working.rpartition("=")[2]), arithmetic.numeric_options(question)
+        index = arithmetic.nearest_option(results[0].value, None, options, 0.01) if results and options else None
+        if index is not None:
+            details = {**picked.details, "method": "worked", "working": working}
+            yield Answer(write_picks(question.kind, [question.labels[index]]), details)

@@ -1,0 +1,163 @@
+"""Exact answers to conversions, pack totals and unit prices. It abstains when unsure."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from solution.shop.question import Question
+from solution.shop.units import Amount, amounts_in, convert, unit_at
+
+_CONVERTS = re.compile(r"\b(?:convert|equal|equivalent|express|same as|how (?:many|much)|what is)", re.I)
+_TOTALS = re.compile(
+    r"\b(?:total|altogether|combined|overall|in all|how (?:many|much)|entire|whole|number of)\b", re.I
+)
+_EACH = re.compile(r"\b(?:per|each|single|individual|apiece|unit price)\b", re.I)
+_PRICE = re.compile(r"\b(?:price|costs?|pay|cheap\w*)\b", re.I)
+_TARGETS = [re.compile(rf"\b(?:{cue})(?= )", re.I) for cue in ("how many", "to|into|in|as", "per")]
+_CURRENCY_BEFORE = re.compile(r"(?:[$€£¥]|USD|EUR) ?$")
+_CURRENCY_AFTER = re.compile(r" ?(?:[$€£]|dollars?|euros?|USD|EUR)", re.I)
+_COUNT_BEFORE = re.compile(r"(?:\b(?:packs?|sets?|cases?|box(?:es)?|bags?|lot|pk|bundle) of|(?<![a-z])[x×*]|\b(?:pack|qty):?) ?$", re.I)
+_COUNT_AFTER = re.compile(
+    r"[ -]*(?:[x×*](?![a-z])|(?:[a-z]+[ -]){0,2}?(?:packs?|pk|count|ct|cnt|pcs?|pieces?|pairs?|ea|each|total|"
+    r"per|[a-z]{2,}(?<![su])s|boxes)\b)",
+    re.I,
+)
+_NOT_A_COUNT = re.compile(r" ?(?:%|[ -]?(?:in[ -]1|ply|calories|colou?rs|flavou?rs|years?|months?|loads|servings)\b)", re.I)
+# Units to Pint, but in a title they count things.
+_CONTAINERS = ["bar", "bag", "cup", "shot", "barrel"]
+_MOST_FACTORS = 4
+_LONGEST_STEM = 1500
+
+
+@dataclass(frozen=True, slots=True)
+class Worked:
+    option: int  # its index
+    method: str
+    value: float
+
+
+def numeric_options(question: Question) -> list[Amount] | None:
+    """The amount in each option, if the options are amounts and little else."""
+    amounts = []
+    for option in question.options:
+        found = amounts_in(option.text) if len(option.text) < 40 else []
+        if len(found) != 1 or found[0].start > 8:
+            return None
+        amounts.append(found[0])
+    return amounts
+
+
+def needs_arithmetic(question: Question) -> bool:
+    asks = any(cue.search(question.instruction) for cue in (_TOTALS, _EACH, _PRICE))
+    asks = asks or "convert" in question.instruction.lower()
+    return asks and not question.is_rating and numeric_options(question) is not None
+
+
+def solve(question: Question) -> Worked | None:
+    if question.is_rating or len(question.stem) > _LONGEST_STEM:
+        return None
+    options = numeric_options(question)
+    if options is None:
+        return None
+    for method, value, unit, tolerance in _attempts(question, options):
+        index = nearest_option(value, unit, options, tolerance)
+        if index is not None:
+            return Worked(index, method, round(value, 6))
+    return None
+
+
+def nearest_option(value: float, unit: Any | None, options: Sequence[Amount], tolerance: float) -> int | None:
+    """The option that is `value`, allowing for its rounding, provided no other is about as near."""
+    errors = []
+    for option in options:
+        in_its_unit = convert(value, unit, option.unit) if unit and option.unit else value
+        if in_its_unit is None:
+            errors.append(math.inf)
+            continue
+        rounds_to_it = option.value < 1 and round(in_its_unit, 2) == option.value
+        error = abs(in_its_unit - option.value) / max(abs(in_its_unit), 1e-9)
+        errors.append(min(error, tolerance / 4) if rounds_to_it else error)
+    best, second = sorted(errors)[:2]
+    return errors.index(best) if best <= tolerance and second > 2 * best else None
+
+
+def _attempts(question: Question, options: list[Amount]) -> Iterator[tuple[str, float, Any, float]]:
+    """(method, value, unit, tolerance), the likeliest reading of the question first."""
+    words = question.instruction
+    stem = f"{question.source} ; {words}"
+    amounts = amounts_in(stem)
+    containers = [] if "convert" in words.lower() else _CONTAINERS
+    prices = [amount for amount in amounts if _is_price(stem, amount)]
+    others = [amount for amount in amounts if amount not in prices]
+    measures = [amount for amount in others if amount.unit and str(amount.unit) not in containers]
+    counts = [a.value for a in others if str(a.unit) in containers or _is_count(stem, a)][:_MOST_FACTORS]
+    wanted = _wanted_unit(words) or options[0].unit
+    wanted = None if str(wanted) in containers else wanted
+    sizes = [
+        size
+        for amount in measures[:_MOST_FACTORS]
+        if wanted and (size := convert(amount.value, amount.unit, wanted)) is not None
+    ]
+    if prices and _PRICE.search(words):
+        totals = _totals(sizes, counts) if sizes else _count_totals(counts)
+        for price, total in itertools.product(prices[:2], totals):
+            if total and _EACH.search(words.rpartition(".")[2] or words):
+                yield "unit price", price.value / total, None, 0.02
+        if len(prices) == 1 and not sizes and _TOTALS.search(words):
+            for total in _count_totals(counts):
+                yield "total price", prices[0].value * total, None, 0.005
+    elif len(amounts) == 1 and sizes and (_CONVERTS.search(words) or not question.source):
+        # Wide enough for 1,024 bytes to the kilobyte, and for the two kinds of ton.
+        yield "conversion", sizes[0], wanted, 0.11
+    elif _TOTALS.search(words) and not _EACH.search(words):
+        for total in _totals(sizes, counts) if wanted else _count_totals(counts):
+            yield "pack total", total, wanted, 0.012
+    elif _EACH.search(words):
+        for size in sizes if wanted else counts:
+            if size not in _stated_totals(sizes if wanted else counts, counts):
+                yield "one item", size, wanted, 0.012
+
+
+def _totals(sizes: list[float], counts: list[float]) -> Iterator[float]:
+    yield from _stated_totals(sizes, counts)
+    for factor in _count_totals(counts):
+        yield from (size * factor for size in sizes)
+    yield from sizes
+
+
+def _count_totals(counts: list[float]) -> Iterator[float]:
+    yield from _stated_totals(counts, counts)
+    distinct = list(dict.fromkeys(counts))
+    yield from [math.prod(distinct)] if distinct else []
+    for size in range(len(counts), 0, -1):
+        yield from sorted(map(math.prod, itertools.combinations(counts, size)), reverse=True)
+
+
+def _stated_totals(values: list[float], counts: list[float]) -> list[float]:
+    """A title such as "60 oz (3 x 20 oz)" gives its total, which must not be multiplied again."""
+    return [
+        total
+        for total, part in itertools.permutations(values, 2)
+        if any(count > 1 and part != 1 and math.isclose(total, part * count, rel_tol=0.02) for count in counts)
+    ]
+
+
+def _wanted_unit(words: str) -> Any | None:
+    units = (unit_at(words, cue.end())[0] for target in _TARGETS for cue in target.finditer(words))
+    return next((unit for unit in units if unit is not None), None)
+
+
+def _is_price(text: str, amount: Amount) -> bool:
+    before = _CURRENCY_BEFORE.search(text, max(0, amount.start - 4), amount.start)
+    return bool(before or _CURRENCY_AFTER.match(text, amount.end))
+
+
+def _is_count(text: str, amount: Amount) -> bool:
+    if amount.unit or not amount.value.is_integer() or amount.value < 1 or _NOT_A_COUNT.match(text, amount.end):
+        return False
+    before = _COUNT_BEFORE.search(text, max(0, amount.start - 12), amount.start)
+    in_a_word = text[amount.start - 1 : amount.start].isalpha()
+    return bool(before or (not in_a_word and _COUNT_AFTER.match(text, amount.end)))

@@ -1,0 +1,181 @@
+"""A question as candidates, and the signals that can be had about them with and without the model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from solution.engine.contract import Scoring
+from solution.methods.encoder import EncoderPair, Vector
+from solution.methods.extract import Span, sentences_of, spans_of
+from solution.methods.fusion import Signals
+from solution.methods.model import Model
+from solution.methods.pick import MOST_LABELS, best_first, label_logprobs, likelihoods, log_softmax, softmax
+from solution.shop.prompts import ShopPrompts, labels_of
+from solution.shop.question import Kind, Question
+from solution.shop.regimes import Pass, Regime, regime_of
+from solution.shop.similarity import about_content, cheap_signals, leaning
+from solution.methods.words import FUNCTION_WORDS, share_of, stems_of, words_of
+from solution.shop.focus import clean
+
+_SHORTLIST = 6
+_OPTION_WORDS = 12
+_OPTION_CHARACTERS = 80
+_ENTITY_WORDS = 4
+_KEYPHRASE_WORDS = 6
+_SENTENCES_KEPT = 2
+_MOST_SENTENCES = 24
+_LABEL_FLOOR = -12.0
+
+
+@dataclass(frozen=True)
+class Assistance:
+    prompts: ShopPrompts
+    encoders: EncoderPair | None
+    position_priors: dict[tuple[str, ...], Vector] = field(default_factory=dict)
+
+
+class Contest(ABC):
+    candidates: list[str]
+    cheap: Signals
+
+    def __init__(self, question: Question, assistance: Assistance) -> None:
+        self.question, self.regime, self._assistance = question, regime_of(question), assistance
+
+    @abstractmethod
+    def passes(self, model: Model) -> list[Pass]:
+        """The passes that this engine can make for one reading of their prompt."""
+
+    @abstractmethod
+    def ask(self, reading: Pass, model: Model) -> Signals: ...
+
+
+class OptionContest(Contest):
+    def __init__(self, question: Question, assistance: Assistance) -> None:
+        super().__init__(question, assistance)
+        self.candidates = [option.text for option in question.options]
+        self.cheap = cheap_signals(question, self.regime, assistance.encoders, assistance.prompts.templates)
+
+    def passes(self, model: Model) -> list[Pass]:
+        scoring = model.capabilities.scoring
+        possible = {
+            Pass.LABEL: True,
+            Pass.QUIZ: model.capabilities.continues_text and scoring is not Scoring.NONE,
+            Pass.TEXT: scoring is Scoring.PACKED and self.regime not in (Regime.SCALE, Regime.RELATION),
+        }
+        return [reading for reading in Pass if possible[reading]]
+
+    def ask(self, reading: Pass, model: Model) -> Signals:
+        if reading is not Pass.TEXT:
+            return {reading + name: values for name, values in self._label_signals(reading, model).items()}
+        return self._verdict_signals(model) if self.regime is Regime.SENTIMENT else self._text_signals(model)
+
+    def _label_signals(self, form: Pass, model: Model) -> Signals:
+        prompts, priors = self._assistance.prompts, self._assistance.position_priors
+        kept = self._shortlist(MOST_LABELS)
+        question = replace(self.question, options=tuple(self.question.options[at] for at in kept))
+        labels = labels_of(question)
+        logprobs = np.maximum(label_logprobs(model, prompts.label(question, form), labels), _LABEL_FLOOR)
+        if question.is_rating:
+            return {"": logprobs, "_leaning": leaning(softmax(logprobs))}
+        places = np.eye(len(kept))
+        signals = {"": logprobs, "_first": places[0], "_second": places[1], "_last": places[-1]}
+        if model.capabilities.scoring is not Scoring.NONE:
+            if (form, *labels) not in priors:
+                empty = prompts.empty_label(question.labels, form)
+                priors[form, *labels] = np.maximum(label_logprobs(model, empty, labels), _LABEL_FLOOR)
+            signals["_position"] = priors[form, *labels]
+        return self._spread(signals, kept)
+
+    def _text_signals(self, model: Model) -> Signals:
+        kept = self._shortlist(_SHORTLIST)
+        texts = [_as_continuation(self.candidates[at]) for at in kept]
+        (asked, unasked), tokens = likelihoods(model, self._assistance.prompts.cloze(self.question), texts)
+        gain = asked - unasked
+        signals = {"text_gain": gain, "text_gain_a_token": gain / np.sqrt(tokens), "text_a_token": asked / tokens}
+        return about_content(self._spread(signals, kept), self.question)
+
+    def _verdict_signals(self, model: Model) -> Signals:
+        prompts = self._assistance.prompts
+        verdicts = [f" {word}" for word in prompts.templates.lines("shop/rating_words")]
+        logprobs = log_softmax(likelihoods(model, [prompts.verdict(self.question)], verdicts)[0][0])
+        return {"text": logprobs, "text_leaning": leaning(softmax(logprobs))}
+
+    def _shortlist(self, most: int) -> list[int]:
+        likeness = [self.cheap[name] for name in ("cosine", "cosine_asked", "cosine_best_piece") if name in self.cheap]
+        scores = np.sum(likeness, axis=0) if likeness else self.cheap.get("spelling", np.zeros(len(self.candidates)))
+        return sorted(best_first(scores)[:most])
+
+    def _spread(self, signals: Signals, kept: list[int]) -> Signals:
+        """Options off the shortlist get the lowest value of those on it."""
+        spread = {name: np.full(len(self.candidates), values.min()) for name, values in signals.items()}
+        for name, values in signals.items():
+            spread[name][kept] = values
+        return spread
+
+
+class SpanContest(Contest):
+    def __init__(self, question: Question, assistance: Assistance) -> None:
+        super().__init__(question, assistance)
+        self._target = question.target.replace("_", " ").lower()
+        self._encoder = assistance.encoders.for_texts([question.source]) if assistance.encoders else None
+        is_entity = question.kind is Kind.ENTITIES
+        sentences = {question.source: 0.0} if is_entity else self._likeliest_sentences()
+        self._source = "\n".join(sentences)
+        self.spans: list[Span] = spans_of(self._source, _ENTITY_WORDS if is_entity else _KEYPHRASE_WORDS, 48)
+        self.candidates = [span.text for span in self.spans]
+        self.cheap = self._cheap_signals(sentences) if self.spans else {}
+
+    def passes(self, model: Model) -> list[Pass]:
+        return [Pass.TEXT] if self._target and model.capabilities.scoring is Scoring.PACKED else []
+
+    def ask(self, reading: Pass, model: Model) -> Signals:
+        prompt = self._assistance.prompts.span(self.question, self._source.replace("\n", " "))
+        [logprobs], tokens = likelihoods(model, [prompt], [f" {text}\n" for text in self.candidates])
+        return {"text": np.maximum(log_softmax(logprobs), -20.0), "text_a_token": logprobs / tokens}
+
+    def _likeliest_sentences(self) -> dict[str, float]:
+        """The sentences nearest to the aspect, in their own order, with how near each is."""
+        sentences = list(dict.fromkeys(sentences_of(self.question.source)))
+        shared = np.array([share_of(stems_of(self._target), stems_of(text)) for text in sentences])
+        considered = sorted(best_first(shared)[:_MOST_SENTENCES])
+        sentences, nearness = [sentences[at] for at in considered], 0.2 * shared[considered]
+        if self._encoder and sentences:
+            nearness += self._encoder.cosines([self._target], sentences)[0]
+        return {sentences[at]: nearness[at] for at in sorted(best_first(nearness)[:_SENTENCES_KEPT])}
+
+    def _cheap_signals(self, sentences: dict[str, float]) -> Signals:
+        wanted = stems_of(self._target)
+        is_brand = bool(wanted & {"brand", "manufa", "maker"})
+        rows = []
+        for span in self.spans:
+            words = words_of(span.text) or [""]
+            rows.append(
+                {
+                    "one_word": span.words == 1,
+                    "two_words": span.words == 2,
+                    "words": span.words,
+                    "opens_phrase": span.opens_phrase,
+                    "closes_phrase": span.closes_phrase,
+                    "opens_with_function_word": words[0] in FUNCTION_WORDS,
+                    "closes_with_function_word": words[-1] in FUNCTION_WORDS,
+                    "names_target": share_of(wanted, stems_of(span.text)),
+                    "brand_at_start": is_brand and span.first == 0,
+                    "sentence": max(near for text, near in sentences.items() if span.text in text),
+                }
+            )
+        signals = {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
+        if self._encoder:
+            signals["cosine"] = self._encoder.cosines([self._target], self.candidates)[0]
+        return signals
+
+
+def contest_for(question: Question, assistance: Assistance) -> Contest:
+    return (OptionContest if question.options else SpanContest)(question, assistance)
+
+
+def _as_continuation(option: str) -> str:
+    """A long option is judged by its opening, which is where a title says what it is."""
+    text = clean(option[: 4 * _OPTION_CHARACTERS])
+    opening = " ".join(text.split()[:_OPTION_WORDS])[: _OPTION_CHARACTERS if text.isascii() else _OPTION_CHARACTERS // 2]
+    return f" {opening}\n" if opening == text else f" {opening.rstrip()}"

@@ -1,0 +1,96 @@
+"""Worked examples from the user's labelled file, the nearest to each question."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from solution.errors import InputError
+from solution.methods.pick import best_first
+from solution.shop.question import Kind, Question
+from solution.shop.router import route
+from solution.shop.samples import ShopSample
+from solution.methods.words import words_of
+
+_EXAMPLES_SHOWN = 3
+_LONGEST_EXAMPLE = 1200
+_NEAREST_CONSIDERED = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    question: Question
+    reference: Any
+
+    @property
+    def best_option(self) -> int:
+        """The index of the right option, or of one of the best."""
+        if self.question.kind is Kind.RANKING:
+            return int(max(range(len(self.reference)), key=self.reference.__getitem__))
+        right = self.reference if isinstance(self.reference, list) else [self.reference]
+        return self.question.labels.index(right[0])
+
+    @property
+    def text(self) -> str:
+        if self.question.options:
+            return self.question.options[self.best_option].text
+        if self.question.kind is Kind.ENTITIES:
+            return ", ".join(self.reference)
+        return str(self.reference if isinstance(self.reference, str) else self.reference[0]).strip()
+
+
+def labelled_examples(samples: Sequence[ShopSample]) -> list[Example]:
+    """The rows whose reference fits the question as the router reads it."""
+    examples = []
+    for sample in samples:
+        question, reference = route(sample.input_field, sample.is_multiple_choice), sample.output_field
+        if reference is None or question.kind is not sample.task_type:
+            continue
+        if question.kind is Kind.RANKING:
+            fits = len(reference) == len(question.options) and max(reference) > 0
+        elif question.options:
+            fits = set(reference if isinstance(reference, list) else [reference]) <= set(question.labels)
+        else:
+            fits = bool(reference)
+        if fits:
+            examples.append(Example(question, reference))
+    return examples
+
+
+class ExampleBank:
+    def __init__(self, samples: Sequence[ShopSample]) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self._groups: dict[object, list[Example]] = defaultdict(list)
+        for example in labelled_examples(samples):
+            if len(example.question.text) + len(example.text) <= _LONGEST_EXAMPLE:
+                self._groups[_group_of(example.question)].append(example)
+        if not self._groups:
+            raise InputError("--examples: the file has no short row with an output_field; add some")
+        texts = {key: [e.question.stem for e in group] for key, group in self._groups.items()}
+        self._vectoriser = TfidfVectorizer(analyzer=lambda text: ["", *words_of(text)], sublinear_tf=True)
+        self._vectoriser.fit(text for group in texts.values() for text in group)
+        self._vectors = {key: self._vectoriser.transform(group) for key, group in texts.items()}
+
+    def nearest(self, question: Question) -> list[Example]:
+        """Nearest last, next to the question. Never the question itself, however it is worded."""
+        key = _group_of(question)
+        if key not in self._vectors:
+            return []
+        likeness = (self._vectors[key] @ self._vectoriser.transform([question.stem]).T).toarray().ravel()
+        near = (self._groups[key][index] for index in best_first(likeness)[:_NEAREST_CONSIDERED])
+        others = [example for example in near if not _is_same(example.question, question)]
+        return others[:_EXAMPLES_SHOWN][::-1]
+
+
+def _group_of(question: Question) -> object:
+    return question.kind, question.writing, question.language, question.is_rating
+
+
+def _is_same(first: Question, second: Question) -> bool:
+    if words_of(first.stem) == words_of(second.stem):
+        return True
+    material = [
+        (words_of(q.source), words_of(q.target), {o.text.lower() for o in q.options}) for q in (first, second)
+    ]
+    return bool(first.source) and material[0] == material[1]

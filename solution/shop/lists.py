@@ -1,0 +1,130 @@
+"""Finding the list of options in a question, among whatever other numbered lists it holds."""
+
+import re
+from dataclasses import dataclass
+
+from solution.shop.question import Option
+
+_NUMBER = r"[(\[]?(?P<number>\d{1,3})(?P<mark>[.)\]．、]|:(?=\s)| -(?=\s))(?P<space>[ \t]*)"
+# An item starts a line, or is the first item on its heading's line.
+_ITEM = re.compile(rf"(?:^[ \t]*(?:[-*•] )?(?:Option )?|(?<=[:：?])[ \t]*(?=[(\[]?[01]\D)){_NUMBER}", re.M)
+_INLINE_ITEM = re.compile(rf"(?<!\S){_NUMBER}(?<=\s)")
+_LETTER_ITEM = re.compile(r"^[ \t]*\(?(?P<number>[A-Ja-j])(?P<mark>[.):])(?P<space>[ \t]+)", re.M)
+_RULE = re.compile(
+    r"\W*(?:you (?:should|must|need|are|will)|please|output|answer|respond|reply|return|give|only|"
+    r"do not|don't|never|rank|select|choose|pick|sort|order|provide|separate|use (?:only|commas)|"
+    r"list (?:the|only)|which|what|your (?:answer|output|response)|no explanation)\b",
+    re.I,
+)
+_OPTIONS_HEADING = re.compile(r"candidate|option|choice|\blist\b", re.I)
+_OTHER_HEADING = re.compile(
+    r"rule|guideline|requirement|\bnotes?\b|\bsteps?\b|history|sequence|example|previous|already", re.I
+)
+_WIDEST_GAP = 3
+_MOST_OPEN_LISTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class OptionList:
+    before: str
+    options: tuple[Option, ...]
+    after: str
+
+    @property
+    def heading(self) -> str:
+        return self.before.rstrip().rpartition("\n")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    number: int
+    style: tuple[str, bool]
+    start: int
+    text_start: int
+    maybe_decimal: bool  # "2.5 inch" may be item 2, but it cannot open a list or skip numbers
+
+
+def find_options(text: str, *, is_choice: bool) -> OptionList | None:
+    for pattern in (_ITEM, _LETTER_ITEM, _INLINE_ITEM) if is_choice else (_ITEM,):
+        runs = [run for run in _runs(_items(pattern, text)) if len(run) > 1]
+        if runs:
+            return _split(text, max(runs, key=lambda run: _merit(text, run, is_choice)))
+    inline = [] if is_choice else [run for run in _runs(_items(_INLINE_ITEM, text)) if len(run) > 4]
+    return _split(text, inline[-1]) if inline else None
+
+
+def _items(pattern: re.Pattern[str], text: str) -> list[_Item]:
+    items = []
+    for found in pattern.finditer(text):
+        label, spaced = found["number"], bool(found["space"])
+        number = int(label) if label.isdecimal() else ord(label.lower()) - ord("a")
+        decimal = not spaced and text[found.end() : found.end() + 1].isdigit()
+        items.append(_Item(number, (found["mark"], spaced), found.start(), found.end(), decimal))
+    return items
+
+
+def _runs(items: list[_Item]) -> list[list[_Item]]:
+    """Group items into lists. A list may open inside an item of another, which then goes on."""
+    runs: list[list[_Item]] = []
+    open_runs: list[list[_Item]] = []
+    for at, item in enumerate(items):
+        follower = items[at + 1] if at + 1 < len(items) else None
+        depth = _continued_run(open_runs, item, follower)
+        if depth is not None:
+            open_runs[depth].append(item)
+            del open_runs[depth + 1 :]
+        elif item.number <= 2 and not (item.maybe_decimal and _differs(item, follower)):
+            runs.append([item])
+            open_runs = [*open_runs[-_MOST_OPEN_LISTS:], runs[-1]]
+    return runs
+
+
+def _differs(item: _Item, follower: _Item | None) -> bool:
+    return follower is None or follower.style != item.style or follower.number != item.number + 1
+
+
+def _continued_run(open_runs: list[list[_Item]], item: _Item, follower: _Item | None) -> int | None:
+    innermost_first = list(enumerate(open_runs))[::-1]
+    for depth, run in innermost_first:
+        if item.number == run[-1].number + 1 and item.style == run[-1].style:
+            return depth
+    if item.maybe_decimal:
+        return None
+    for depth, run in innermost_first:
+        step = item.number - run[-1].number
+        opens_inner_list = item.number == 1 and not _differs(item, follower)
+        if step == 1 and item.style[0] == run[-1].style[0] and not opens_inner_list:
+            return depth
+        if 1 < step <= _WIDEST_GAP + 1 and item.style == run[-1].style:
+            return depth
+    return None
+
+
+def _merit(text: str, run: list[_Item], is_choice: bool) -> tuple[bool, bool, bool, int]:
+    heading = text[max(0, run[0].start - 80) : run[0].start].rstrip().rpartition("\n")[2]
+    heading = re.split(r"[.?!] ", heading)[-1]
+    rules = sum(bool(_RULE.match(text, item.text_start)) for item in run)
+    is_aside = rules * 2 > len(run) or bool(
+        _OTHER_HEADING.search(heading) and not _OPTIONS_HEADING.search(heading)
+    )
+    return is_choice and run[0].number == 0, not is_aside, is_choice or len(run) > 3, run[-1].start
+
+
+def _split(text: str, run: list[_Item]) -> OptionList:
+    texts = [text[a.text_start : b.start].strip() for a, b in zip(run, run[1:], strict=False)]
+    last, *later = text[run[-1].text_start :].split("\n")
+    spans_lines = any("\n" in option for option in texts)
+    while later and later[0].strip() and not _is_closing_line(later[0], spans_lines):
+        last += "\n" + later.pop(0)
+    options = zip(run, [*texts, last.strip()], strict=True)
+    return OptionList(
+        text[: run[0].start],
+        tuple(Option(item.number, option) for item, option in options),
+        "\n".join(later),
+    )
+
+
+def _is_closing_line(line: str, options_span_lines: bool) -> bool:
+    if _RULE.match(line) or line.rstrip().endswith(("?", ":")):
+        return True
+    return not (options_span_lines or line[0].isspace() or line[0].islower())

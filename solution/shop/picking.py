@@ -1,0 +1,76 @@
+"""Answers by fused picking, among a question's options or among the spans of its text."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from solution.methods.encoder import Vector
+from solution.methods.fusion import Signals, Weights, fuse
+from solution.methods.model import Model
+from solution.methods.pick import best_first, softmax
+from solution.runs.family import Answer
+from solution.shop.calibration import Recipe, Stage
+from solution.shop.contests import Contest, SpanContest
+from solution.shop.outputs import write_entities, write_picks, write_text
+from solution.shop.question import Kind
+
+_SURE_WHEN_HURRIED = 0.5
+_SPANS_WEIGHED = 20
+_SPANS_RECORDED = 5
+_SECOND_ENTITY_SHARE = 0.8
+
+
+def confidence(kind: Kind, scores: Vector) -> float:
+    """The probability of what is answered: the best candidate, or for retrieval the best three."""
+    return float(np.sort(softmax(scores))[-(3 if kind is Kind.RETRIEVAL else 1) :].sum())
+
+
+def usable_stage(contest: Contest, recipe: Recipe, model: Model) -> Stage | None:
+    possible = set(contest.passes(model))
+    return next((stage for stage in recipe.stages if possible.issuperset(stage.passes)), None)
+
+
+def pick(contest: Contest, recipe: Recipe, model: Model) -> Iterator[Answer]:
+    """The cheap answer, then the model's unless the cheap one is sure enough."""
+    cheap = _answer(contest, contest.cheap, recipe.cheap, "similarity")
+    yield cheap
+    stage = usable_stage(contest, recipe, model)
+    sure_at = _SURE_WHEN_HURRIED if model.hurried else recipe.sure_at
+    if stage is None or not stage.passes or (sure_at and cheap.details["confidence"] >= sure_at):
+        return
+    signals = dict(contest.cheap)
+    for reading in stage.passes:
+        signals |= contest.ask(reading, model)
+    yield _answer(contest, signals, stage.weights, "+".join(stage.passes))
+
+
+def _answer(contest: Contest, signals: Signals, weights: Weights, method: str) -> Answer:
+    question = contest.question
+    scores = fuse(signals, weights, len(contest.candidates))
+    order = best_first(scores)
+    details = {"method": method, "confidence": round(confidence(question.kind, scores), 3)}
+    if isinstance(contest, SpanContest):
+        output, recorded = _span_output(contest, scores), order[:_SPANS_RECORDED]
+        details["spans"] = [contest.candidates[at] for at in recorded]
+    else:
+        output, recorded = write_picks(question.kind, [question.labels[at] for at in order]), sorted(order)
+    used = {name: signals[name] for name in weights if name in signals} | {"fused": scores}
+    details["signals"] = {name: values[recorded].round(3).tolist() for name, values in used.items()}
+    unwritable = question.kind is Kind.CHOICE and question.labels[order[0]] > 9
+    return Answer(output, details, ("unwritable",) if unwritable else ())
+
+
+def _span_output(contest: SpanContest, scores: Vector) -> str:
+    probabilities = softmax(scores)
+    likely = [(contest.spans[at], probabilities[at]) for at in best_first(scores)[:_SPANS_WEIGHED]]
+    if contest.question.kind is Kind.ENTITIES:
+        entities = [likely[0][0]]
+        for span, probability in likely[1:3]:
+            if probability >= _SECOND_ENTITY_SHARE * likely[0][1] > 0.25 and not any(map(span.shared_words, entities)):
+                entities.append(span)
+        return write_entities([span.text for span in entities])
+    # A keyphrase earns for overlap, so the best one is the span that the likely ones overlap most.
+    overlaps = [
+        sum(p * span.shared_words(other) / (span.words + other.words) for other, p in likely) for span, _ in likely
+    ]
+    return write_text(likely[int(np.argmax(overlaps))][0].text)

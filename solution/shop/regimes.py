@@ -1,0 +1,89 @@
+"""Features of a question that decide which weights its signals get. Never its task's name."""
+
+import re
+from enum import StrEnum
+
+from solution.shop.question import Kind, Question, Writing
+
+_SHORT_OPTION_WORDS = 6
+_PASSAGE_WORDS = 7
+_NEGATION = re.compile(
+    r"\b(?:which|what|select|choose|pick|identify|find)\b[^.?!\n]*?"
+    r"(?:\bnot\b|n't\b|\bcannot\b|\bnever\b|(?<!at )\bleast\b|"
+    r"\b(?:incompatible|inapplicable|unrelated|irrelevant|unlikely|unsuitable|odd one)\b)|\bexcept\b",
+    re.I,
+)
+_NOT_NEGATION = re.compile(r"\b(?:most|best)\b.*\bleast\b|\bor not\b|, (?:and|but) (?:do )?not\b", re.I)
+_NO_ANSWER = re.compile(
+    r"(?:cannot|can't|can not|not) be (?:inferred|determined|known|told)|none of (?:the|these)|"
+    r"not (?:mentioned|specified|stated|enough info)|does(?: not|n't) say|^(?:unknown|n/a)\W*$",
+    re.I,
+)
+_RELATIONS = {
+    "unrelated": re.compile(r"irrelevant|unrelated|not (?:relevant|related)|no relation", re.I),
+    "substitute": re.compile(r"substitut|alternative|replace|somewhat relevant", re.I),
+    "complement": re.compile(r"complement|combination|together|accessor", re.I),
+    "match": re.compile(r"narrow|exact|more specific|refine|satisf|\brelevant", re.I),
+}
+_SENTIMENT = re.compile(r"review|sentiment|stars?\b", re.I)
+_REVERSED_SCALE = re.compile(r"\b1\b[^.,;\d]{0,24}\b(?:best|positive|good|excellent)|helpful(?:ness| is)", re.I)
+
+
+class Pass(StrEnum):
+    """A reading by the model. Every signal from one has a name that starts with the pass's."""
+
+    LABEL = "label"  # the probability of each option's label, in the chat template
+    QUIZ = "quiz"  # the same, in a plain document with worked examples
+    TEXT = "text"  # the probability of each candidate's own words
+
+
+class Regime(StrEnum):
+    KNOWLEDGE = "short options, no passage"
+    GROUNDED = "short options about a passage"
+    LONG = "long options"
+    SEVERAL_SHORT = "several of short options"
+    SEVERAL_LONG = "several of long options"
+    RELATION = "relation between two texts"
+    SENTIMENT = "rating of a review"
+    SCALE = "other scale"
+    ENTITY = "entity"
+    KEYPHRASE = "keyphrase"
+
+
+CONTENT_REGIMES = (Regime.KNOWLEDGE, Regime.GROUNDED, Regime.LONG, Regime.SEVERAL_SHORT, Regime.SEVERAL_LONG)
+
+
+def regime_of(question: Question) -> Regime:
+    if question.kind is Kind.ENTITIES:
+        return Regime.ENTITY
+    if question.writing is Writing.EXTRACTION:
+        return Regime.KEYPHRASE
+    if question.is_rating:
+        words = question.instruction
+        is_sentiment = _SENTIMENT.search(words) and not _REVERSED_SCALE.search(words)
+        return Regime.SENTIMENT if is_sentiment and len(question.options) == 5 else Regime.SCALE
+    words_an_option = sum(len(o.text) for o in question.options) / 6 / len(question.options)
+    is_short = words_an_option <= _SHORT_OPTION_WORDS
+    if question.kind is not Kind.CHOICE:
+        return Regime.SEVERAL_SHORT if is_short else Regime.SEVERAL_LONG
+    relations = {relation_of(option.text) for option in question.options} - {None}
+    if len(question.passages) > 1 and len(relations) >= max(2, len(question.options) - 1):
+        return Regime.RELATION
+    if not is_short:
+        return Regime.LONG
+    has_passage = any(len(passage) >= 6 * _PASSAGE_WORDS for passage in question.passages)
+    return Regime.GROUNDED if has_passage else Regime.KNOWLEDGE
+
+
+def is_negated(question: Question) -> bool:
+    """Whether the question wants the option that does not fit."""
+    words = question.instruction
+    return question.kind is not Kind.RANKING and bool(_NEGATION.search(words)) and not _NOT_NEGATION.search(words)
+
+
+def is_no_answer(option: str) -> bool:
+    return len(option) < 80 and bool(_NO_ANSWER.search(option))
+
+
+def relation_of(option: str) -> str | None:
+    return next((name for name, words in _RELATIONS.items() if words.search(option)), None)

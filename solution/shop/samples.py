@@ -1,0 +1,139 @@
+"""A ShopBench row, with its reference in the shape that its metric needs."""
+
+import ast
+from typing import Any, Literal, Self
+
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from solution.shop.question import Kind, Writing
+from solution.shop.router import route
+
+Metric = Literal[
+    "accuracy",
+    "hit rate@3",
+    "ndcg",
+    "micro f1",
+    "rougel",
+    "bleu",
+    "jp-bleu",
+    "sent-transformer",
+    "multilingual-sent-transformer",
+]
+TRACKS = {
+    1: "understanding-shopping-concepts",
+    2: "shopping-knowledge-reasoning",
+    3: "user-behavior-alignment",
+    4: "multi-lingual-abilities",
+    5: "all-around",
+}
+CHALLENGE_PREFIX = "amazon-kdd-cup-24-"
+
+_METRIC_OF: dict[Kind, Metric] = {
+    Kind.CHOICE: "accuracy",
+    Kind.RETRIEVAL: "hit rate@3",
+    Kind.RANKING: "ndcg",
+    Kind.ENTITIES: "micro f1",
+}
+_KIND_OF = {metric: kind for kind, metric in _METRIC_OF.items()}
+_LENIENT = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+_REFERENCES: dict[Kind, tuple[TypeAdapter[Any], str]] = {
+    Kind.CHOICE: (TypeAdapter(int), "an option's number"),
+    Kind.RETRIEVAL: (TypeAdapter(list[int]), "a list of item numbers"),
+    Kind.RANKING: (TypeAdapter(list[float], config=_LENIENT), "a list of relevances"),
+    Kind.ENTITIES: (TypeAdapter(list[str], config=_LENIENT), "a list of entities"),
+    Kind.GENERATION: (TypeAdapter(str | list[str], config=_LENIENT), "text"),
+}
+
+
+def list_literal(value: Any) -> Any:
+    """A list that was saved as text, as CSV files must; anything else is returned as it is."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            return ast.literal_eval(value.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            pass
+    return value
+
+
+class ShopSample(BaseModel):
+    input_field: str
+    is_multiple_choice: bool | None = None
+    output_field: Any = Field(None, validation_alias=AliasChoices("output_field", "target_field"))
+    task_name: str | None = Field(None, coerce_numbers_to_str=True)
+    task_type: Kind | None = None
+    metric: Metric | None = None
+    track: str | None = Field(None, coerce_numbers_to_str=True)
+
+    @field_validator("input_field")
+    @classmethod
+    def _not_blank(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("should hold the question")
+        return text
+
+    @field_validator("is_multiple_choice", "task_name", "task_type", "metric", "track", mode="before")
+    @classmethod
+    def _tidied(cls, value: Any, context: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        is_name = context.field_name in ("task_name", "track")
+        return (value.strip() if is_name else value.strip().lower()) or None
+
+    @model_validator(mode="after")
+    def _completed(self) -> Self:
+        """Fill in what a file leaves out, from what it does say and from the question."""
+        if self.task_type is None and self.metric is not None:
+            self.task_type = _KIND_OF.get(self.metric, Kind.GENERATION)
+        if self.is_multiple_choice is None and self.task_type is not None:
+            self.is_multiple_choice = self.task_type is Kind.CHOICE
+        if self.output_field is None:
+            return self
+        self.task_type = self.task_type or route(self.input_field, self.is_multiple_choice).kind
+        self.metric = self.metric or _METRIC_OF.get(self.task_type) or self._writing_metric()
+        if _KIND_OF.get(self.metric, Kind.GENERATION) is not self.task_type:
+            raise ValueError(f"metric '{self.metric}' cannot score a {self.task_type} question; mend one")
+        self.output_field = self._reference(self.task_type)
+        return self
+
+    @property
+    def task(self) -> str:
+        return self.task_name or (f"{self.task_type}, {self.metric}" if self.metric else "all")
+
+    @property
+    def short_track(self) -> str | None:
+        if self.track is None:
+            return None
+        numbered = {str(number): name for number, name in TRACKS.items()}
+        return numbered.get(self.track, self.track.removeprefix(CHALLENGE_PREFIX))
+
+    def _writing_metric(self) -> Metric:
+        question = route(self.input_field, False)
+        if question.writing is Writing.TRANSLATION:
+            return "jp-bleu" if question.language == "Japanese" else "bleu"
+        return "rougel" if question.writing is Writing.EXTRACTION else "sent-transformer"
+
+    def _reference(self, kind: Kind) -> Any:
+        adapter, shape = _REFERENCES[kind]
+        value = self.output_field
+        if kind not in (Kind.CHOICE, Kind.GENERATION):
+            value = list_literal(value)
+            is_single = not isinstance(value, list) and not str(value).lstrip().startswith("[")
+            value = [value] if is_single and kind is not Kind.RANKING else value
+        try:
+            reference = adapter.validate_python(value)
+            if reference == [] and kind is not Kind.ENTITIES:
+                raise ValueError
+        except (ValidationError, ValueError):
+            raise ValueError(
+                f"field 'output_field': should be {shape} for a {kind} question, but is {repr(value)[:60]}"
+            ) from None
+        return reference

@@ -1,0 +1,48 @@
+"""Scores by task, by track and overall. Every mean is over tasks, as in the benchmark."""
+
+from collections.abc import Sequence
+
+from solution.runs.family import Prediction
+from solution.runs.scorecard import SampleScore, Scorecard, Table, mean
+from solution.runs.statistics import by_task, task_score
+from solution.shop.metrics import entity_counts, sample_score
+from solution.shop.outputs import parse_output
+from solution.shop.samples import ShopSample
+
+
+def score_shop(answered: Sequence[tuple[ShopSample, Prediction]]) -> Scorecard:
+    scores = [score_sample(sample, prediction) for sample, prediction in answered]
+    members = by_task(scores)
+    tasks = {name: task_score(group) for name, group in members.items()}
+    tasks_of_track: dict[str, set[str]] = {}
+    metrics_of_task: dict[str, set[str]] = {}
+    for sample, _ in answered:
+        if sample.output_field is not None:
+            metrics_of_task.setdefault(sample.task, set()).add(str(sample.metric))
+            if sample.short_track:
+                tasks_of_track.setdefault(sample.short_track, set()).add(sample.task)
+    tracks = {
+        track: mean([tasks[name] for name in sorted(names)]) for track, names in sorted(tasks_of_track.items())
+    }
+    task_rows = [
+        (name, ", ".join(sorted(metrics_of_task[name])), len(members[name]), score) for name, score in tasks.items()
+    ]
+    track_rows = [(track, len(tasks_of_track[track]), score) for track, score in tracks.items()]
+    tables = [
+        Table("By task", ("task", "metric", "samples", "score"), task_rows),
+        Table("By track", ("track", "tasks", "score"), track_rows),
+    ]
+    metrics = {"tasks": tasks, "tracks": tracks, "mean_over_samples": mean([s.score for s in scores])}
+    overall = mean(list(tasks.values()))
+    return Scorecard("mean over tasks", overall, metrics, scores, [table for table in tables if table.rows])
+
+
+def score_sample(sample: ShopSample, prediction: Prediction) -> SampleScore:
+    score = counts = None
+    if sample.output_field is not None and sample.task_type and sample.metric:
+        parsed = parse_output(sample.task_type, prediction.output)
+        score = sample_score(sample.metric, parsed, sample.output_field)
+        counts = entity_counts(parsed, sample.output_field) if sample.metric == "micro f1" else None
+    return SampleScore(
+        prediction.id, sample.input_field, sample.output_field, score, sample.task, sample.short_track, counts
+    )

@@ -1,0 +1,1 @@
+"""Calibrate, fine-tune, quantise."""
