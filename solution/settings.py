@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from solution.errors import InputError, suggest
+from solution.files.stored import sha256_of
 from solution.files.text import read_text
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -117,6 +118,15 @@ class Settings(BaseModel):
             return beside
         may_be_a_name = name in ("model", "encoder", "multilingual_encoder", "dimensions")
         return str(beside.resolve()) if may_be_a_name and beside.exists() else value
+
+    def digests(self) -> dict[str, list[str]]:
+        """The SHA-256 of each file or folder that the answers draw on, by setting."""
+        digests = {}
+        for name in self.fixed_on_resume():
+            value = getattr(self, name)
+            if paths := [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, Path)]:
+                digests[name] = [sha256_of(path) for path in paths]
+        return digests
 
     @classmethod
     def fixed_on_resume(cls) -> list[str]:

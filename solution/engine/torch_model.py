@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
+from solution.engine.cpu_speedups import speed_up
 from solution.engine.hub import load_pretrained
 from solution.errors import import_extra
 
@@ -38,27 +39,6 @@ def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | 
     if adapter is not None:
         adapted = import_extra("peft", "train").PeftModel.from_pretrained(model, adapter)
         model = adapted.get_base_model() if quantised else adapted.merge_and_unload()
-    if device == "cpu" and model.dtype == torch.bfloat16 and not quantised:
-        _prepack_linear_layers(model)
+    if device == "cpu" and model.dtype == best_dtype(device) == torch.bfloat16 and not quantised:
+        speed_up(model)
     return model.eval()
-
-
-class _PrepackedLinear(torch.nn.Module):
-    """Weights laid out once for oneDNN, which otherwise rearranges them on every call."""
-
-    def __init__(self, layer: torch.nn.Linear) -> None:
-        super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data, 64)
-        self.bias = layer.bias
-
-    def forward(self, inputs: torch.Tensor) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
-
-
-def _prepack_linear_layers(model: Any) -> None:
-    if not (torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()):  # type: ignore[no-untyped-call]
-        return
-    for module in list(model.modules()):
-        for name, child in list(module.named_children()):
-            if type(child) is torch.nn.Linear and child.weight.dtype == torch.bfloat16:
-                setattr(module, name, _PrepackedLinear(child))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer, GenerationConfig, StoppingCriteria
+from transformers import AutoTokenizer, GenerationConfig, LogitsProcessor, StoppingCriteria
 
 from solution.engine.contract import (
     Capabilities,
@@ -30,7 +30,7 @@ _DEFAULT_CONTEXT = 4096
 # The block mask grows with the square of a tree, so unrelated prompts go in separate ones.
 _TREE_TOKENS = 1536
 _BATCH_TOKENS = 2048
-_LOOKUP_TOKENS = 7
+_NUCLEUS_TOKENS = 256
 
 
 class TransformersEngine:
@@ -100,7 +100,7 @@ class TransformersEngine:
         options: dict[str, Any] = {"max_new_tokens": new_tokens}
         if request.temperature:
             torch.manual_seed(request.seed)
-            options.update(do_sample=True, temperature=request.temperature, top_p=request.top_p, top_k=0)
+            options.update(do_sample=True, top_k=0, logits_processor=[_Nucleus(request)])
         if len(prompts) == 1 and width > 1 and width + new_tokens <= self._reader.packs_up_to:
             cache = self._reader.cache_of(rows[0][:-1], prompts[0].shared, deadline)
             cache.batch_repeat_interleave(copies)
@@ -131,6 +131,19 @@ class TransformersEngine:
         candidates = [self._tokenizer.eos_token_id, *(published if isinstance(published, list) else [published])]
         ends = [token for token in candidates if token is not None]
         return GenerationConfig(eos_token_id=ends or None, pad_token_id=ends[0] if ends else 0)  # type: ignore[no-untyped-call]
+
+
+class _Nucleus(LogitsProcessor):
+    """Top-p among the likeliest tokens: sorting a whole vocabulary costs as much as a small model's step."""
+
+    def __init__(self, request: GenerateRequest) -> None:
+        self._temperature, self._top_p = request.temperature, request.top_p
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
+        best, tokens = (scores / self._temperature).topk(min(_NUCLEUS_TOKENS, scores.shape[-1]))
+        probabilities = best.softmax(-1)
+        outside = probabilities.cumsum(-1) - probabilities >= self._top_p
+        return torch.full_like(scores, -torch.inf).scatter(-1, tokens, best.masked_fill(outside, -torch.inf))
 
 
 class _StopsAndDeadline(StoppingCriteria):

@@ -48,6 +48,8 @@ def describe_invalid(error: ValidationError) -> str:
     if problem["type"] == "missing":
         present = f" (found {', '.join(map(str, found))[:200]})" if isinstance(found, dict) else ""
         return f"field '{field}' is missing{present}; add it"
+    if problem["type"] == "extra_forbidden":
+        return f"field '{field}' is not known; correct or remove it"
     if problem["type"] == "model_type":
         cause = "should be a JSON object"
     else:

@@ -67,7 +67,6 @@ class Answerer(ABC, Generic[Question]):
 
 class Family(ABC, Generic[Sample, Question, Options]):
     name: str
-    sample_type: type[Sample]
     settings_type: type[Options]
     output_type: Any = str
 
@@ -85,8 +84,15 @@ class Family(ABC, Generic[Sample, Question, Options]):
     @abstractmethod
     def score(self, answered: Sequence[tuple[Sample, Prediction]], settings: Options) -> Scorecard: ...
 
+    def settings_for(self, path: Path, settings: Options) -> Options:
+        """Fill in the settings whose default depends on the input."""
+        return settings
+
     def is_wanted(self, sample: Sample, settings: Options) -> bool:
         return True
+
+    def wanted_ids(self, samples: Sequence[Sample], settings: Options) -> list[int]:
+        return [number for number, sample in enumerate(samples) if self.is_wanted(sample, settings)][: settings.limit]
 
     def check(self, settings: Options) -> None:
         """Refuse bad files among the settings before the model starts to load."""

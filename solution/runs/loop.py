@@ -23,9 +23,9 @@ def run_task(
     family: AnyFamily, source: Path, settings: Settings, progress: Progress | None = None
 ) -> RunResult:
     started = time.monotonic()
+    settings = family.settings_for(source, settings)
     samples = family.read(source, settings)
-    wanted = [number for number, sample in enumerate(samples) if family.is_wanted(sample, settings)]
-    wanted = wanted[: settings.limit]
+    wanted = family.wanted_ids(samples, settings)
     manifest = describe_run(family.name, source, settings, engine_spec(settings))
     folder = RunFolder(settings.out or default_folder(manifest, type(settings)))
     with folder.writing():

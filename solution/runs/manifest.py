@@ -35,11 +35,7 @@ def describe_run(task: str, source: Path, settings: Settings, spec: EngineSpec |
         "settings": values,
         "input": str(source),
         "input_sha256": sha256_of(source),
-        "drew_on": {
-            name: [sha256_of(path) for path in paths]
-            for name in settings.fixed_on_resume()
-            if (paths := _paths_in(getattr(settings, name)))
-        },
+        "drew_on": settings.digests(),
         "versions": library_versions(),
     }
 
@@ -67,7 +63,7 @@ def differences(stored: Manifest, wanted: Manifest, settings: type[Settings]) ->
         flag = f"--{name.replace('_', '-')}"
         if name == "input":
             found.append(f"the input differs from {stored['input']} as it was (another SHA-256)")
-        elif name in stored["drew_on"] and name in wanted["drew_on"]:
+        elif stored["settings"].get(name) == wanted["settings"][name]:
             found.append(f"the contents of {flag} differ")
         else:
             found.append(f"{flag} was {stored['settings'].get(name)}, now {wanted['settings'][name]}")
@@ -86,8 +82,3 @@ def default_folder(manifest: Manifest, settings: type[Settings]) -> Path:
 def _identity(manifest: Manifest, settings: type[Settings], defaults: Manifest) -> dict[str, Any]:
     values = {**defaults, **manifest["settings"], **manifest["drew_on"]}
     return {"input": manifest["input_sha256"]} | {name: values[name] for name in settings.fixed_on_resume()}
-
-
-def _paths_in(value: Any) -> list[Path]:
-    values = value if isinstance(value, list) else [value]
-    return [item for item in values if isinstance(item, Path)]

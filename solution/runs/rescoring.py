@@ -29,8 +29,7 @@ class _Line(BaseModel):
 def score_predictions(family: AnyFamily, source: Path, answers: Path, settings: Settings) -> RunResult:
     samples = family.read(source, settings)
     given = _read_predictions(answers, family, len(samples))
-    wanted = [number for number, sample in enumerate(samples) if family.is_wanted(sample, settings)]
-    wanted = wanted[: settings.limit]
+    wanted = family.wanted_ids(samples, settings)
     if missing := [number for number in wanted if number not in given]:
         raise InputError(
             f"{answers}: no line for {len(missing)} of {len(wanted)} samples, the first being id "

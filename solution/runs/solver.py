@@ -126,4 +126,6 @@ class Solver(Generic[Question]):
             if effort is not Effort.CHEAP:
                 self.budget.record(effort, elapsed / sharing)
         details = {**answer.details, **failure, "model_calls": len(model.answered_calls)}
+        if allowed > self._settings.deadline:
+            details["deadlines"] = self.answerer.deadlines(question)
         return Prediction(number, answer.output, status, round(elapsed, 4), tuple(sorted(marks)), details)

@@ -1,7 +1,9 @@
 """The `shop` task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from typing import Any
 
 from pydantic import Field
 
@@ -17,6 +19,7 @@ from solution.shop.contests import Assistance
 from solution.shop.examples import ExampleBank
 from solution.shop.files import read_shop
 from solution.shop.prompts import ShopPrompts
+from solution.shop.router import route
 from solution.shop.samples import TRACKS, ShopSample
 from solution.shop.scoring import score_shop
 from solution.templates import Templates
@@ -35,8 +38,9 @@ def shop_prompts(settings: ShopSettings) -> ShopPrompts:
 
 
 class ShopTask(Family[ShopSample, Asked, ShopSettings]):
+    """Answer ShopBench questions, from a file or from Shopping MMLU's folder."""
+
     name = "shop"
-    sample_type = ShopSample
     settings_type = ShopSettings
 
     def read(self, path: Path, settings: ShopSettings) -> list[ShopSample]:
@@ -68,3 +72,13 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
 
 
 SHOP = ShopTask()
+
+
+def describe_prompts(path: Path, settings: ShopSettings) -> Iterator[dict[str, Any]]:
+    prompts = shop_prompts(settings)
+    samples = SHOP.read(path, settings)
+    for number in SHOP.wanted_ids(samples, settings):
+        question = route(samples[number].input_field, samples[number].is_multiple_choice)
+        prompt = prompts.plain(question) if settings.plain else prompts.main(question)
+        row = {"id": number, "kind": question.kind, "labels": question.labels, "prompt": prompt.as_text()}
+        yield row | {"writing": question.writing, "language": question.language}

@@ -1,0 +1,55 @@
+"""Commands that read answers which have already been given."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from solution import api
+from solution.cli.terminal import show_result, show_table
+from solution.runs.comparison import compare_runs
+from solution.runs.scorecard import Table
+
+commands = typer.Typer()
+_SHOWN_CHARACTERS = 60
+
+
+@commands.command()
+def score(
+    task: Annotated[str, typer.Argument(help=", ".join(api.TASKS))],
+    file: Annotated[Path, typer.Argument(help="The input, with its references.")],
+    predictions: Annotated[Path, typer.Argument(help="JSON lines of id (from 0) and output.")],
+    out: Annotated[Path | None, typer.Option(help="The run folder to write.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Score only the first N samples.")] = None,
+    track: Annotated[int | None, typer.Option(help="For shop: only this track.")] = None,
+    with_replies: Annotated[bool | None, typer.Option("--with-replies", help="For reply.")] = None,
+    bleu_unit: Annotated[str | None, typer.Option(help="For reply: character or word.")] = None,
+    emotion: Annotated[list[str] | None, typer.Option(help="For emotion: those that were asked.")] = None,
+    second_classifier: Annotated[Path | None, typer.Option(help="For emotion: the judge.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of the task's settings.")] = None,
+) -> None:
+    """Score anyone's answers into a run folder."""
+    shared = {"out": out, "limit": limit, "config": config, "track": track}
+    dialogue = {"with_replies": with_replies, "bleu_unit": bleu_unit}
+    emotional = {"emotion": emotion, "second_classifier": second_classifier}
+    show_result(api.score(task, file, predictions, **shared, **dialogue, **emotional))
+
+
+@commands.command()
+def compare(
+    first: Path,
+    second: Path,
+    changes: Annotated[int, typer.Option(min=0, help="How many changed samples to show.")] = 20,
+) -> None:
+    """The paired difference between two runs, and the samples that changed."""
+    comparison = compare_runs(first, second)
+    if comparison.differences.rows:
+        show_table(comparison.differences)
+    rows = [
+        (change.id, change.task, *(str(output)[:_SHOWN_CHARACTERS] for output in change.outputs), *change.scores)
+        for change in comparison.changes[:changes]
+    ]
+    if rows:
+        columns = ("id", "task", "first", "second", "first's score", "second's score")
+        show_table(Table("Changed samples, largest change first", columns, rows))
+    print(f"{len(comparison.changes)} of {comparison.shared_samples} shared samples changed")

@@ -1,0 +1,59 @@
+"""A score on a scale, from the model's probabilities over the allowed values. It is always in range."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scoring
+from solution.methods.encoder import Vector
+from solution.methods.model import Model
+from solution.methods.pick import label_logprobs, softmax
+
+_MOST_VALUES = 101
+_YES_OR_NO_WEIGHT = 0.6
+
+
+@dataclass(frozen=True, slots=True)
+class Rating:
+    score: int  # the expected value, rounded
+    expected: float
+
+
+def rate(model: Model, ask: Callable[[int, int], Prompt], low: int, high: int, yes_or_no: Prompt | None = None) -> Rating:
+    """`ask(low, high)` gives a prompt whose answer is a number in that range.
+
+    A range that the engine cannot score is asked for on a smaller one, and stretched. `yes_or_no` asks
+    the same thing another way, which small models answer better: its Yes counts as `high`.
+    """
+    asked = range(low, high + 1)
+    one_digit = low >= 0 and high <= 9
+    if model.capabilities.scoring is Scoring.LABELS and not one_digit:
+        asked = range(min(10, high - low + 1))
+    elif high - low >= _MOST_VALUES:
+        asked = range(_MOST_VALUES)
+    probabilities = _probabilities(model, ask(asked[0], asked[-1]), [str(value) for value in asked])
+    share = float(probabilities @ np.linspace(0, 1, len(asked)))
+    if yes_or_no and model.capabilities.scoring is not Scoring.NONE:
+        yes = float(np.exp(label_logprobs(model, yes_or_no, ["Yes", "No"])[0]))
+        share += _YES_OR_NO_WEIGHT * (yes - share)
+    expected = low + (high - low) * share
+    return Rating(min(high, max(low, round(expected))), round(expected, 3))
+
+
+def _probabilities(model: Model, prompt: Prompt, values: list[str]) -> Vector:
+    if model.capabilities.scoring is Scoring.NONE:
+        return np.eye(len(values))[label_logprobs(model, prompt, values).argmax()]
+    [scores] = model.score([ScoreRequest(prompt, tuple(values))])
+    if not np.isfinite(scores.logprobs).any():
+        raise EngineError("the model gave every allowed score a probability of zero")
+    opens_with = softmax(np.array(scores.logprobs))
+    exactly = opens_with.copy()
+    # Where digits are tokens, the probability of "1" includes that of "10".
+    for at, value in enumerate(values):
+        if value[:-1] in values:
+            shorter = values.index(value[:-1])
+            if scores.token_counts[at] > scores.token_counts[shorter]:
+                exactly[shorter] -= opens_with[at]
+    exactly = np.maximum(exactly, 0.0)
+    return np.asarray(exactly / exactly.sum())

@@ -1,0 +1,1 @@
+"""Persona-grounded dialogue."""

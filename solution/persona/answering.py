@@ -1,0 +1,136 @@
+"""A reply that is grounded in the persona, the facts that follow from it, and the partner's words."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from solution.engine.contract import Prompt
+from solution.engine.shortening import shorten_to_fit
+from solution.methods.encoder import Encoder
+from solution.methods.model import PARTIAL, Model
+from solution.methods.pick import best_first
+from solution.methods.words import share_of
+from solution.methods.write import Draft, sample_drafts
+from solution.persona.choosing import Chooser, tidy
+from solution.persona.faults import self_disclosures
+from solution.persona.files import Turn
+from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
+from solution.persona.metrics import topics_of
+from solution.runs.family import Answer, Answerer
+from solution.templates import Templates
+
+# A seventh of the prompt track's 10,000 and 1,000 tokens for a dialogue.
+API_INPUT_TOKENS = 1420
+API_OUTPUT_TOKENS = 140
+_STATEMENTS_SHOWN = 6
+_REVELATIONS_SHOWN = 5
+_DRAFTS = 10
+_FACT_TOKENS = 40
+_PLAIN_TOKENS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Grounding:
+    statements: list[str]  # the most relevant first
+    facts: list[str]
+    revealed: list[str]  # by the partner
+
+
+class PersonaAnswerer(Answerer[Turn]):
+    def __init__(self, templates: Templates, chooser: Chooser, graph: KnowledgeGraph, encoder: Encoder | None) -> None:
+        self._templates, self._chooser, self._graph, self._encoder = templates, chooser, graph, encoder
+        self._inferred: dict[tuple[str, ...], list[str]] = {}
+
+    def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
+        grounding = self.ground(question)
+        yield self.choose(question, grounding, None)
+        if not grounding.facts and question.persona and not model.hurried:
+            grounding = replace(grounding, facts=self._infer_facts(question.persona, model))
+        spoken = [len(utterance.text.split()) for utterance in question.dialogue] or [12]
+        tokens = int(np.clip(2 * np.mean(spoken), 24, 64))
+        written = sample_drafts(model, self._prompt(question, grounding, 1), _DRAFTS, tokens)
+        yield self.choose(question, grounding, written)
+
+    def ground(self, turn: Turn) -> Grounding:
+        heard, used = topics_of(turn.last_heard), topics_of(" ".join(turn.said_by("B")))
+        relevance = np.array([share_of(t, heard) - 0.2 * share_of(t, used) for t in map(topics_of, turn.persona)])
+        if self._encoder and turn.persona and turn.last_heard:
+            relevance += self._encoder.cosines([turn.last_heard], turn.persona)[0]
+        statements = [turn.persona[at] for at in best_first(relevance)[:_STATEMENTS_SHOWN]]
+        linked = self._graph.facts_for(statements)
+        facts = self._templates.lines("persona/linked_facts", facts=linked)
+        return Grounding(statements, facts, self_disclosures(turn.said_by("A"))[-_REVELATIONS_SHOWN:])
+
+    def choose(self, turn: Turn, grounding: Grounding, written: Sequence[str] | None) -> Answer:
+        """`written` is None before the model has been asked."""
+        stock = [Draft(line, "stock") for line in self._templates.lines("persona/stock_replies")]
+        spare = [Draft(tidy(text).rstrip(".") + ".", "persona") for text in grounding.statements[:2]]
+        choice = self._chooser.choose(turn, written or [], spare + stock)
+        draft = choice.draft if choice else stock[len(turn.dialogue) // 2 % len(stock)]
+        details = {"source": draft.source, "statements": grounding.statements, "facts": grounding.facts}
+        details["partner_revealed"] = grounding.revealed
+        scores = {"expected_f1": choice.expected_f1, "rejected": choice.rejected} if choice else {}
+        is_stand_in = written is not None and (not written or draft.source.startswith(("stock", "persona")))
+        return Answer(draft.text, details | scores, ("fallback", "unusable") if is_stand_in else ())
+
+    def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
+        """One call that asks for three drafts, within a turn's share of the prompt track's tokens."""
+        prompt = self._prompt(turn, grounding, 3)
+        return prompt if _fits_api(prompt) else shorten_to_fit(prompt, _fits_api)
+
+    def _prompt(self, turn: Turn, grounding: Grounding, replies: int) -> Prompt:
+        history = alternating(turn)
+        return self._templates.prompt("persona/reply", grounding=grounding, history=history, replies=replies)
+
+    def _infer_facts(self, persona: list[str], model: Model) -> list[str]:
+        if tuple(persona) not in self._inferred:
+            prompt = self._templates.prompt("persona/infer_facts", persona=persona)
+            # Facts are a luxury: they get part of the time, and being cut short is no timeout.
+            brief = replace(model.within(model.deadline.left / 3), marks=set())
+            lines = brief.write(prompt, _FACT_TOKENS, stop=("\n\n",)).split("\n")
+            facts = [tidy(line) for line in lines if line.strip().endswith(".")]
+            if PARTIAL in brief.marks:
+                return []
+            self._inferred[tuple(persona)] = [f for f in facts if f.startswith(("I ", "My "))][:MOST_FACTS]
+        return self._inferred[tuple(persona)]
+
+
+class PromptTrackAnswerer(Answerer[Turn]):
+    """The prompt track's agent, with the engine playing the evaluator's API."""
+
+    def __init__(self, agent: PersonaAnswerer) -> None:
+        self._agent = agent
+
+    def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
+        grounding = self._agent.ground(question)
+        yield self._agent.choose(question, grounding, None)
+        response = model.write(self._agent.api_prompt(question, grounding), API_OUTPUT_TOKENS)
+        answer = self._agent.choose(question, grounding, drafts_in(response))
+        yield replace(answer, details={**answer.details, "api_response": response})
+
+
+class PlainAnswerer(Answerer[Turn]):
+    def __init__(self, templates: Templates) -> None:
+        self._templates = templates
+
+    def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
+        yield Answer(self._templates.lines("persona/stock_replies")[0], {"source": "stock"})
+        prompt = self._templates.prompt("persona/plain", persona=question.persona, history=alternating(question))
+        yield Answer(model.write(prompt, _PLAIN_TOKENS).strip(), {"source": "model"})
+
+
+def drafts_in(response: str) -> list[str]:
+    return [line for line in map(str.strip, response.split("\n")) if line and not line.endswith(":")]
+
+
+def alternating(turn: Turn) -> list[tuple[bool, str]]:
+    """(is ours, text), with a speaker's successive utterances joined, as chat templates require."""
+    runs = itertools.groupby(turn.dialogue, lambda utterance: utterance.persona_id == "B")
+    return [(ours, " ".join(utterance.text for utterance in run)) for ours, run in runs]
+
+
+def _fits_api(prompt: Prompt) -> bool:
+    """The evaluator's tokeniser is not known, so this counts high: English runs to 4 bytes a token."""
+    return sum(len(message.content.encode()) / 3 + 5 for message in prompt.messages) <= API_INPUT_TOKENS

@@ -1,0 +1,83 @@
+"""The `persona` task."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from solution.methods.corpus import Corpus
+from solution.methods.encoder import assisting_encoder
+from solution.methods.write import variety
+from solution.persona.answering import PersonaAnswerer, PlainAnswerer, PromptTrackAnswerer
+from solution.persona.choosing import Chooser
+from solution.persona.files import PersonaSample, Turn, read_pairs, read_turns
+from solution.persona.knowledge import SHIPPED_GRAPH, KnowledgeGraph
+from solution.persona.metrics import bleu4, normalised_words, uses_persona, word_f1
+from solution.runs.family import Answerer, Family, Prediction
+from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.settings import Settings
+from solution.templates import Templates
+
+
+class PersonaSettings(Settings):
+    corpus: Path | None = Field(None, description="Dialogues to draw replies and word statistics from.")
+    knowledge: Path | None = Field(None, description="A graph of head, relation, tail. Default: a small one.")
+    prompt_track: bool = Field(False, description="Answer as on the prompt track: one API call a turn.")
+
+
+def persona_answerer(settings: PersonaSettings) -> PersonaAnswerer:
+    graph = KnowledgeGraph(settings.knowledge or SHIPPED_GRAPH)
+    chooser = Chooser(_open_corpus(settings.corpus))
+    return PersonaAnswerer(Templates(settings.templates), chooser, graph, assisting_encoder(settings))
+
+
+def _open_corpus(path: Path | None) -> Corpus | None:
+    return Corpus.open([path], "persona", lambda: read_pairs(path)) if path else None
+
+
+class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
+    """Write persona-grounded replies, for the challenge's JSON or ParlAI's ConvAI2 text."""
+
+    name = "persona"
+    settings_type = PersonaSettings
+
+    def read(self, path: Path, settings: PersonaSettings) -> list[PersonaSample]:
+        return list(read_turns(path))
+
+    def question(self, sample: PersonaSample) -> Turn:
+        return sample.turn()
+
+    def check(self, settings: PersonaSettings) -> None:
+        _open_corpus(settings.corpus)
+        if settings.knowledge:
+            KnowledgeGraph(settings.knowledge)
+
+    def answerer(self, settings: PersonaSettings) -> Answerer[Turn]:
+        if settings.plain:
+            return PlainAnswerer(Templates(settings.templates))
+        answerer = persona_answerer(settings)
+        return PromptTrackAnswerer(answerer) if settings.prompt_track else answerer
+
+    def score(self, answered: Sequence[tuple[PersonaSample, Prediction]], settings: PersonaSettings) -> Scorecard:
+        scores = [
+            SampleScore(p.id, _shown(s), s.gold_reference, word_f1(p.output, s.gold_reference) if s.gold_reference else None)
+            for s, p in answered
+        ]
+        f1 = mean([score.score for score in scores])
+        metrics = {
+            "word_f1": f1,
+            "bleu_4": mean([bleu4(p.output, s.gold_reference) for s, p in answered if s.gold_reference]),
+            **variety([normalised_words(p.output) for _, p in answered]),
+            "persona_use": mean([float(uses_persona(p.output, s.persona)) for s, p in answered]),
+            "sources": Counter(p.details.get("source", "unknown") for _, p in answered),
+        }
+        return Scorecard("word F1", f1, metrics, scores, [metrics_table(metrics)])
+
+
+def _shown(sample: PersonaSample) -> str:
+    dialogue = "".join(f"\n{utterance.persona_id}: {utterance.text}" for utterance in sample.dialogue)
+    return f"B's persona: {' '.join(sample.persona)}{dialogue}"
+
+
+PERSONA = PersonaTask()

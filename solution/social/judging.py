@@ -1,0 +1,80 @@
+"""Scoring each agent of an episode on each dimension, each under a deadline of its own."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from solution.engine.contract import EngineError, EngineTimeoutError, Prompt
+from solution.methods.model import Model
+from solution.methods.rate import Rating, rate
+from solution.runs.family import FALLBACK, Answer, Answerer, Status
+from solution.social.dimensions import Dimension
+from solution.social.episodes import AgentProfile, Episode
+from solution.templates import Templates
+
+_REASONING_TOKENS = 40
+_PLAIN_TOKENS = 8
+
+Verdicts = list[dict[str, dict[str, Any] | None]]
+
+
+@dataclass(frozen=True)
+class Judge(Answerer[Episode]):
+    templates: Templates
+    dimensions: Sequence[Dimension]
+    seconds: float  # for each agent and dimension
+    reasoning: bool = True
+    plain: bool = False
+
+    def deadlines(self, question: Episode) -> int:
+        return len(question.agents) * len(self.dimensions)
+
+    def answers(self, question: Episode, model: Model) -> Iterator[Answer]:
+        verdicts: Verdicts = [dict.fromkeys(d.name for d in self.dimensions) for _ in question.agents]
+        yield Answer(verdicts)
+        status: Status = "ok"
+        details = {}
+        for agent, verdict in zip(question.agents, verdicts, strict=True):
+            for dimension in self.dimensions:
+                try:
+                    for judgement in self._judgements(question, agent, dimension, model.within(self.seconds)):
+                        verdict[dimension.name] = judgement
+                except EngineError as error:
+                    is_late = isinstance(error, EngineTimeoutError) and status != "error"
+                    status, details["error"] = "timeout" if is_late else "error", str(error)
+        unjudged = any(judgement is None for verdict in verdicts for judgement in verdict.values())
+        yield Answer(verdicts, details, (FALLBACK,) if unjudged else (), status)
+
+    def _judgements(
+        self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model
+    ) -> Iterator[dict[str, Any]]:
+        """The score comes first, so it stands even if its reasoning runs out of time."""
+        ask = partial(self._prompt, episode, agent, dimension)
+        low, high = dimension.range_low, dimension.range_high
+        if self.plain:
+            rating = _written_rating(model, ask(low, high), dimension)
+        else:
+            has_goal = dimension.name == "goal" and agent.goal
+            met = self.templates.prompt("social/goal_met", episode=episode, agent=agent) if has_goal else None
+            rating = rate(model, ask, low, high, met)
+        judgement = {"reasoning": "", "score": rating.score, "expected": rating.expected}
+        yield judgement
+        if self.reasoning and not model.hurried:
+            written = model.write(ask(low, high, rating.score), _REASONING_TOKENS, stop=("\n", ". "))
+            yield {**judgement, "reasoning": written.strip()}
+
+    def _prompt(
+        self, episode: Episode, agent: AgentProfile, dimension: Dimension, low: int, high: int, score: int | None = None
+    ) -> Prompt:
+        values = {"episode": episode, "agent": agent, "dimension": dimension}
+        return self.templates.prompt("social/judge", **values, low=low, high=high, score=score)
+
+
+def _written_rating(model: Model, prompt: Prompt, dimension: Dimension) -> Rating:
+    written = model.write(prompt, _PLAIN_TOKENS)
+    number = re.search(r"-?\d+", written)
+    if number is None or not dimension.range_low <= int(number[0]) <= dimension.range_high:
+        raise EngineError(f"the model wrote no score in range, but {written!r}")
+    return Rating(int(number[0]), int(number[0]))
