@@ -1,14 +1,8 @@
-"""Where the shipped templates and samples are: beside the package in a checkout, inside it in a wheel."""
+"""Where the shipped files are: at the root of a checkout, or inside the package in a wheel."""
 
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
-
-
-def _shipped(name: str) -> Path:
-    installed = PACKAGE / name
-    return installed if installed.is_dir() else PACKAGE.parent / name
-
-
-TEMPLATES = _shipped("prompt_templates")
-SAMPLES = _shipped("dev_data")
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
+TEMPLATES = SHIPPED / "prompt_templates"
+SAMPLES = SHIPPED / "dev_data"

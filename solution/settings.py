@@ -103,6 +103,7 @@ class Settings(BaseModel):
             table = tomllib.loads(read_text(path))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path}: not valid TOML: {error}") from None
+        table.pop("submission", None)  # a bundle's facts about its track, which are not settings
         stored = {key.replace("-", "_"): value for key, value in table.items()}
         return {name: cls._anchored(name, value, path.parent) for name, value in stored.items()}
 

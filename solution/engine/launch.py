@@ -1,22 +1,40 @@
 """From settings to a running engine."""
 
+import os
+from dataclasses import replace
+from importlib.util import find_spec
+
 from solution.engine.contract import EngineSpec, SupervisedEngine
+from solution.engine.hardware import find_cards
+from solution.engine.planning import ModelShape, plan_for
+from solution.engine.replicas import ReplicaPool
 from solution.engine.watchdog import Watchdog
 from solution.engine.worker import backend_location
+from solution.errors import InputError
 from solution.settings import Settings
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct-GPTQ-Int4"
+SERVERS_OWN_MODEL = "default"
 
 
 def engine_spec(settings: Settings) -> EngineSpec:
     """Fill in the back end and the model that were left open. Loads nothing."""
-    backend = settings.backend or "transformers"
+    has_vllm_and_cards = find_spec("vllm") is not None and bool(find_cards())
+    backend = settings.backend or ("openai" if settings.base_url else "vllm" if has_vllm_and_cards else "transformers")
     backend_location(backend)
+    base_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
+    if backend == "openai" and not (base_url or "").startswith(("http://", "https://")):
+        raise InputError("--backend openai needs the server's address: give --base-url http://HOST:PORT/v1")
+    if backend == "openai" and settings.adapter:
+        raise InputError("--adapter cannot be sent to a server: load it there, and give its name as --model")
+    if settings.adapter and not (settings.adapter / "adapter_config.json").is_file():
+        raise InputError(f"--adapter {settings.adapter}: has no adapter_config.json; give a folder from `train lora`")
     return EngineSpec(
         backend=backend,
-        model=settings.model or CPU_MODEL,
-        base_url=settings.base_url,
-        adapter=settings.adapter,
+        model=settings.model or {"openai": SERVERS_OWN_MODEL, "vllm": GPU_MODEL}.get(backend, CPU_MODEL),
+        base_url=base_url,
+        adapter=settings.adapter.resolve() if settings.adapter else None,
         dtype=settings.dtype,
         context_length=settings.context_length,
         tensor_parallel=settings.tensor_parallel,
@@ -25,4 +43,30 @@ def engine_spec(settings: Settings) -> EngineSpec:
 
 def start_engine(settings: Settings) -> SupervisedEngine:
     """Start loading in the background. `wait_ready` tells how it went."""
-    return Watchdog(engine_spec(settings))
+    spec = engine_spec(settings)
+    if settings.ray:
+        from solution.engine.ray_cluster import start_on_ray
+
+        return start_on_ray(spec, settings.ray, settings.replicas)
+    spec, environments = _lay_out(spec, settings.replicas)
+    replicas = [Watchdog(spec, environment) for environment in environments]
+    return replicas[0] if len(replicas) == 1 else ReplicaPool(replicas)
+
+
+def _lay_out(spec: EngineSpec, replicas: int | None) -> tuple[EngineSpec, list[dict[str, str]]]:
+    """The environment of each replica: its cards, or its share of the processor."""
+    is_local = spec.backend in ("transformers", "vllm")
+    cards = find_cards() if is_local else []
+    if is_local and (cards or spec.tensor_parallel or spec.backend == "vllm"):
+        plan = plan_for(spec, ModelShape.of(spec.model), cards)
+        spec = replace(spec, tensor_parallel=plan.tensor_parallel, dtype=plan.dtype if cards else spec.dtype)
+    if not cards:
+        threads = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // replicas))} if replicas else {}
+        return spec, [threads] * (replicas or 1)
+    ways = spec.tensor_parallel or 1
+    groups = [cards[at : at + ways] for at in range(0, len(cards) - ways + 1, ways)]
+    if replicas and replicas > len(groups):
+        raise InputError(f"--replicas {replicas}: {len(cards)} cards hold {len(groups)} of this model; ask for fewer")
+    # nvidia-smi numbers cards by their bus, and CUDA does only when told to.
+    visible = (",".join(card.id for card in group) for group in groups[:replicas])
+    return spec, [{"CUDA_VISIBLE_DEVICES": ids, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"} for ids in visible]

@@ -8,6 +8,7 @@ from solution.engine.contract import (
     EngineError,
     EngineSpec,
     GenerateRequest,
+    Prompt,
     ScoreRequest,
     Scoring,
 )
@@ -22,6 +23,10 @@ _OVERFLOW = (
 )
 
 
+def counting_prompt(*, prefilled: bool = False) -> Prompt:
+    return Templates().prompt("shared/startup_check", prefilled=prefilled)
+
+
 def check_engine(engine: Engine, spec: EngineSpec) -> None:
     """Refuse a model that loads but computes nonsense, and name the likely cause."""
     try:
@@ -34,7 +39,7 @@ def check_engine(engine: Engine, spec: EngineSpec) -> None:
 
 def _find_fault(engine: Engine, model: str) -> str | None:
     deadline = Deadline.after(_SECONDS)
-    prompt = Templates().prompt("shared/startup_check", prefilled=engine.capabilities.continues_text)
+    prompt = counting_prompt(prefilled=engine.capabilities.continues_text)
     [generation] = engine.generate([GenerateRequest(prompt, max_tokens=4)], deadline)
     text = generation.texts[0].strip()
     if text.startswith("!!"):
@@ -46,9 +51,9 @@ def _find_fault(engine: Engine, model: str) -> str | None:
         )
     if engine.capabilities.scoring is not Scoring.NONE:
         [scores] = engine.score([ScoreRequest(prompt, ("5", "9"))], deadline)
-        if not all(map(math.isfinite, scores.logprobs)):
+        if any(map(math.isnan, scores.logprobs)):
             return f"its scores are {scores.logprobs}; {_OVERFLOW}"
-    if "5" not in text and "five" not in text.lower():
+    if engine.capabilities.continues_text and "5" not in text and "five" not in text.lower():
         say_once(
             f"{model} continued 1, 2, 3, 4 with {text!r}: if it is not a very small model, "
             "its weights or its chat template are probably damaged"

@@ -21,7 +21,6 @@ from solution.engine.contract import (
 )
 from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.engine.packing import batches_by_length
-from solution.engine.startup_check import check_engine
 from solution.engine.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
 from solution.engine.torch_model import load_causal_model
 from solution.engine.torch_reading import Ids, TorchReader
@@ -47,7 +46,6 @@ class TransformersEngine:
             self._reader = TorchReader(self._model)
         scoring = Scoring.PACKED if self._reader.packs_up_to else Scoring.REREAD
         self.capabilities = Capabilities(scoring, context_length)
-        check_engine(self, spec)
 
     @torch.inference_mode()
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:

@@ -1,6 +1,7 @@
 """The process that holds a back end, so that a hung or dead one can be killed and started again."""
 
 import importlib
+import logging
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from solution.engine.contract import Deadline, Engine, EngineError, EngineLostError, EngineSpec
+from solution.engine.startup_check import check_engine
 from solution.errors import InputError, ShoptalkError, first_line, suggest
 
 BACKENDS = {
@@ -43,6 +45,7 @@ def _load(spec: EngineSpec) -> Engine:
     except (ImportError, AttributeError) as error:
         raise ShoptalkError(f"--backend {spec.backend}: {first_line(error)}") from error
     engine: Engine = backend(spec)
+    check_engine(engine, spec)
     return engine
 
 
@@ -97,6 +100,7 @@ def main() -> None:
     channel, lifeline = map(int, sys.argv[1:])
     _die_with_parent(lifeline, channel)
     os.set_inheritable(channel, False)
+    logging.basicConfig(format="note: %(message)s")
     try:
         _serve(Connection(channel))
     except (EOFError, ConnectionError):

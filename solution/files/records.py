@@ -96,7 +96,7 @@ class _Scanner:
                 return found.group() if found else ""
 
     def opens_array(self, lists: int) -> bool:
-        opening = re.compile(rf"(?:\[\s*){{{lists + 1}}}|\[\s*\]")
+        opening = re.compile(rf"(?:\[\s*){{{lists + 1}}}|\[\s*[\]{{]")
         return opening.match(self._text, self._at) is not None
 
     def array(self) -> Iterator[Record]:

@@ -13,6 +13,7 @@ from solution.notices import say_once
 
 GENERATED = "generated"
 MOST_LABELS = len(string.ascii_letters)
+_FARTHEST_BEHIND = 50.0
 _WRITTEN_TOKENS = 24
 _GAP_BETWEEN_WRITTEN = 4.0
 
@@ -27,9 +28,13 @@ def one_token_labels(numbers: Sequence[int]) -> list[str]:
 def label_logprobs(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vector:
     """Log-probabilities among the labels, for one reading of the prompt on any engine."""
     if model.capabilities.scoring is Scoring.NONE:
-        return log_softmax(_read_from_writing(model, prompt, labels))
-    [scores] = model.score([ScoreRequest(prompt, tuple(labels))])
-    return log_softmax(np.maximum(scores.logprobs, -100.0))
+        say_once("this server gives no log-probabilities, so options are picked by reading its text")
+    else:
+        [scores] = model.score([ScoreRequest(prompt, tuple(labels))])
+        # A server shows only its likeliest tokens, and no label may be among them.
+        if np.isfinite(scores.logprobs).any():
+            return log_softmax(np.maximum(scores.logprobs, max(scores.logprobs) - _FARTHEST_BEHIND))
+    return log_softmax(_read_from_writing(model, prompt, labels))
 
 
 def likelihoods(model: Model, prompts: Sequence[Prompt], texts: Sequence[str]) -> tuple[Vector, Vector]:
@@ -53,7 +58,6 @@ def best_first(scores: Vector) -> list[int]:
 
 
 def _read_from_writing(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vector:
-    say_once("this server gives no log-probabilities, so options are picked by reading its text")
     constrains = model.capabilities.constrains
     text = model.write(prompt, _WRITTEN_TOKENS, choices=tuple(labels) if constrains else ())
     # A capital "A" or "I" before a lower-case word is English, not a label.

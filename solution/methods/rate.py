@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scoring
+from solution.engine.contract import Prompt, ScoreRequest, Scoring
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs, softmax
@@ -44,9 +44,9 @@ def rate(model: Model, ask: Callable[[int, int], Prompt], low: int, high: int, y
 def _probabilities(model: Model, prompt: Prompt, values: list[str]) -> Vector:
     if model.capabilities.scoring is Scoring.NONE:
         return np.eye(len(values))[label_logprobs(model, prompt, values).argmax()]
+    if model.capabilities.scoring is Scoring.LABELS:
+        return np.exp(label_logprobs(model, prompt, values))
     [scores] = model.score([ScoreRequest(prompt, tuple(values))])
-    if not np.isfinite(scores.logprobs).any():
-        raise EngineError("the model gave every allowed score a probability of zero")
     opens_with = softmax(np.array(scores.logprobs))
     exactly = opens_with.copy()
     # Where digits are tokens, the probability of "1" includes that of "10".

@@ -18,7 +18,7 @@ from solution.persona.faults import self_disclosures
 from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.metrics import topics_of
-from solution.runs.family import Answer, Answerer
+from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
 # A seventh of the prompt track's 10,000 and 1,000 tokens for a dialogue.
@@ -26,8 +26,8 @@ API_INPUT_TOKENS = 1420
 API_OUTPUT_TOKENS = 140
 _STATEMENTS_SHOWN = 6
 _REVELATIONS_SHOWN = 5
-_DRAFTS = 10
-_FACT_TOKENS = 40
+_DRAFTS = 8
+_FACT_TOKENS = 32
 _PLAIN_TOKENS = 64
 
 
@@ -50,7 +50,7 @@ class PersonaAnswerer(Answerer[Turn]):
             grounding = replace(grounding, facts=self._infer_facts(question.persona, model))
         spoken = [len(utterance.text.split()) for utterance in question.dialogue] or [12]
         tokens = int(np.clip(2 * np.mean(spoken), 24, 64))
-        written = sample_drafts(model, self._prompt(question, grounding, 1), _DRAFTS, tokens)
+        written = sample_drafts(model, self.prompt(question, grounding), _DRAFTS, tokens)
         yield self.choose(question, grounding, written)
 
     def ground(self, turn: Turn) -> Grounding:
@@ -73,14 +73,14 @@ class PersonaAnswerer(Answerer[Turn]):
         details["partner_revealed"] = grounding.revealed
         scores = {"expected_f1": choice.expected_f1, "rejected": choice.rejected} if choice else {}
         is_stand_in = written is not None and (not written or draft.source.startswith(("stock", "persona")))
-        return Answer(draft.text, details | scores, ("fallback", "unusable") if is_stand_in else ())
+        return Answer(draft.text, details | scores, UNUSABLE if is_stand_in else ())
 
     def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
         """One call that asks for three drafts, within a turn's share of the prompt track's tokens."""
-        prompt = self._prompt(turn, grounding, 3)
+        prompt = self.prompt(turn, grounding, 3)
         return prompt if _fits_api(prompt) else shorten_to_fit(prompt, _fits_api)
 
-    def _prompt(self, turn: Turn, grounding: Grounding, replies: int) -> Prompt:
+    def prompt(self, turn: Turn, grounding: Grounding, replies: int = 1) -> Prompt:
         history = alternating(turn)
         return self._templates.prompt("persona/reply", grounding=grounding, history=history, replies=replies)
 
@@ -93,7 +93,10 @@ class PersonaAnswerer(Answerer[Turn]):
             facts = [tidy(line) for line in lines if line.strip().endswith(".")]
             if PARTIAL in brief.marks:
                 return []
-            self._inferred[tuple(persona)] = [f for f in facts if f.startswith(("I ", "My "))][:MOST_FACTS]
+            # Small models copy the worked example or the persona, and neither is a new fact.
+            shown = topics_of(prompt.as_text())
+            new = [fact for fact in facts if fact.startswith(("I ", "My ")) and not topics_of(fact) <= shown]
+            self._inferred[tuple(persona)] = new[:MOST_FACTS]
         return self._inferred[tuple(persona)]
 
 

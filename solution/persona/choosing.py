@@ -13,8 +13,8 @@ from solution.persona.faults import fault_of
 from solution.persona.files import Turn
 from solution.persona.metrics import normalised_words, topics_of
 
-# Shares of the mixture that stands in for the true reply, chosen on ConvAI2 training dialogues.
-WEIGHTS = {"corpus": 0.35, "neighbours": 0.35, "model": 0.25, "persona": 0.15, "heard": 0.04}
+# Weights of the mixture that stands in for the true reply, chosen on ConvAI2 training dialogues.
+WEIGHTS = {"corpus": 0.7, "neighbours": 0.35, "model": 0.1, "persona": 0.15, "heard": 0.04}
 _NEIGHBOURS = 40
 _NEIGHBOURS_AS_DRAFTS = 20
 _PRIOR_REPLIES = 3000

@@ -19,6 +19,7 @@ Status = Literal["ok", "timeout", "error"]
 
 FALLBACK = "fallback"
 BUDGET = "budget"
+UNUSABLE = (FALLBACK, "unusable")  # the model answered, but not with anything that could be used
 
 
 @dataclass(frozen=True, slots=True)

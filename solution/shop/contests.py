@@ -80,7 +80,7 @@ class OptionContest(Contest):
             return {"": logprobs, "_leaning": leaning(softmax(logprobs))}
         places = np.eye(len(kept))
         signals = {"": logprobs, "_first": places[0], "_second": places[1], "_last": places[-1]}
-        if model.capabilities.scoring is not Scoring.NONE:
+        if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
             if (form, *labels) not in priors:
                 empty = prompts.empty_label(question.labels, form)
                 priors[form, *labels] = np.maximum(label_logprobs(model, empty, labels), _LABEL_FLOOR)

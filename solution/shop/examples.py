@@ -23,17 +23,17 @@ class Example:
     reference: Any
 
     @property
-    def best_option(self) -> int:
-        """The index of the right option, or of one of the best."""
+    def best_options(self) -> list[int]:
+        """The indices of the right options; in a ranking, of the most relevant."""
         if self.question.kind is Kind.RANKING:
-            return int(max(range(len(self.reference)), key=self.reference.__getitem__))
+            return [at for at, gain in enumerate(self.reference) if gain == max(self.reference)]
         right = self.reference if isinstance(self.reference, list) else [self.reference]
-        return self.question.labels.index(right[0])
+        return [self.question.labels.index(label) for label in right]
 
     @property
     def text(self) -> str:
         if self.question.options:
-            return self.question.options[self.best_option].text
+            return self.question.options[self.best_options[0]].text
         if self.question.kind is Kind.ENTITIES:
             return ", ".join(self.reference)
         return str(self.reference if isinstance(self.reference, str) else self.reference[0]).strip()

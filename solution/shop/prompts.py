@@ -28,7 +28,7 @@ class ShopPrompts:
 
     def label(self, question: Question, form: str = "label") -> Prompt:
         shown = [
-            (example.question, _labelled(example.question), _labelled(example.question)[example.best_option][0])
+            (example.question, _labelled(example.question), _labelled(example.question)[example.best_options[0]][0])
             for example in self._examples(question)
         ]
         return self.templates.prompt(f"shop/{form}", question=question, options=_labelled(question), examples=shown)

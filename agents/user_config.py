@@ -1,0 +1,3 @@
+from solution.submission.persona import UserAgent
+
+__all__ = ["UserAgent"]

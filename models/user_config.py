@@ -1,0 +1,3 @@
+from solution.submission.shopbench import UserModel
+
+__all__ = ["UserModel"]

@@ -1,0 +1,97 @@
+"""Commands that fit things, and that prepare data for them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from solution.cli.options import RUN_ONLY, with_settings
+from solution.cli.terminal import progress_bar, show_table
+from solution.emotion.labelling import classify_file
+from solution.settings import Settings
+from solution.shop.regimes import Pass
+from solution.shop.task import ShopSettings
+from solution.training import convert as converting
+from solution.training import quantize as quantizing
+from solution.training.calibrate import calibrate
+from solution.training.emotion import train_emotion
+from solution.training.lora import LoraSettings, train_lora
+from solution.training.merge import merge_adapter
+
+commands = typer.Typer()
+train = typer.Typer(help="Fit an adapter, a classifier or a calibration.", no_args_is_help=True)
+OutFolder = Annotated[Path, typer.Option(help="The folder to write.")]
+_READING = ("model", "templates", "limit", "seed", "context_length")
+_TRAINING = LoraSettings.model_fields.keys() - Settings.model_fields.keys()
+
+
+@train.command()
+@with_settings(without=("out", "budget", "retry_failed", "track", "plain", "calibration"))
+def calibration(
+    file: Path,
+    out: OutFolder,
+    settings: ShopSettings,
+    passes: Annotated[list[Pass] | None, typer.Option("--pass", help="Repeatable. Default: try all.")] = None,
+) -> None:
+    """Fit the weights of fused picking for a model, from labelled shopping questions."""
+    with progress_bar("calibration") as progress:
+        table = calibrate(file, out, settings, passes or list(Pass), progress)
+    show_table(table)
+
+
+@train.command()
+@with_settings(only=(*_READING, *_TRAINING))
+def lora(files: list[Path], out: OutFolder, settings: LoraSettings) -> None:
+    """Fine-tune an adapter on shopping or dialogue files. The same command resumes."""
+    show_table(train_lora(files, out, settings))
+
+
+@train.command()
+def merge(
+    adapter: Path,
+    out: OutFolder,
+    weight: Annotated[float, typer.Option(min=0, max=4, help="0 is the base model, 1 the adapter as trained.")] = 1.0,
+    model: Annotated[str | None, typer.Option(help="The base model. Default: the adapter's own.")] = None,
+) -> None:
+    """Fold an adapter into its base model, for `quantize` or `submit`."""
+    merge_adapter(adapter, out, weight, model)
+    print(f"Merged model in {out}")
+
+
+@train.command()
+@with_settings(only=("plain", "limit", "seed", "encoder", "multilingual_encoder"))
+def emotion(file: Path, out: OutFolder, settings: Settings) -> None:
+    """Train the six-way emotion classifier from TSV or a pairs file. --plain trains the n-gram baseline."""
+    show_table(train_emotion(file, out, settings))
+
+
+@commands.command()
+@with_settings(without={*RUN_ONLY, "plain", "calibration", "encoder", "multilingual_encoder"} - {"limit"})
+def classify(
+    file: Path,
+    settings: Settings,
+    classifier: Annotated[Path | None, typer.Option(help="From `train emotion`. Default: ask the model.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the file again here, relabelled.")] = None,
+) -> None:
+    """Label the emotion of each text in a TSV, posts or pairs file."""
+    show_table(classify_file(file, out, classifier, settings))
+
+
+@commands.command()
+@with_settings(only=_READING)
+def quantize(file: Path, out: OutFolder, settings: Settings) -> None:
+    """Quantise a model to 4-bit GPTQ, calibrated on the prompts of FILE."""
+    show_table(quantizing.quantize(file, out, settings))
+
+
+@commands.command()
+def convert(
+    data_set: converting.DataSet,
+    file: Path,
+    out: Annotated[Path, typer.Option(help="The JSON Lines file to write.")],
+    products: Annotated[Path | None, typer.Option(help="ESCI's products, unless FILE has titles.")] = None,
+    split: Annotated[str, typer.Option(help="train, test, or all.")] = "train",
+    limit: Annotated[int | None, typer.Option(min=1, help="Write only N rows.")] = None,
+) -> None:
+    """Turn your copy of Amazon ESCI or ECInstruct into ShopBench rows."""
+    show_table(converting.convert(data_set, file, out, products, split, limit))

@@ -1,0 +1,1 @@
+"""Emotional conversation, as in NLPCC 2017."""

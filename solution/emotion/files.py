@@ -1,0 +1,94 @@
+"""Posts, labelled pairs, and labelled sentences."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from solution.emotion.labels import Emotion
+from solution.errors import InputError
+from solution.files.records import Record, read_records
+from solution.files.text import looks_like_json, numbered_lines, open_text
+from solution.methods.chinese import is_chinese_reply, session_pairs, unspaced
+from solution.methods.corpus import Pair
+
+_HEADERS = ("label", "emotion")
+
+
+class Post(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    post: str = Field(pattern=r"\S")
+    label: Emotion | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, value: Any) -> Any:
+        if isinstance(value, list) and len(value) > 2:
+            raise ValueError("a post should be [text, label]; put each in a list of its own")
+        return dict(zip(cls.model_fields, value, strict=False)) if isinstance(value, list) else value
+
+
+def read_posts(path: Path) -> list[Post]:
+    """From NLPCC's JSON, or a text on each line with or without TAB and its label."""
+    if looks_like_json(path):
+        return [record.parse(Post) for record in read_records(path, lists=1)]
+    return list(_read_lines(path))
+
+
+def is_pairs_file(path: Path) -> bool:
+    with open_text(path) as stream:
+        opening = stream.read(1 << 16)
+    text = r'"(?:[^"\\]|\\.)*"'
+    return bool(re.match(rf"\s*(?:\[\s*){{3}}|\s*(?:\[\s*){{2}}{text}[^\]]*\]\s*,\s*\[\s*{text}[^\]]*\]\s*\]\s*\[", opening))
+
+
+def read_pairs(path: Path) -> Iterator[tuple[Post, Post]]:
+    for record in read_records(path, lists=2):
+        if not isinstance(record.value, list) or len(record.value) != 2:
+            raise record.error("a pair should be [[post, label], [reply, label]]")
+        # Real corpora hold a few empty texts, which are no reason to refuse a million pairs.
+        if not any(isinstance(part, list) and part and not str(part[0]).strip() for part in record.value):
+            post, reply = (Record(part, path, record.line).parse(Post) for part in record.value)
+            yield post, reply
+
+
+def read_texts(path: Path) -> Iterator[Post]:
+    """Every text of a file of any of the three kinds."""
+    if is_pairs_file(path):
+        return (post for pair in read_pairs(path) for post in pair)
+    return iter(read_posts(path))
+
+
+def corpus_pairs(path: Path) -> Iterator[Pair]:
+    """From a pairs file, or from chat sessions, which have no labels."""
+    if not looks_like_json(path):
+        return session_pairs(path)
+    pairs = (Pair(unspaced(post.post), unspaced(reply.post), reply.label) for post, reply in read_pairs(path))
+    return (pair for pair in pairs if is_chinese_reply(pair.reply))
+
+
+def _read_lines(path: Path) -> Iterator[Post]:
+    labelled: bool | None = None
+    count = 0
+    for number, line in numbered_lines(path):
+        cells = _cells(line, path.suffix.lower() == ".csv")
+        if not cells or (not count and len(cells) > 1 and cells[-1].lower() in _HEADERS):
+            continue
+        record = Record(cells[-2:], path, number)
+        labelled = len(cells) > 1 if labelled is None else labelled
+        if labelled != (len(cells) > 1):
+            raise record.error("some lines have TAB and a label and some do not; mend or remove the odd ones")
+        count += 1
+        yield record.parse(Post)
+    if not count:
+        raise InputError(f"{path}: holds no texts; give a text on each line")
+
+
+def _cells(line: str, is_csv: bool) -> list[str]:
+    cells = re.split(r"[,;](?=[^,;]*$)", line.rstrip(",; ")) if is_csv else line.split("\t")
+    # Spreadsheets put quotes round a cell that holds one.
+    unquoted = (c[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', c) else c for c in map(str.strip, cells))
+    return [cell for cell in unquoted if cell]

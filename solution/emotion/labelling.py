@@ -1,0 +1,101 @@
+"""Labelling texts: by a classifier, or by the model where none is given."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import orjson
+
+from solution.emotion.classifier import EmotionClassifier
+from solution.emotion.files import is_pairs_file, read_texts
+from solution.emotion.labels import NAMES, OTHER
+from solution.engine.contract import Deadline, EngineError
+from solution.engine.launch import start_engine
+from solution.errors import InputError, ShoptalkError
+from solution.files.stored import write_atomically
+from solution.methods.chinese import unspaced
+from solution.methods.corpus import Pair
+from solution.methods.encoder import Vector
+from solution.methods.model import Model
+from solution.methods.pick import label_logprobs
+from solution.runs.scorecard import Table
+from solution.settings import Settings
+from solution.templates import Templates
+
+Item = TypeVar("Item")
+Labeller = Callable[[Sequence[str]], list[int]]
+
+_BATCH = 2048
+_SURE_ENOUGH_TO_INDEX = 0.45
+
+
+def model_probabilities(model: Model, templates: Templates, text: str) -> Vector:
+    prompt = templates.prompt("emotion/classify", said=unspaced(text), names=NAMES)
+    return np.exp(label_logprobs(model, prompt, [str(number) for number in range(len(NAMES))]))
+
+
+def relabelled(pairs: Iterable[Pair], classifier: EmotionClassifier) -> Iterator[Pair]:
+    """A reply that the classifier is unsure of counts as Other, so it is not offered as emotional."""
+    for batch in _batches(pairs):
+        probabilities = classifier.probabilities([pair.reply for pair in batch], quick=True)
+        labels = np.where(probabilities.max(axis=1) >= _SURE_ENOUGH_TO_INDEX, probabilities.argmax(axis=1), OTHER)
+        yield from (Pair(pair.prompt, pair.reply, int(label)) for pair, label in zip(batch, labels, strict=True))
+
+
+@contextmanager
+def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Labeller]:
+    if classifier is not None:
+        loaded = EmotionClassifier.load(classifier)
+        yield lambda texts: loaded.probabilities(texts).argmax(axis=1).tolist()
+        return
+    templates = Templates(settings.templates)
+    with closing(start_engine(settings)) as engine:
+
+        def label(text: str) -> int:
+            engine.wait_ready()
+            return int(model_probabilities(Model(engine, Deadline.after(settings.deadline)), templates, text).argmax())
+
+        try:
+            yield lambda texts: list(map(label, texts))
+        except EngineError as error:
+            raise ShoptalkError(f"the model failed: {error}; raise --deadline, or give --classifier") from error
+
+
+def classify_file(source: Path, out: Path | None, classifier: Path | None, settings: Settings) -> Table:
+    """Relabel into `out`, in the input's shape. The table has scores if the input has labels."""
+    if out and out.exists():
+        raise InputError(f"{out}: exists already; give --out a new name")
+    next(read_texts(source))
+    texts: list[str] = []
+    given: list[int | None] = []
+    found: list[int] = []
+    with open_labeller(classifier, settings) as labeller:
+        for batch in _batches(islice(read_texts(source), settings.limit)):
+            texts += [post.post for post in batch]
+            given += [post.label for post in batch]
+            found += labeller([post.post for post in batch])
+    if out:
+        _write_relabelled(out, list(zip(texts, found, strict=True)), as_pairs=is_pairs_file(source))
+    if None in given:
+        return Table("Emotions", ("text", "emotion"), [(t, NAMES[n]) for t, n in zip(texts, found, strict=True)])
+    from sklearn.metrics import accuracy_score, f1_score
+
+    scores = [("accuracy", accuracy_score(given, found)), ("macro F1", f1_score(given, found, average="macro"))]
+    return Table("Agreement with the file's labels", ("metric", "value"), [("texts", len(found)), *scores])
+
+
+def _write_relabelled(out: Path, rows: list[tuple[str, int]], *, as_pairs: bool) -> None:
+    if as_pairs:
+        write_atomically(out, orjson.dumps(list(zip(rows[::2], rows[1::2], strict=False))))
+    elif out.suffix == ".json":
+        write_atomically(out, orjson.dumps(rows))
+    else:
+        write_atomically(out, "".join(f"{' '.join(text.split())}\t{label}\n" for text, label in rows).encode())
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, _BATCH)), [])

@@ -1,0 +1,162 @@
+"""The `emotion` task."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from pydantic import BaseModel, Field, field_validator
+
+from solution.emotion.answering import EmotionAnswerer, Helpers, Wanted
+from solution.emotion.classifier import EmotionClassifier
+from solution.emotion.files import corpus_pairs, read_posts
+from solution.emotion.labelling import relabelled
+from solution.emotion.labels import NAMES, emotion_number
+from solution.errors import InputError
+from solution.files.stored import sha256_of
+from solution.methods.chinese import unspaced
+from solution.methods.corpus import Corpus, Pair
+from solution.methods.encoder import assisting_encoder, load_encoder
+from solution.methods.words import share_of, words_of
+from solution.methods.write import variety
+from solution.runs.family import Answerer, Family, Prediction
+from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.settings import MayChange, Settings
+from solution.templates import Templates
+
+
+class EmotionSettings(Settings):
+    emotion: list[str] = Field(
+        default_factory=lambda: list(NAMES[1:]), description="A name or number. Repeatable. Default: all but Other."
+    )
+    corpus: list[Path] = Field([], description="Labelled pairs or chat sessions to draw on. Repeatable.")
+    classifier: Path | None = Field(None, description="From `train emotion`: relabels the corpus, checks drafts.")
+    second_classifier: Annotated[Path | None, MayChange] = Field(
+        None, description="Another classifier, used only to measure emotion accuracy."
+    )
+
+    @field_validator("emotion", mode="before")
+    @classmethod
+    def _as_names(cls, given: Any) -> list[str]:
+        asked = given if isinstance(given, list | tuple) else [given]
+        return list(dict.fromkeys(NAMES[emotion_number(name)] for name in asked or NAMES[1:]))
+
+    @field_validator("corpus", mode="before")
+    @classmethod
+    def _as_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | Path) else given
+
+
+class EmotionSample(BaseModel):
+    post: str
+    post_label: int | None
+    emotion: int
+
+
+Answered = Sequence[tuple[EmotionSample, Prediction]]
+
+
+class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
+    """Write a Chinese reply to each post in each asked emotion."""
+
+    name = "emotion"
+    settings_type = EmotionSettings
+
+    def read(self, path: Path, settings: EmotionSettings) -> list[EmotionSample]:
+        return [
+            EmotionSample(post=post.post, post_label=post.label, emotion=emotion_number(name))
+            for post in read_posts(path)
+            for name in settings.emotion
+        ]
+
+    def question(self, sample: EmotionSample) -> Wanted:
+        return Wanted(sample.post, sample.emotion)
+
+    def check(self, settings: EmotionSettings) -> None:
+        _second_classifier(settings)
+        _corpus_and_classifier(settings)
+
+    def answerer(self, settings: EmotionSettings) -> Answerer[Wanted]:
+        encoder = assisting_encoder(settings, multilingual=True)
+        helpers = Helpers(Templates(settings.templates), *_corpus_and_classifier(settings), encoder)
+        return EmotionAnswerer(helpers, plain=settings.plain)
+
+    def score(self, answered: Answered, settings: EmotionSettings) -> Scorecard:
+        hits = _hits(answered, _second_classifier(settings))
+        picker = EmotionClassifier.load(settings.classifier) if settings.classifier else None
+        metrics = {
+            "emotion_accuracy": mean(hits),
+            "agreement_with_picking_classifier_not_independent": mean(_hits(answered, picker)),
+            "model_judged_score_0_to_2": mean([p.details.get("model_judged_score") for _, p in answered]),
+            **variety([words_of(unspaced(p.output)) for _, p in answered]),
+            **_relevance(answered, settings),
+            "sources": Counter(p.details.get("source", "unknown") for _, p in answered),
+            "drew_on": [str(path) for path in settings.corpus],
+        }
+        scores = [
+            SampleScore(p.id, f"A posts: {s.post}\nB is to reply with: {NAMES[s.emotion]}", None, hit, NAMES[s.emotion])
+            for (s, p), hit in zip(answered, hits, strict=True)
+        ]
+        return Scorecard("emotion accuracy by --second-classifier", mean(hits), metrics, scores, [metrics_table(metrics)])
+
+    def exports(self, answered: Answered) -> dict[str, bytes]:
+        """Two runs in the shape of the task's training file: the best drafts, and the second best."""
+        replies = [[p.output for _, p in answered], [p.details.get("second_reply") for _, p in answered]]
+        return {
+            f"nlpcc_run_{number}.json": orjson.dumps(
+                [[[s.post, s.post_label or 0], [text, s.emotion]] for (s, _), text in zip(answered, texts, strict=True)]
+            )
+            for number, texts in enumerate(replies, 1)
+            if None not in texts
+        }
+
+
+def _corpus_and_classifier(settings: EmotionSettings) -> tuple[Corpus | None, EmotionClassifier | None]:
+    classifier = EmotionClassifier.load(settings.classifier) if settings.classifier else None
+
+    def pairs() -> Iterator[Pair]:
+        read = (pair for path in settings.corpus for pair in corpus_pairs(path))
+        return relabelled(read, classifier) if classifier else read
+
+    reading = f"emotion {sha256_of(settings.classifier) if settings.classifier else ''}"
+    return Corpus.open(settings.corpus, reading, pairs) if settings.corpus else None, classifier
+
+
+def _second_classifier(settings: EmotionSettings) -> EmotionClassifier | None:
+    if settings.second_classifier is None:
+        return None
+    if settings.classifier and sha256_of(settings.classifier) == sha256_of(settings.second_classifier):
+        raise InputError(
+            "--second-classifier is the one that picks the replies, and so proves nothing; "
+            "train another with `shoptalk train emotion FILE --plain`"
+        )
+    return EmotionClassifier.load(settings.second_classifier)
+
+
+def _hits(answered: Answered, classifier: EmotionClassifier | None) -> list[float | None]:
+    if classifier is None:
+        return [None] * len(answered)
+    found = classifier.probabilities([prediction.output for _, prediction in answered]).argmax(axis=1)
+    return [float(label == sample.emotion) for label, (sample, _) in zip(found, answered, strict=True)]
+
+
+def _relevance(answered: Answered, settings: EmotionSettings) -> dict[str, float | None]:
+    """Likeness to the reply's own post, beside likeness to another's."""
+    posts = [unspaced(sample.post) for sample, _ in answered]
+    replies = [unspaced(prediction.output) for _, prediction in answered]
+    distinct = list(dict.fromkeys(posts))
+    shuffled = np.random.default_rng(0).permutation(len(distinct))
+    other_of = {distinct[a]: distinct[b] for a, b in zip(shuffled, np.roll(shuffled, 1), strict=True)}
+    metrics = {}
+    for name, texts in (("own_post", posts), ("random_post", [other_of[post] for post in posts])):
+        pairs = list(zip(replies, texts, strict=True)) if name == "own_post" or len(distinct) > 1 else []
+        metrics[f"characters_shared_with_{name}"] = mean([share_of(*map(set, map(words_of, pair))) for pair in pairs])
+        if settings.encoder != "none" and pairs:
+            encoder = load_encoder(settings.multilingual_encoder)
+            metrics[f"cosine_to_{name}"] = float((encoder.embed(replies) * encoder.embed(texts)).sum(axis=1).mean())
+    return metrics
+
+
+EMOTION = EmotionTask()

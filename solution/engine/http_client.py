@@ -1,0 +1,74 @@
+"""JSON over HTTP, with retries that stay inside a deadline."""
+
+import asyncio
+import email.utils
+import os
+import time
+from typing import Any
+
+import httpx
+
+from solution.engine.contract import Deadline, EngineError, EngineTimeoutError
+from solution.errors import first_line
+
+_RETRIED_STATUSES = (408, 409, 425, 429, 500, 502, 503, 504, 529)
+_ATTEMPTS = 5
+_FIRST_PAUSE_SECONDS = 0.2
+
+
+class RefusedError(EngineError):
+    """The server understood a request and will not take it, so a retry is no use."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class JsonClient:
+    def __init__(self, base_url: str) -> None:
+        self._key = (os.environ.get("SHOPTALK_API_KEY") or os.environ.get("OPENAI_API_KEY") or "").strip()
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        url = httpx.URL(base_url)
+        self._client = httpx.AsyncClient(base_url=url.copy_with(query=None), params=url.params, headers=headers, timeout=None)
+
+    async def request(self, path: str, body: dict[str, Any] | None, deadline: Deadline) -> Any:
+        """GET, or POST if there is a body. The clock is on the whole exchange, so a slow drip cannot stretch it."""
+        try:
+            async with asyncio.timeout(deadline.left):
+                return await self._with_retries(path, body, deadline)
+        except TimeoutError:
+            raise EngineTimeoutError("the server did not answer by the deadline") from None
+
+    async def _with_retries(self, path: str, body: dict[str, Any] | None, deadline: Deadline) -> Any:
+        for attempt in range(1, _ATTEMPTS + 1):
+            pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
+            try:
+                response = await self._client.request("POST" if body else "GET", path, json=body)
+                if response.is_success:
+                    return response.json()
+                cause = self._scrubbed(f"the server answered {response.status_code}: {response.text}")
+                if response.status_code not in _RETRIED_STATUSES:
+                    raise RefusedError(cause, response.status_code)
+                pause = _retry_after(response) or pause
+            except httpx.HTTPError as error:
+                cause = self._scrubbed(f"the server cannot be reached ({first_line(error)}); check --base-url")
+            except ValueError:
+                raise EngineError("the server's answer is not JSON; check that --base-url ends in /v1") from None
+            if pause >= deadline.left:
+                raise EngineTimeoutError(f"no time to retry after {pause:.1f} s: {cause}")
+            if attempt < _ATTEMPTS:
+                await asyncio.sleep(pause)
+        raise EngineError(cause)
+
+    def _scrubbed(self, message: str) -> str:
+        """Servers quote a bad key back, and errors are kept in the run folder."""
+        return " ".join((message.replace(self._key, "[key]") if self._key else message).split())[:400]
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    value = response.headers.get("retry-after", "")
+    try:
+        return max(0.0, float(value))
+    except ValueError:
+        moment = email.utils.parsedate_tz(value)
+        return max(0.0, email.utils.mktime_tz(moment) - time.time()) if moment else None

@@ -1,0 +1,170 @@
+"""How a model is laid out on cards, worked out from its config before anything is loaded."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from solution.engine.contract import EngineSpec
+from solution.engine.hardware import GIB, MIB, Card, shared_memory
+from solution.engine.hub import load_pretrained
+from solution.errors import InputError
+
+MEMORY_SHARE = 0.88
+SHARED_MEMORY_NEEDED = 160 * MIB
+_WORKING_MEMORY = 1.5 * GIB
+_DEFAULT_CONTEXT = 4096
+_SHORTEST_CONTEXT = 1024
+_NO_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")
+_BYTES = {"float32": 4, "float16": 2, "bfloat16": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class ModelShape:
+    family: str
+    width: int
+    inner_width: int
+    layers: int
+    heads: int
+    key_heads: int
+    head_width: int
+    embedding_parameters: int
+    trained_length: int
+    quantisation: dict[str, Any]
+
+    @classmethod
+    def of(cls, model: str) -> Self:
+        whole = load_pretrained(_read_config, model)
+        config = {**whole, **whole.get("text_config", {})}
+        width = config.get("hidden_size") or config.get("n_embd") or 0
+        heads = config.get("num_attention_heads") or config.get("n_head") or 1
+        return cls(
+            family=config.get("model_type", ""),
+            width=width,
+            inner_width=config.get("intermediate_size") or 4 * width,
+            layers=config.get("num_hidden_layers") or config.get("n_layer") or 1,
+            heads=heads,
+            key_heads=config.get("num_key_value_heads") or heads,
+            head_width=config.get("head_dim") or width // heads,
+            embedding_parameters=config.get("vocab_size", 0) * width * (1 if config.get("tie_word_embeddings") else 2),
+            trained_length=config.get("max_position_embeddings") or _DEFAULT_CONTEXT,
+            quantisation=_flattened(config.get("quantization_config") or {}),
+        )
+
+    def weight_bytes(self, dtype: str) -> float:
+        """An estimate for dense models."""
+        attention = 2 * self.width * self.head_width * (self.heads + self.key_heads)
+        parameters = self.layers * (attention + 3 * self.width * self.inner_width)
+        bits = self.quantisation.get("bits")
+        return parameters * (1.06 * bits / 8 if bits else _BYTES[dtype]) + self.embedding_parameters * _BYTES[dtype]
+
+    def cache_bytes_a_token(self, dtype: str) -> int:
+        return 2 * self.layers * self.key_heads * self.head_width * _BYTES[dtype]
+
+    def split_fault(self, ways: int) -> str | None:
+        group = max(1, self.quantisation.get("group_size") or 1)
+        if self.heads % ways or (self.key_heads % ways and ways % self.key_heads):
+            return f"its {self.heads} attention heads ({self.key_heads} for keys) do not divide by {ways}"
+        for width in (self.inner_width, self.heads * self.head_width):
+            if ways > 1 and width % (ways * group):
+                return f"a layer of width {width} does not divide into {ways} parts of whole {group}-weight groups"
+        return None
+
+    def vllm_fault(self) -> str | None:
+        """The setting for which vLLM would refuse a GPTQ checkpoint, such as auto-gptq made."""
+        settings = self.quantisation
+        if settings.get("quant_method") != "gptq":
+            return None
+        if not settings.get("sym", True):
+            return "sym=false"
+        if settings.get("bits") not in (4, 8):
+            return f"bits={settings.get('bits')}"
+        if settings.get("desc_act") and settings.get("group_size", -1) != -1:
+            return f"desc_act=true with group_size={settings['group_size']}"
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    dtype: str
+    context_length: int
+    step_tokens: int
+    tensor_parallel: int
+
+
+def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan:
+    """Raises InputError, with the mend, for a layout that cannot work."""
+    if spec.backend == "vllm" and (setting := shape.vllm_fault()):
+        raise InputError(
+            f"vLLM cannot load {spec.model}, a GPTQ checkpoint with {setting}: use its AWQ build, "
+            "or run `shoptalk quantize` on the original model"
+        )
+    dtype = _dtype(spec, shape, cards)
+    possible = [ways for ways in range(1, max(len(cards), 1) + 1) if not shape.split_fault(ways)]
+    if spec.tensor_parallel and spec.tensor_parallel not in possible:
+        cause = shape.split_fault(spec.tensor_parallel) or f"this machine has {len(cards)} cards"
+        raise InputError(
+            f"--tensor-parallel {spec.tensor_parallel} cannot work for {spec.model}: {cause}; "
+            f"use {' or '.join(map(str, possible))}"
+        )
+    wanted = min(spec.context_length or _DEFAULT_CONTEXT, shape.trained_length)
+    if not cards:
+        return Plan(dtype, wanted, 512, 1)
+    for ways in [spec.tensor_parallel] if spec.tensor_parallel else possible:
+        usable = ways * (MEMORY_SHARE * min(card.memory for card in cards) - _WORKING_MEMORY)
+        tokens = int((usable - shape.weight_bytes(dtype)) / max(1, shape.cache_bytes_a_token(dtype)))
+        if tokens >= (wanted if spec.context_length else min(wanted, _SHORTEST_CONTEXT)):
+            _require_shared_memory(ways if spec.backend == "vllm" else 1)
+            # A step cannot be interrupted, so on slow cards it has to be short to keep a deadline.
+            return Plan(dtype, min(wanted, tokens), 1024 * ways if _is_old(cards) else 8192, ways)
+    raise InputError(
+        f"{spec.model} needs about {shape.weight_bytes(dtype) / GIB:.0f} GiB for its weights, and with its context does "
+        f"not fit {spec.tensor_parallel or len(cards)} x {cards[0].name}: use a 4-bit build, or lower --context-length"
+    )
+
+
+def _is_old(cards: Sequence[Card]) -> bool:
+    return any(card.capability < 8 for card in cards)
+
+
+def _dtype(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> str:
+    if _is_old(cards) and spec.dtype == "bfloat16":
+        raise InputError(f"--dtype bfloat16: a {cards[0].name} has no bfloat16; leave --dtype out")
+    if spec.dtype == "float16" and shape.family in _NO_FLOAT16:
+        raise InputError(f"--dtype float16: {shape.family} models write nothing in it; leave --dtype out")
+    if spec.dtype or not cards:
+        return spec.dtype or "float32"
+    if shape.family in _NO_FLOAT16:
+        return "float32" if _is_old(cards) else "bfloat16"
+    return "float16" if _is_old(cards) or shape.quantisation else "bfloat16"
+
+
+def _require_shared_memory(ways: int) -> None:
+    free = shared_memory()
+    if ways > 1 and free is not None and free < SHARED_MEMORY_NEEDED:
+        raise InputError(
+            f"tensor parallelism needs 160 MiB of shared memory, and /dev/shm has {free // MIB}: "
+            "start the container with --shm-size=1g"
+        )
+
+
+def _flattened(quantisation: dict[str, Any]) -> dict[str, Any]:
+    """compressed-tensors keeps in a group what GPTQ and AWQ keep at the top."""
+    for group in quantisation.get("config_groups", {}).values():
+        weights = group.get("weights") or {}
+        return {**quantisation, "bits": weights.get("num_bits"), "group_size": weights.get("group_size")}
+    return quantisation
+
+
+def _read_config(model: str, **options: Any) -> dict[str, Any]:
+    folder = Path(model)
+    if not folder.is_dir():
+        from huggingface_hub import hf_hub_download
+
+        folder = Path(hf_hub_download(model, "config.json", **options)).parent
+    config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
+    # Early auto-gptq releases kept their settings in a file of their own.
+    if "quantization_config" not in config and (beside := folder / "quantize_config.json").exists():
+        config["quantization_config"] = {"quant_method": "gptq", **json.loads(beside.read_bytes())}
+    return config

@@ -1,0 +1,103 @@
+"""Several copies of a model as one engine."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from solution.engine.contract import (
+    Capabilities,
+    Deadline,
+    EngineLostError,
+    EngineTimeoutError,
+    GenerateRequest,
+    Generation,
+    ScoreRequest,
+    Scores,
+    SupervisedEngine,
+)
+from solution.errors import ShoptalkError
+from solution.notices import say_once
+
+_POLL_SECONDS = 0.02
+
+
+class ReplicaPool:
+    """A call goes to the least busy replica, and to another if that one dies under it."""
+
+    def __init__(self, replicas: Sequence[SupervisedEngine]) -> None:
+        self._busy = dict.fromkeys(replicas, 0)
+        self._lock = threading.Lock()
+        self._last_used = threading.local()
+        self._capabilities: Capabilities | None = None
+
+    @property
+    def capabilities(self) -> Capabilities:
+        while self._capabilities is None:
+            self.wait_ready()
+        return replace(self._capabilities, concurrency=self._capabilities.concurrency * len(self._busy))
+
+    def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
+        return self._call("generate", requests, deadline)
+
+    def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
+        return self._call("score", requests, deadline)
+
+    def wait_ready(self, timeout: float | None = None) -> bool:
+        """Ready means free too, so that no sample's clock runs while it queues behind another."""
+        give_up = Deadline.after(float("inf") if timeout is None else timeout)
+        while not (free := self._free_replicas()) and not give_up.passed:
+            time.sleep(_POLL_SECONDS)
+        return bool(free)
+
+    def close(self) -> None:
+        for replica in self._busy:
+            replica.close()
+
+    def _free_replicas(self) -> list[SupervisedEngine]:
+        ready, failures = [], []
+        for replica in self._busy:
+            try:
+                ready += [replica] if replica.wait_ready(0) else []
+            except ShoptalkError as error:
+                failures.append(error)
+        if len(failures) == len(self._busy):
+            raise failures[0]
+        if failures and ready:
+            say_once(f"going on without a replica: {failures[0]}")
+        self._capabilities = self._capabilities or (ready[0].capabilities if ready else None)
+        return [replica for replica in ready if self._busy[replica] < replica.capabilities.concurrency]
+
+    def _call(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
+        try:
+            return self._call_one(method, requests, deadline)
+        except EngineLostError:
+            # Only once, or a prompt that kills its replica would kill them all.
+            return self._call_one(method, requests, deadline)
+
+    def _call_one(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
+        replica = self._take(deadline)
+        try:
+            results: list[Any] = getattr(replica, method)(requests, deadline)
+            return results
+        finally:
+            with self._lock:
+                self._busy[replica] -= 1
+
+    def _take(self, deadline: Deadline) -> SupervisedEngine:
+        # A sample's calls come from one thread, and its last replica has its prompt cached.
+        last = getattr(self._last_used, "replica", None)
+        while not deadline.passed:
+            with self._lock:
+                try:
+                    free = self._free_replicas()
+                except ShoptalkError as error:
+                    raise EngineLostError(str(error)) from error
+                if free:
+                    chosen = min(free, key=lambda replica: self._busy[replica] - 1.5 * (replica is last))
+                    self._busy[chosen] += 1
+                    self._last_used.replica = chosen
+                    return chosen
+            time.sleep(_POLL_SECONDS)
+        raise EngineTimeoutError("the deadline passed before a replica was free")

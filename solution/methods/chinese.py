@@ -1,0 +1,78 @@
+"""Chinese text, and finding out whether a model can write it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from solution.engine.contract import EngineError, Prompt, Scoring
+from solution.errors import ShoptalkError
+from solution.files.sessions import read_sessions
+from solution.methods.corpus import Pair
+from solution.methods.model import Model
+from solution.methods.pick import likelihoods
+from solution.methods.write import sample_drafts
+from solution.notices import say_once
+from solution.templates import Templates
+
+_HAN = re.compile(r"[\u3400-\u9fff]")
+_BROKEN = re.compile(r"[\ufffd\x00-\x1f\ue000-\uf8ff\u3040-\u30ff]|https?:|@|(.{2,8})\1{3}")
+_LATIN = re.compile(r"[A-Za-z]")
+_PROBE_TOKENS = 24
+_DRAFTS = 6
+_REPLY_TOKENS = 40
+_MOST_NATS_A_CHARACTER = 4.0
+
+
+def unspaced(text: str) -> str:
+    """Corpora come split into words or not, and must give the same result either way."""
+    return "".join(text.split())
+
+
+def has_chinese(text: str) -> bool:
+    return _HAN.search(text) is not None
+
+
+def is_chinese_reply(text: str) -> bool:
+    han = len(_HAN.findall(text))
+    return han > len(_LATIN.findall(text)) // 2 and han > 0 and not _BROKEN.search(text)
+
+
+def chinese_drafts(model: Model, prompt: Prompt) -> list[str]:
+    # A token cap can fall inside a character.
+    texts = (unspaced(text).rstrip("\ufffd").strip('"“”') for text in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS))
+    return list(filter(is_chinese_reply, texts))
+
+
+def session_pairs(path: Path) -> Iterator[Pair]:
+    """Each Chinese utterance of a session file, with the one that it answers."""
+    for record in read_sessions(path):
+        said = list(map(unspaced, record.value))
+        yield from (Pair(a, b) for a, b in zip(said, said[1:], strict=False) if is_chinese_reply(b))
+
+
+def writes_chinese(model: Model, templates: Templates) -> bool:
+    """Ask for some, and where the engine can score, see whether everyday Chinese surprises the model."""
+    try:
+        if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+            [passage] = templates.lines("shared/chinese_passage")
+            logprobs, _ = likelihoods(model, [templates.prompt("shared/chinese_probe", topic=0)], [passage])
+            if -logprobs[0, 0] / len(passage) > _MOST_NATS_A_CHARACTER:
+                return False
+        prompts = (templates.prompt("shared/chinese_probe", topic=topic) for topic in range(3))
+        texts = [unspaced(model.write(prompt, _PROBE_TOKENS, stop=("\n",))).rstrip("\ufffd") for prompt in prompts]
+    except EngineError as error:
+        raise ShoptalkError(f"the model failed when asked for Chinese: {error}") from error
+    return all(map(is_chinese_reply, texts))
+
+
+def require_chinese(model: Model, templates: Templates, *, has_corpus: bool) -> bool:
+    """Whether the model writes Chinese. If it does not, a corpus has to stand in."""
+    if writes_chinese(model, templates):
+        return True
+    if not has_corpus:
+        raise ShoptalkError(
+            "this model does not write Chinese: give --corpus FILE to answer from, "
+            "or a model that does, such as --model Qwen/Qwen2.5-1.5B-Instruct"
+        )
+    say_once("this model does not write Chinese, so replies come from the corpus")
+    return False

@@ -1,0 +1,1 @@
+"""Multi-turn dialogue, as in NLPCC 2018 task 5."""

@@ -1,0 +1,136 @@
+"""The `reply` and `select` tasks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
+
+from solution.files.records import read_records
+from solution.files.sessions import read_sessions
+from solution.methods.chinese import session_pairs
+from solution.methods.corpus import Corpus
+from solution.methods.encoder import assisting_encoder
+from solution.methods.pick import MOST_LABELS
+from solution.methods.write import variety
+from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_of
+from solution.multiturn.matching import Matcher
+from solution.multiturn.replying import ReplyAnswerer
+from solution.multiturn.selecting import Choices, SelectAnswerer
+from solution.runs.family import Answerer, Family, Prediction
+from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.settings import MayChange, Settings
+from solution.templates import Templates
+
+
+class SelectSettings(Settings):
+    corpus: Path | None = Field(None, description="Training sessions to draw on.")
+
+    def open_corpus(self) -> Corpus | None:
+        path = self.corpus
+        return Corpus.open([path], "sessions", lambda: session_pairs(path)) if path else None
+
+
+class ReplySettings(SelectSettings):
+    with_replies: bool = Field(False, description="Each session's last line is the reference.")
+    bleu_unit: Annotated[Unit, MayChange] = Field("character", description="What BLEU counts.")
+
+
+class Session(BaseModel):
+    context: list[str]
+    reference: str | None = None
+
+
+class Selection(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    context: list[str] = Field(min_length=1)
+    candidates: list[str] = Field(min_length=2, max_length=MOST_LABELS)
+    answer: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _answer_is_a_candidate(self) -> Self:
+        if self.answer is not None and self.answer >= len(self.candidates):
+            raise ValueError(f"field 'answer': {self.answer} is past the last candidate; they count from 0")
+        return self
+
+
+class ReplyTask(Family[Session, list[str], ReplySettings]):
+    """Write the next turn of each Chinese chat session."""
+
+    name = "reply"
+    settings_type = ReplySettings
+
+    def read(self, path: Path, settings: ReplySettings) -> list[Session]:
+        sessions = []
+        for record in read_sessions(path):
+            if settings.with_replies and len(record.value) < 2:
+                raise record.error("with --with-replies a session needs a query and a reply; add a line")
+            reference = record.value.pop() if settings.with_replies else None
+            sessions.append(Session(context=record.value, reference=reference))
+        return sessions
+
+    def question(self, sample: Session) -> list[str]:
+        return sample.context
+
+    def check(self, settings: ReplySettings) -> None:
+        settings.open_corpus()
+
+    def answerer(self, settings: ReplySettings) -> Answerer[list[str]]:
+        return ReplyAnswerer(Templates(settings.templates), settings.open_corpus(), plain=settings.plain)
+
+    def score(self, answered: Sequence[tuple[Session, Prediction]], settings: ReplySettings) -> Scorecard:
+        unit = settings.bleu_unit
+        replies = [prediction.output for session, prediction in answered if session.reference]
+        references = [session.reference for session, _ in answered if session.reference]
+        metrics: dict[str, Any] = {
+            **{f"bleu_{n}": bleu(replies, references, n, unit) if references else None for n in range(1, 5)},
+            "tokenisation": TOKENISATION[unit],
+            "smoothing": SMOOTHING,
+            **variety([tokens_of(prediction.output, unit) for _, prediction in answered]),
+            "sources": Counter(prediction.details.get("source", "unknown") for _, prediction in answered),
+        }
+        scores = [
+            SampleScore(p.id, _shown(s.context), s.reference, bleu([p.output], [s.reference], 2, unit) if s.reference else None)
+            for s, p in answered
+        ]
+        return Scorecard(f"corpus BLEU-2 on {unit}s", metrics["bleu_2"], metrics, scores, [metrics_table(metrics)])
+
+
+class SelectTask(Family[Selection, Choices, SelectSettings]):
+    """Select the true reply among candidates."""
+
+    name = "select"
+    settings_type = SelectSettings
+    output_type = int
+
+    def read(self, path: Path, settings: SelectSettings) -> list[Selection]:
+        return [record.parse(Selection) for record in read_records(path)]
+
+    def question(self, sample: Selection) -> Choices:
+        return Choices(sample.context, sample.candidates)
+
+    def check(self, settings: SelectSettings) -> None:
+        settings.open_corpus()
+
+    def answerer(self, settings: SelectSettings) -> Answerer[Choices]:
+        encoder = assisting_encoder(settings, multilingual=True)
+        matcher = None if settings.plain else Matcher(settings.open_corpus(), encoder)
+        return SelectAnswerer(Templates(settings.templates), matcher)
+
+    def score(self, answered: Sequence[tuple[Selection, Prediction]], settings: SelectSettings) -> Scorecard:
+        scores = []
+        for sample, prediction in answered:
+            listing = "".join(f"\n{number}. {text}" for number, text in enumerate(sample.candidates))
+            hit = None if sample.answer is None else float(prediction.output == sample.answer)
+            scores.append(SampleScore(prediction.id, f"{_shown(sample.context)}\n{listing}", sample.answer, hit))
+        metrics = {"precision": mean([score.score for score in scores])}
+        return Scorecard("precision", metrics["precision"], metrics, scores, [metrics_table(metrics)])
+
+
+def _shown(context: Sequence[str]) -> str:
+    return "\n".join(f"{'BA'[(len(context) - at) % 2]}: {text}" for at, text in enumerate(context))
+
+
+REPLY, SELECT = ReplyTask(), SelectTask()

@@ -1,0 +1,1 @@
+"""Evaluator adapters and bundles."""
