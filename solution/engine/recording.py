@@ -11,20 +11,21 @@ import orjson
 
 from solution.engine.contract import (
     Deadline,
-    Engine,
     GenerateRequest,
     Generation,
     ScoreRequest,
     Scores,
+    SupervisedEngine,
 )
 
 
 class RecordingEngine:
     """Results are keyed by `identity` and the whole request, so a stale one is never served."""
 
-    def __init__(self, engine: Engine, path: Path, identity: str) -> None:
+    def __init__(self, engine: SupervisedEngine, path: Path, identity: str) -> None:
         self._engine, self._path, self._identity = engine, path, identity
         self.capabilities = engine.capabilities
+        self.wait_ready, self.close = engine.wait_ready, engine.close
         self._results: dict[str, dict[str, Any]] = {}
         self._lock = threading.Lock()
         for line in path.read_bytes().splitlines() if path.exists() else ():

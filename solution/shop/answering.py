@@ -44,8 +44,8 @@ class PlainAnswerer(Answerer[Asked]):
 
 
 class ShopAnswerer(Answerer[Asked]):
-    def __init__(self, assistance: Assistance, recipes: Mapping[Regime, Recipe]) -> None:
-        self._assistance, self._recipes = assistance, recipes
+    def __init__(self, assistance: Assistance, recipes: Mapping[Regime, Recipe], *, computes: bool = True) -> None:
+        self._assistance, self._recipes, self._computes = assistance, recipes, computes
         load_units()
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
@@ -54,7 +54,8 @@ class ShopAnswerer(Answerer[Asked]):
             yield replace(answer, details={"kind": routed.writing or routed.kind, **answer.details})
 
     def _answers(self, question: Question, model: Model) -> Iterator[Answer]:
-        if question.kind is Kind.CHOICE and (worked := arithmetic.solve(question)):
+        computes = self._computes and question.kind is Kind.CHOICE
+        if computes and (worked := arithmetic.solve(question)):
             output = write_picks(question.kind, [question.labels[worked.option]])
             yield Answer(output, {"method": worked.method, "confidence": 1.0, "signals": {"exact": worked.value}})
             return
@@ -66,7 +67,7 @@ class ShopAnswerer(Answerer[Asked]):
             recipe = self._recipes[contest.regime]
             for answer in pick(contest, recipe, model):
                 yield answer
-            if question.kind is Kind.CHOICE:
+            if computes:
                 yield from self._worked_answer(question, model, answer)
             if usable_stage(contest, recipe, model):
                 return

@@ -1,0 +1,23 @@
+# CUDA's libraries come in the wheels of requirements.txt, so the host supplies only its driver.
+FROM python:3.11.13-slim-bookworm
+
+ENV NVIDIA_VISIBLE_DEVICES=all \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    PYTHONUNBUFFERED=1
+
+# Triton, vLLM's attention on a T4, compiles a small C launcher at run time.
+COPY apt.txt /tmp/apt.txt
+RUN apt-get update \
+    && xargs -a /tmp/apt.txt apt-get install -y --no-install-recommends \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY requirements.txt /tmp/requirements.txt
+RUN pip install --no-cache-dir -r /tmp/requirements.txt
+
+RUN useradd --create-home --uid 1001 aicrowd
+USER 1001
+WORKDIR /home/aicrowd
+COPY --chown=1001:1001 . .
+
+ENV HF_HUB_OFFLINE=1 VLLM_NO_USAGE_STATS=1
+CMD ["python", "run.py", "doctor"]
