@@ -9,12 +9,12 @@ ENV NVIDIA_VISIBLE_DEVICES=all \
 COPY apt.txt /tmp/apt.txt
 RUN apt-get update \
     && xargs -a /tmp/apt.txt apt-get install -y --no-install-recommends \
-    && rm -rf /var/lib/apt/lists/*
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home --uid 1001 aicrowd
 
 COPY requirements.txt /tmp/requirements.txt
 RUN pip install --no-cache-dir -r /tmp/requirements.txt
 
-RUN useradd --create-home --uid 1001 aicrowd
 USER 1001
 WORKDIR /home/aicrowd
 COPY --chown=1001:1001 . .

@@ -1,6 +1,6 @@
 """Fit the weights that `select` ships with, on training sessions that are held out of its corpus.
 
-    python -m benchmarks.fit_select train.txt
+python -m benchmarks.fit_select train.txt
 """
 
 import random
@@ -28,11 +28,16 @@ def observe(sessions: list[list[str]]) -> list[Observation]:
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder) / "corpus.txt"
         corpus.write_text("\n\n".join("\n".join(session) for session in sessions[:-HELD_OUT]))
-        matcher = Matcher(SelectSettings(corpus=corpus).open_corpus(), load_encoder(MULTILINGUAL_ENCODER))
+        matcher = Matcher(
+            SelectSettings(corpus=corpus).open_corpus(), load_encoder(MULTILINGUAL_ENCODER)
+        )
     chance = random.Random(0)
     replies = [session[-1] for session in sessions[-HELD_OUT:]]
     return [
-        Observation(matcher.signals(context, [reply, *chance.sample(replies, CANDIDATES - 1)]), np.eye(CANDIDATES)[0])
+        Observation(
+            matcher.signals(context, [reply, *chance.sample(replies, CANDIDATES - 1)]),
+            np.eye(CANDIDATES)[0],
+        )
         for *context, reply in sessions[-HELD_OUT:]
     ]
 

@@ -25,7 +25,15 @@ from solution.shop.calibration import default_recipes, recipes_for
 from solution.shop.contests import Assistance
 from solution.shop.task import SHOP, ShopSettings, shop_prompts
 
-VARIANTS = ("full", "no model", "no arithmetic", "no early exit", "default weights", "model alone", "plain")
+VARIANTS = (
+    "full",
+    "no model",
+    "no arithmetic",
+    "no early exit",
+    "default weights",
+    "model alone",
+    "plain",
+)
 
 
 def answerer_for(variant: str, settings: ShopSettings) -> Answerer[Asked]:
@@ -36,7 +44,10 @@ def answerer_for(variant: str, settings: ShopSettings) -> Answerer[Asked]:
     if variant in ("default weights", "model alone"):
         recipes = default_recipes()
     if variant == "no early exit":
-        recipes = {regime: recipe.model_copy(update={"sure_at": None}) for regime, recipe in recipes.items()}
+        recipes = {
+            regime: recipe.model_copy(update={"sure_at": None})
+            for regime, recipe in recipes.items()
+        }
     encoders = None if variant == "model alone" else EncoderPair.load(settings)
     return ShopAnswerer(Assistance(prompts, encoders), recipes, computes=variant != "no arithmetic")
 
@@ -47,7 +58,10 @@ def measure(solver: Solver[Asked], path: Path, settings: ShopSettings) -> tuple[
     scorecard = SHOP.score(list(zip(samples, predictions, strict=True)), settings)
     estimates = (
         mean_over_tasks(resample_tasks(scores).values())
-        for scores in (scorecard.samples, [replace(s, task="all", counts=None) for s in scorecard.samples])
+        for scores in (
+            scorecard.samples,
+            [replace(s, task="all", counts=None) for s in scorecard.samples],
+        )
     )
     shown = (f"{e.value:.3f} ({e.low:.2f} to {e.high:.2f})" for e in estimates)
     return *shown, sum(prediction.status != "ok" for prediction in predictions)
@@ -70,7 +84,9 @@ def main() -> None:
             if variant == "no model":
                 solver.budget = Budget(seconds=0, spent=0, samples=1)
             rows = [(path.name, *measure(solver, path, settings)) for path in arguments.files]
-            show_table(Table(variant, ("set", "mean over tasks", "mean over rows", "late or failed"), rows))
+            show_table(
+                Table(variant, ("set", "mean over tasks", "mean over rows", "late or failed"), rows)
+            )
 
 
 if __name__ == "__main__":

@@ -33,7 +33,9 @@ def run(task: str, file: str | Path, **settings: Any) -> RunResult:
 def score(task: str, file: str | Path, predictions: str | Path, **settings: Any) -> RunResult:
     """Score anyone's answers into a run folder, as `shoptalk score` does."""
     family = _family(task)
-    return score_predictions(family, Path(file), Path(predictions), family.settings_type.load(**settings))
+    return score_predictions(
+        family, Path(file), Path(predictions), family.settings_type.load(**settings)
+    )
 
 
 class Assistant:
@@ -55,10 +57,14 @@ class Assistant:
     def ask(self, question: str, is_multiple_choice: bool | None = None) -> Prediction:
         return self.ask_many([question], is_multiple_choice)[0]
 
-    def ask_many(self, questions: Sequence[str], is_multiple_choice: bool | None = None) -> list[Prediction]:
+    def ask_many(
+        self, questions: Sequence[str], is_multiple_choice: bool | None = None
+    ) -> list[Prediction]:
         if isinstance(questions, str):
             raise InputError("ask_many takes a list of questions; use ask for one")
-        return self._solver.solve_in_order([Asked(require_text(text), is_multiple_choice) for text in questions])
+        return self._solver.solve_in_order(
+            [Asked(require_text(text), is_multiple_choice) for text in questions]
+        )
 
 
 def require_text(question: object) -> str:

@@ -93,7 +93,9 @@ class Settings(BaseModel):
             name = str(problem["loc"][0]) if problem["loc"] else ""
             place = f"--{name.replace('_', '-')}" if name not in stored else f"{config}: {name}"
             if problem["type"] == "extra_forbidden":
-                raise InputError(f"{place}: no such setting; {suggest(name, cls.model_fields)}") from None
+                raise InputError(
+                    f"{place}: no such setting; {suggest(name, cls.model_fields)}"
+                ) from None
             cause = problem["msg"].removeprefix("Value error, ")
             raise InputError(f"{place}: {cause}" if name else cause) from None
 
@@ -125,7 +127,11 @@ class Settings(BaseModel):
         digests = {}
         for name in self.fixed_on_resume():
             value = getattr(self, name)
-            if paths := [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, Path)]:
+            if paths := [
+                item
+                for item in (value if isinstance(value, list) else [value])
+                if isinstance(item, Path)
+            ]:
                 digests[name] = [sha256_of(path) for path in paths]
         return digests
 

@@ -97,11 +97,15 @@ class Templates:
         """A misspelt or broken override is refused now, not ignored or met an hour into a run."""
         names = _template_names(folder)
         if not names:
-            raise InputError(f"--templates {folder}: no .jinja files there; copy some from {TEMPLATES}")
+            raise InputError(
+                f"--templates {folder}: no .jinja files there; copy some from {TEMPLATES}"
+            )
         shipped = _template_names(TEMPLATES)
         for name in names:
             if name not in shipped and not Path(name).name.startswith("_"):
-                raise InputError(f"{folder / name}: overrides no template; {suggest(name, shipped)}")
+                raise InputError(
+                    f"{folder / name}: overrides no template; {suggest(name, shipped)}"
+                )
             try:
                 self._environment.get_template(name)
             except jinja2.TemplateSyntaxError as error:

@@ -34,7 +34,10 @@ def submit(
 def doctor(settings: Settings) -> None:
     """Check this machine, and whether the model fits it."""
     findings = examine(engine_spec(settings))
-    rows = [(finding.subject, "FAULT" if finding.is_fault else "ok", finding.found) for finding in findings]
+    rows = [
+        (finding.subject, "FAULT" if finding.is_fault else "ok", finding.found)
+        for finding in findings
+    ]
     show_table(Table("This machine", ("subject", "state", "found"), rows))
     show_table(Table("Versions", ("library", "version"), list(library_versions().items())))
     show_table(Table("Known faults", ("fault", "mend"), KNOWN_FAULTS))

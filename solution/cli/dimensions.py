@@ -16,7 +16,8 @@ from solution.social.store import open_store
 
 commands = typer.Typer(help="Manage the judge's dimensions and lists.", no_args_is_help=True)
 StorePath = Annotated[
-    Path | None, typer.Option(help="The store's file. Default: SHOPTALK_STORE, or one in your data folder.")
+    Path | None,
+    typer.Option(help="The store's file. Default: SHOPTALK_STORE, or one in your data folder."),
 ]
 
 
@@ -29,7 +30,9 @@ def add(
     store: StorePath = None,
 ) -> None:
     """Add a dimension, and print its key."""
-    dimension = as_dimension({"name": name, "description": description, "range_low": low, "range_high": high})
+    dimension = as_dimension(
+        {"name": name, "description": description, "range_low": low, "range_high": high}
+    )
     with open_store(store, write=True) as opened:
         pk = opened.save_dimension(dimension)
     print(pk)
@@ -39,8 +42,13 @@ def add(
 def list_all(store: StorePath = None) -> None:
     """List the dimensions and the lists, built-in ones too."""
     with open_store(store) as opened:
-        rows = [(d.name, f"{d.range_low} to {d.range_high}", pk) for pk, d in opened.dimensions().items()]
-        lists = [(name, ", ".join(d.name for d in opened.by_list_name(name))) for name in opened.lists()]
+        rows = [
+            (d.name, f"{d.range_low} to {d.range_high}", pk)
+            for pk, d in opened.dimensions().items()
+        ]
+        lists = [
+            (name, ", ".join(d.name for d in opened.by_list_name(name))) for name in opened.lists()
+        ]
     show_table(Table("Dimensions", ("name", "range", "key"), rows))
     show_table(Table("Lists", ("name", "dimensions"), lists))
 

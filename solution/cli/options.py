@@ -14,10 +14,14 @@ from solution.settings import Settings
 Command = Callable[..., None]
 # For commands that load a model but make no run folder.
 RUN_ONLY = ("out", "limit", "budget", "retry_failed", "track")
-_CONFIG = Annotated[Path | None, typer.Option(help="A TOML file of these settings. Flags override it.")]
+_CONFIG = Annotated[
+    Path | None, typer.Option(help="A TOML file of these settings. Flags override it.")
+]
 
 
-def with_settings(*, only: Collection[str] | None = None, without: Collection[str] = ()) -> Callable[[Command], Command]:
+def with_settings(
+    *, only: Collection[str] | None = None, without: Collection[str] = ()
+) -> Callable[[Command], Command]:
     """Replace a command's `settings` parameter by a flag for each field of its class."""
 
     def decorate(command: Command) -> Command:
@@ -35,9 +39,13 @@ def with_settings(*, only: Collection[str] | None = None, without: Collection[st
             command(settings=settings_type.load(config, **given), **arguments)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
-        annotations = {name: _flag(name, field) for name, field in fields.items()} | {"config": _CONFIG}
+        annotations = {name: _flag(name, field) for name, field in fields.items()} | {
+            "config": _CONFIG
+        }
         flags = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
             for name, annotation in annotations.items()
         ]
         with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]

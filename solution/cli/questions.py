@@ -32,7 +32,9 @@ def prompts(file: Path, settings: ShopSettings) -> None:
 def ask(
     text: Annotated[str, typer.Argument(help="The question, or - to read it from standard input.")],
     settings: ShopSettings,
-    multiple_choice: Annotated[bool | None, typer.Option(help="Default: as the text suggests.")] = None,
+    multiple_choice: Annotated[
+        bool | None, typer.Option(help="Default: as the text suggests.")
+    ] = None,
 ) -> None:
     """Answer one shopping question."""
     question = require_text(sys.stdin.read() if text == "-" else text)
@@ -47,7 +49,9 @@ def ask(
 @with_settings(without=RUN_ONLY)
 def chat(
     settings: PersonaSettings,
-    persona: Annotated[list[str] | None, typer.Option(help="A statement about the speaker. Repeatable.")] = None,
+    persona: Annotated[
+        list[str] | None, typer.Option(help="A statement about the speaker. Repeatable.")
+    ] = None,
 ) -> None:
     """Talk to a persona. End with Ctrl-D or /quit."""
     with Conversation(persona, settings) as conversation:

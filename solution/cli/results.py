@@ -24,7 +24,9 @@ def score(
     track: Annotated[int | None, typer.Option(help="For shop: only this track.")] = None,
     with_replies: Annotated[bool | None, typer.Option("--with-replies", help="For reply.")] = None,
     bleu_unit: Annotated[str | None, typer.Option(help="For reply: character or word.")] = None,
-    emotion: Annotated[list[str] | None, typer.Option(help="For emotion: those that were asked.")] = None,
+    emotion: Annotated[
+        list[str] | None, typer.Option(help="For emotion: those that were asked.")
+    ] = None,
     second_classifier: Annotated[Path | None, typer.Option(help="For emotion: the judge.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of the task's settings.")] = None,
 ) -> None:
@@ -46,7 +48,12 @@ def compare(
     if comparison.differences.rows:
         show_table(comparison.differences)
     rows = [
-        (change.id, change.task, *(str(output)[:_SHOWN_CHARACTERS] for output in change.outputs), *change.scores)
+        (
+            change.id,
+            change.task,
+            *(str(output)[:_SHOWN_CHARACTERS] for output in change.outputs),
+            *change.scores,
+        )
         for change in comparison.changes[:changes]
     ]
     if rows:

@@ -13,7 +13,9 @@ from solution.runs.loop import run_task
 from solution.settings import Settings
 
 commands = typer.Typer()
-InputFile = Annotated[Path, typer.Argument(help="The input. If it holds references, the run is scored.")]
+InputFile = Annotated[
+    Path, typer.Argument(help="The input. If it holds references, the run is scored.")
+]
 
 
 def run_and_show(family: AnyFamily, file: Path, settings: Settings) -> None:

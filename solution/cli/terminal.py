@@ -44,7 +44,9 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2) as bar:
+    with Progress(
+        *columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2
+    ) as bar:
         task = bar.add_task("loading", total=None)
         yield lambda done, total: bar.update(task, description=label, completed=done, total=total)
 

@@ -31,7 +31,9 @@ def calibration(
     file: Path,
     out: OutFolder,
     settings: ShopSettings,
-    passes: Annotated[list[Pass] | None, typer.Option("--pass", help="Repeatable. Default: try all.")] = None,
+    passes: Annotated[
+        list[Pass] | None, typer.Option("--pass", help="Repeatable. Default: try all.")
+    ] = None,
 ) -> None:
     """Fit the weights of fused picking for a model, from labelled shopping questions."""
     with progress_bar("calibration") as progress:
@@ -50,8 +52,12 @@ def lora(files: list[Path], out: OutFolder, settings: LoraSettings) -> None:
 def merge(
     adapter: Path,
     out: OutFolder,
-    weight: Annotated[float, typer.Option(min=0, max=4, help="0 is the base model, 1 the adapter as trained.")] = 1.0,
-    model: Annotated[str | None, typer.Option(help="The base model. Default: the adapter's own.")] = None,
+    weight: Annotated[
+        float, typer.Option(min=0, max=4, help="0 is the base model, 1 the adapter as trained.")
+    ] = 1.0,
+    model: Annotated[
+        str | None, typer.Option(help="The base model. Default: the adapter's own.")
+    ] = None,
 ) -> None:
     """Fold an adapter into its base model, for `quantize` or `submit`."""
     merge_adapter(adapter, out, weight, model)
@@ -66,11 +72,15 @@ def emotion(file: Path, out: OutFolder, settings: Settings) -> None:
 
 
 @commands.command()
-@with_settings(without={*RUN_ONLY, "plain", "calibration", "encoder", "multilingual_encoder"} - {"limit"})
+@with_settings(
+    without={*RUN_ONLY, "plain", "calibration", "encoder", "multilingual_encoder"} - {"limit"}
+)
 def classify(
     file: Path,
     settings: Settings,
-    classifier: Annotated[Path | None, typer.Option(help="From `train emotion`. Default: ask the model.")] = None,
+    classifier: Annotated[
+        Path | None, typer.Option(help="From `train emotion`. Default: ask the model.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Write the file again here, relabelled.")] = None,
 ) -> None:
     """Label the emotion of each text in a TSV, posts or pairs file."""
@@ -89,7 +99,9 @@ def convert(
     data_set: converting.DataSet,
     file: Path,
     out: Annotated[Path, typer.Option(help="The JSON Lines file to write.")],
-    products: Annotated[Path | None, typer.Option(help="ESCI's products, unless FILE has titles.")] = None,
+    products: Annotated[
+        Path | None, typer.Option(help="ESCI's products, unless FILE has titles.")
+    ] = None,
     split: Annotated[str, typer.Option(help="train, test, or all.")] = "train",
     limit: Annotated[int | None, typer.Option(min=1, help="Write only N rows.")] = None,
 ) -> None:

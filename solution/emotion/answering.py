@@ -51,28 +51,39 @@ class EmotionAnswerer(Answerer[Wanted]):
     def __init__(self, helpers: Helpers, *, plain: bool) -> None:
         self._helpers, self._plain = helpers, plain
         self._model_writes = False
-        self._stock = [line.split(" | ") for line in helpers.templates.lines("emotion/stock_replies")]
+        self._stock = [
+            line.split(" | ") for line in helpers.templates.lines("emotion/stock_replies")
+        ]
         # For posts that share no words with the corpus. Embedded now, so that they are remembered.
         self._reserve: dict[int | None, list[Pair]] = defaultdict(list)
         for pair in helpers.corpus.sample() if helpers.corpus else ():
             if len(self._reserve[pair.label]) < _RESERVE and 3 < len(pair.reply) <= _LONGEST_REPLY:
                 self._reserve[pair.label].append(pair)
         if helpers.encoder:
-            helpers.encoder.embed([pair.reply for pairs in self._reserve.values() for pair in pairs])
+            helpers.encoder.embed(
+                [pair.reply for pairs in self._reserve.values() for pair in pairs]
+            )
 
     def prepare(self, model: Model) -> None:
-        self._model_writes = require_chinese(model, self._helpers.templates, has_corpus=bool(self._helpers.corpus))
+        self._model_writes = require_chinese(
+            model, self._helpers.templates, has_corpus=bool(self._helpers.corpus)
+        )
 
     def answers(self, question: Wanted, model: Model) -> Iterator[Answer]:
         wanted = replace(question, post=unspaced(question.post))
         for answer in self._answers(wanted, model):
-            yield replace(answer, details={"post": question.post, "emotion": question.emotion, **answer.details})
+            yield replace(
+                answer,
+                details={"post": question.post, "emotion": question.emotion, **answer.details},
+            )
 
     def _answers(self, wanted: Wanted, model: Model) -> Iterator[Answer]:
         templates, classifier = self._helpers.templates, self._helpers.classifier
         retrieved = self._retrieve(wanted)
         drafts = [Draft(pair.reply, "corpus") for pair in retrieved]
-        drafts = distinct_drafts([*drafts, *(Draft(text, "stock") for text in self._stock[wanted.emotion])])
+        drafts = distinct_drafts(
+            [*drafts, *(Draft(text, "stock") for text in self._stock[wanted.emotion])]
+        )
         labelled = {pair.reply for pair in retrieved if pair.label == wanted.emotion}
         ranked = self._ranked(wanted, drafts, self._shown(wanted, drafts, labelled))
         cheap = _answer(ranked)
@@ -82,20 +93,30 @@ class EmotionAnswerer(Answerer[Wanted]):
         prompt = templates.prompt("emotion/reply", post=wanted.post, emotion=wanted.emotion)
         if self._plain:
             text = unspaced(model.write(prompt, _PLAIN_TOKENS))
-            yield Answer(text, {"source": "model"}) if is_chinese_reply(text) else replace(cheap, marks=UNUSABLE)
+            yield (
+                Answer(text, {"source": "model"})
+                if is_chinese_reply(text)
+                else replace(cheap, marks=UNUSABLE)
+            )
             return
-        written = [Draft(text, "model") for text in chinese_drafts(model, prompt) if text != wanted.post]
+        written = [
+            Draft(text, "model") for text in chinese_drafts(model, prompt) if text != wanted.post
+        ]
         if not written:
             yield replace(cheap, marks=UNUSABLE)
             return
         drafts = distinct_drafts([*written, *(draft for draft, _ in ranked[:_CHECKED_BY_MODEL])])
         yield _answer(self._ranked(wanted, drafts, self._shown(wanted, drafts, labelled)))
         if classifier is None and not model.hurried:
-            shown = np.array([model_probabilities(model, templates, d.text)[wanted.emotion] for d in drafts])
+            shown = np.array(
+                [model_probabilities(model, templates, d.text)[wanted.emotion] for d in drafts]
+            )
         else:
             shown = self._shown(wanted, drafts, labelled)
         answer = _answer(self._ranked(wanted, drafts, shown))
-        yield replace(answer, details={**answer.details, **self._judged(wanted, answer.output, model)})
+        yield replace(
+            answer, details={**answer.details, **self._judged(wanted, answer.output, model)}
+        )
 
     def _retrieve(self, wanted: Wanted) -> list[Pair]:
         corpus, encoder = self._helpers.corpus, self._helpers.encoder
@@ -107,25 +128,58 @@ class EmotionAnswerer(Answerer[Wanted]):
             for field in ("prompt", "reply"):
                 pairs += corpus.search(wanted.post, _RETRIEVED, field=field, label=label)
             reserve = self._reserve[label]
-            near = encoder.cosines([wanted.post], [p.reply for p in reserve])[0] if encoder and reserve else None
-            pairs += reserve[:_RETRIEVED] if near is None else [reserve[at] for at in best_first(near)[:_RETRIEVED]]
-        return [pair for pair in pairs if len(pair.reply) <= _LONGEST_REPLY and pair.reply != wanted.post]
+            near = (
+                encoder.cosines([wanted.post], [p.reply for p in reserve])[0]
+                if encoder and reserve
+                else None
+            )
+            pairs += (
+                reserve[:_RETRIEVED]
+                if near is None
+                else [reserve[at] for at in best_first(near)[:_RETRIEVED]]
+            )
+        return [
+            pair
+            for pair in pairs
+            if len(pair.reply) <= _LONGEST_REPLY and pair.reply != wanted.post
+        ]
 
     def _shown(self, wanted: Wanted, drafts: Sequence[Draft], labelled: set[str]) -> Vector:
         """How surely each draft shows the emotion, without asking the model."""
-        texts, classifier, encoder = [draft.text for draft in drafts], self._helpers.classifier, self._helpers.encoder
+        texts, classifier, encoder = (
+            [draft.text for draft in drafts],
+            self._helpers.classifier,
+            self._helpers.encoder,
+        )
         if classifier:
-            both = [classifier.probabilities(texts, quick=quick)[:, wanted.emotion] for quick in (True, False)]
+            both = [
+                classifier.probabilities(texts, quick=quick)[:, wanted.emotion]
+                for quick in (True, False)
+            ]
             return np.asarray(np.minimum(*both))
-        shown = np.array([0.5 * (draft.source != "corpus" or draft.text in labelled) for draft in drafts])
-        return shown + 0.5 * encoder.cosines(self._stock[wanted.emotion], texts).mean(axis=0) if encoder else shown
+        shown = np.array(
+            [0.5 * (draft.source != "corpus" or draft.text in labelled) for draft in drafts]
+        )
+        return (
+            shown + 0.5 * encoder.cosines(self._stock[wanted.emotion], texts).mean(axis=0)
+            if encoder
+            else shown
+        )
 
-    def _ranked(self, wanted: Wanted, drafts: Sequence[Draft], shown: Vector) -> list[tuple[Draft, float]]:
+    def _ranked(
+        self, wanted: Wanted, drafts: Sequence[Draft], shown: Vector
+    ) -> list[tuple[Draft, float]]:
         terms = set(search_terms(wanted.post))
         near = 0.3 * np.array([share_of(terms, set(search_terms(draft.text))) for draft in drafts])
         if self._helpers.encoder:
-            near += self._helpers.encoder.cosines([wanted.post], [draft.text for draft in drafts])[0]
-        worth = _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN) + near + [_HEAD_START[d.source] for d in drafts]
+            near += self._helpers.encoder.cosines([wanted.post], [draft.text for draft in drafts])[
+                0
+            ]
+        worth = (
+            _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN)
+            + near
+            + [_HEAD_START[d.source] for d in drafts]
+        )
         return [(drafts[at], round(float(shown[at]), 3)) for at in best_first(worth)]
 
     def _judged(self, wanted: Wanted, reply: str, model: Model) -> dict[str, int]:
@@ -133,7 +187,12 @@ class EmotionAnswerer(Answerer[Wanted]):
         values = {"post": wanted.post, "reply": reply, "emotion": NAMES[wanted.emotion]}
         if not model.hurried:
             with suppress(EngineError):
-                rating = rate(model, lambda *_: self._helpers.templates.prompt("emotion/judge", **values), 0, 2)
+                rating = rate(
+                    model,
+                    lambda *_: self._helpers.templates.prompt("emotion/judge", **values),
+                    0,
+                    2,
+                )
                 return {"model_judged_score": rating.score}
         return {}
 

@@ -25,7 +25,11 @@ def ngram_vectoriser(**options: Any) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     return TfidfVectorizer(
-        analyzer="char", ngram_range=(1, 3), sublinear_tf=True, preprocessor=lambda t: unspaced(t).lower(), **options
+        analyzer="char",
+        ngram_range=(1, 3),
+        sublinear_tf=True,
+        preprocessor=lambda t: unspaced(t).lower(),
+        **options,
     )
 
 
@@ -57,7 +61,9 @@ class EmotionClassifier:
         folder.mkdir(parents=True, exist_ok=True)
         arrays = io.BytesIO()
         np.savez_compressed(arrays, idf=self.idf, quick=self.quick, full=self.full)
-        write_json(folder / MANIFEST, {"format": FORMAT, "encoder": self.encoder, "ngrams": self.ngrams})
+        write_json(
+            folder / MANIFEST, {"format": FORMAT, "encoder": self.encoder, "ngrams": self.ngrams}
+        )
         write_atomically(folder / _WEIGHTS, arrays.getvalue())
 
     @classmethod
@@ -67,9 +73,17 @@ class EmotionClassifier:
             with np.load(folder / _WEIGHTS, allow_pickle=False) as arrays:
                 if len(arrays["idf"]) != len(manifest["ngrams"]):
                     raise ValueError("its two files do not match")
-                return cls(manifest["ngrams"], arrays["idf"], arrays["quick"], arrays["full"], manifest["encoder"])
+                return cls(
+                    manifest["ngrams"],
+                    arrays["idf"],
+                    arrays["quick"],
+                    arrays["full"],
+                    manifest["encoder"],
+                )
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"{folder}: damaged ({error}); run `shoptalk train emotion` again") from None
+            raise InputError(
+                f"{folder}: damaged ({error}); run `shoptalk train emotion` again"
+            ) from None
 
     @cached_property
     def _vectoriser(self) -> Any:

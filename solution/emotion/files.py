@@ -28,7 +28,9 @@ class Post(BaseModel):
     def _from_list(cls, value: Any) -> Any:
         if isinstance(value, list) and len(value) > 2:
             raise ValueError("a post should be [text, label]; put each in a list of its own")
-        return dict(zip(cls.model_fields, value, strict=False)) if isinstance(value, list) else value
+        return (
+            dict(zip(cls.model_fields, value, strict=False)) if isinstance(value, list) else value
+        )
 
 
 def read_posts(path: Path) -> list[Post]:
@@ -42,7 +44,12 @@ def is_pairs_file(path: Path) -> bool:
     with open_text(path) as stream:
         opening = stream.read(1 << 16)
     text = r'"(?:[^"\\]|\\.)*"'
-    return bool(re.match(rf"\s*(?:\[\s*){{3}}|\s*(?:\[\s*){{2}}{text}[^\]]*\]\s*,\s*\[\s*{text}[^\]]*\]\s*\]\s*\[", opening))
+    return bool(
+        re.match(
+            rf"\s*(?:\[\s*){{3}}|\s*(?:\[\s*){{2}}{text}[^\]]*\]\s*,\s*\[\s*{text}[^\]]*\]\s*\]\s*\[",
+            opening,
+        )
+    )
 
 
 def read_pairs(path: Path) -> Iterator[tuple[Post, Post]]:
@@ -50,7 +57,9 @@ def read_pairs(path: Path) -> Iterator[tuple[Post, Post]]:
         if not isinstance(record.value, list) or len(record.value) != 2:
             raise record.error("a pair should be [[post, label], [reply, label]]")
         # Real corpora hold a few empty texts, which are no reason to refuse a million pairs.
-        if not any(isinstance(part, list) and part and not str(part[0]).strip() for part in record.value):
+        if not any(
+            isinstance(part, list) and part and not str(part[0]).strip() for part in record.value
+        ):
             post, reply = (Record(part, path, record.line).parse(Post) for part in record.value)
             yield post, reply
 
@@ -66,7 +75,10 @@ def corpus_pairs(path: Path) -> Iterator[Pair]:
     """From a pairs file, or from chat sessions, which have no labels."""
     if not looks_like_json(path):
         return session_pairs(path)
-    pairs = (Pair(unspaced(post.post), unspaced(reply.post), reply.label) for post, reply in read_pairs(path))
+    pairs = (
+        Pair(unspaced(post.post), unspaced(reply.post), reply.label)
+        for post, reply in read_pairs(path)
+    )
     return (pair for pair in pairs if is_chinese_reply(pair.reply))
 
 
@@ -80,7 +92,9 @@ def _read_lines(path: Path) -> Iterator[Post]:
         record = Record(cells[-2:], path, number)
         labelled = len(cells) > 1 if labelled is None else labelled
         if labelled != (len(cells) > 1):
-            raise record.error("some lines have TAB and a label and some do not; mend or remove the odd ones")
+            raise record.error(
+                "some lines have TAB and a label and some do not; mend or remove the odd ones"
+            )
         count += 1
         yield record.parse(Post)
     if not count:
@@ -90,5 +104,8 @@ def _read_lines(path: Path) -> Iterator[Post]:
 def _cells(line: str, is_csv: bool) -> list[str]:
     cells = re.split(r"[,;](?=[^,;]*$)", line.rstrip(",; ")) if is_csv else line.split("\t")
     # Spreadsheets put quotes round a cell that holds one.
-    unquoted = (c[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', c) else c for c in map(str.strip, cells))
+    unquoted = (
+        c[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', c) else c
+        for c in map(str.strip, cells)
+    )
     return [cell for cell in unquoted if cell]

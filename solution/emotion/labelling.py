@@ -41,8 +41,13 @@ def relabelled(pairs: Iterable[Pair], classifier: EmotionClassifier) -> Iterator
     """A reply that the classifier is unsure of counts as Other, so it is not offered as emotional."""
     for batch in _batches(pairs):
         probabilities = classifier.probabilities([pair.reply for pair in batch], quick=True)
-        labels = np.where(probabilities.max(axis=1) >= _SURE_ENOUGH_TO_INDEX, probabilities.argmax(axis=1), OTHER)
-        yield from (Pair(pair.prompt, pair.reply, int(label)) for pair, label in zip(batch, labels, strict=True))
+        labels = np.where(
+            probabilities.max(axis=1) >= _SURE_ENOUGH_TO_INDEX, probabilities.argmax(axis=1), OTHER
+        )
+        yield from (
+            Pair(pair.prompt, pair.reply, int(label))
+            for pair, label in zip(batch, labels, strict=True)
+        )
 
 
 @contextmanager
@@ -56,15 +61,23 @@ def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Label
 
         def label(text: str) -> int:
             engine.wait_ready()
-            return int(model_probabilities(Model(engine, Deadline.after(settings.deadline)), templates, text).argmax())
+            return int(
+                model_probabilities(
+                    Model(engine, Deadline.after(settings.deadline)), templates, text
+                ).argmax()
+            )
 
         try:
             yield lambda texts: list(map(label, texts))
         except EngineError as error:
-            raise ShoptalkError(f"the model failed: {error}; raise --deadline, or give --classifier") from error
+            raise ShoptalkError(
+                f"the model failed: {error}; raise --deadline, or give --classifier"
+            ) from error
 
 
-def classify_file(source: Path, out: Path | None, classifier: Path | None, settings: Settings) -> Table:
+def classify_file(
+    source: Path, out: Path | None, classifier: Path | None, settings: Settings
+) -> Table:
     """Relabel into `out`, in the input's shape. The table has scores if the input has labels."""
     if out and out.exists():
         raise InputError(f"{out}: exists already; give --out a new name")
@@ -80,11 +93,20 @@ def classify_file(source: Path, out: Path | None, classifier: Path | None, setti
     if out:
         _write_relabelled(out, list(zip(texts, found, strict=True)), as_pairs=is_pairs_file(source))
     if None in given:
-        return Table("Emotions", ("text", "emotion"), [(t, NAMES[n]) for t, n in zip(texts, found, strict=True)])
+        return Table(
+            "Emotions",
+            ("text", "emotion"),
+            [(t, NAMES[n]) for t, n in zip(texts, found, strict=True)],
+        )
     from sklearn.metrics import accuracy_score, f1_score
 
-    scores = [("accuracy", accuracy_score(given, found)), ("macro F1", f1_score(given, found, average="macro"))]
-    return Table("Agreement with the file's labels", ("metric", "value"), [("texts", len(found)), *scores])
+    scores = [
+        ("accuracy", accuracy_score(given, found)),
+        ("macro F1", f1_score(given, found, average="macro")),
+    ]
+    return Table(
+        "Agreement with the file's labels", ("metric", "value"), [("texts", len(found)), *scores]
+    )
 
 
 def _write_relabelled(out: Path, rows: list[tuple[str, int]], *, as_pairs: bool) -> None:
@@ -93,7 +115,9 @@ def _write_relabelled(out: Path, rows: list[tuple[str, int]], *, as_pairs: bool)
     elif out.suffix == ".json":
         write_atomically(out, orjson.dumps(rows))
     else:
-        write_atomically(out, "".join(f"{' '.join(text.split())}\t{label}\n" for text, label in rows).encode())
+        write_atomically(
+            out, "".join(f"{' '.join(text.split())}\t{label}\n" for text, label in rows).encode()
+        )
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:

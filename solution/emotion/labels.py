@@ -6,7 +6,11 @@ from pydantic import BeforeValidator
 
 NAMES = ("Other", "Like", "Sadness", "Disgust", "Anger", "Happiness")
 OTHER = 0
-_NUMBER_OF = {key: number for number, name in enumerate(NAMES) for key in (name.lower(), str(number), f"{number}.0")}
+_NUMBER_OF = {
+    key: number
+    for number, name in enumerate(NAMES)
+    for key in (name.lower(), str(number), f"{number}.0")
+}
 
 
 def emotion_number(given: Any) -> int:

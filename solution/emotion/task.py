@@ -29,10 +29,15 @@ from solution.templates import Templates
 
 class EmotionSettings(Settings):
     emotion: list[str] = Field(
-        default_factory=lambda: list(NAMES[1:]), description="A name or number. Repeatable. Default: all but Other."
+        default_factory=lambda: list(NAMES[1:]),
+        description="A name or number. Repeatable. Default: all but Other.",
     )
-    corpus: list[Path] = Field([], description="Labelled pairs or chat sessions to draw on. Repeatable.")
-    classifier: Path | None = Field(None, description="From `train emotion`: relabels the corpus, checks drafts.")
+    corpus: list[Path] = Field(
+        [], description="Labelled pairs or chat sessions to draw on. Repeatable."
+    )
+    classifier: Path | None = Field(
+        None, description="From `train emotion`: relabels the corpus, checks drafts."
+    )
     second_classifier: Annotated[Path | None, MayChange] = Field(
         None, description="Another classifier, used only to measure emotion accuracy."
     )
@@ -89,31 +94,53 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
         metrics = {
             "emotion_accuracy": mean(hits),
             "agreement_with_picking_classifier_not_independent": mean(_hits(answered, picker)),
-            "model_judged_score_0_to_2": mean([p.details.get("model_judged_score") for _, p in answered]),
+            "model_judged_score_0_to_2": mean(
+                [p.details.get("model_judged_score") for _, p in answered]
+            ),
             **variety([words_of(unspaced(p.output)) for _, p in answered]),
             **_relevance(answered, settings),
             "sources": Counter(p.details.get("source", "unknown") for _, p in answered),
             "drew_on": [str(path) for path in settings.corpus],
         }
         scores = [
-            SampleScore(p.id, f"A posts: {s.post}\nB is to reply with: {NAMES[s.emotion]}", None, hit, NAMES[s.emotion])
+            SampleScore(
+                p.id,
+                f"A posts: {s.post}\nB is to reply with: {NAMES[s.emotion]}",
+                None,
+                hit,
+                NAMES[s.emotion],
+            )
             for (s, p), hit in zip(answered, hits, strict=True)
         ]
-        return Scorecard("emotion accuracy by --second-classifier", mean(hits), metrics, scores, [metrics_table(metrics)])
+        return Scorecard(
+            "emotion accuracy by --second-classifier",
+            mean(hits),
+            metrics,
+            scores,
+            [metrics_table(metrics)],
+        )
 
     def exports(self, answered: Answered) -> dict[str, bytes]:
         """Two runs in the shape of the task's training file: the best drafts, and the second best."""
-        replies = [[p.output for _, p in answered], [p.details.get("second_reply") for _, p in answered]]
+        replies = [
+            [p.output for _, p in answered],
+            [p.details.get("second_reply") for _, p in answered],
+        ]
         return {
             f"nlpcc_run_{number}.json": orjson.dumps(
-                [[[s.post, s.post_label or 0], [text, s.emotion]] for (s, _), text in zip(answered, texts, strict=True)]
+                [
+                    [[s.post, s.post_label or 0], [text, s.emotion]]
+                    for (s, _), text in zip(answered, texts, strict=True)
+                ]
             )
             for number, texts in enumerate(replies, 1)
             if None not in texts
         }
 
 
-def _corpus_and_classifier(settings: EmotionSettings) -> tuple[Corpus | None, EmotionClassifier | None]:
+def _corpus_and_classifier(
+    settings: EmotionSettings,
+) -> tuple[Corpus | None, EmotionClassifier | None]:
     classifier = EmotionClassifier.load(settings.classifier) if settings.classifier else None
 
     def pairs() -> Iterator[Pair]:
@@ -127,7 +154,9 @@ def _corpus_and_classifier(settings: EmotionSettings) -> tuple[Corpus | None, Em
 def _second_classifier(settings: EmotionSettings) -> EmotionClassifier | None:
     if settings.second_classifier is None:
         return None
-    if settings.classifier and sha256_of(settings.classifier) == sha256_of(settings.second_classifier):
+    if settings.classifier and sha256_of(settings.classifier) == sha256_of(
+        settings.second_classifier
+    ):
         raise InputError(
             "--second-classifier is the one that picks the replies, and so proves nothing; "
             "train another with `shoptalk train emotion FILE --plain`"
@@ -138,8 +167,12 @@ def _second_classifier(settings: EmotionSettings) -> EmotionClassifier | None:
 def _hits(answered: Answered, classifier: EmotionClassifier | None) -> list[float | None]:
     if classifier is None:
         return [None] * len(answered)
-    found = classifier.probabilities([prediction.output for _, prediction in answered]).argmax(axis=1)
-    return [float(label == sample.emotion) for label, (sample, _) in zip(found, answered, strict=True)]
+    found = classifier.probabilities([prediction.output for _, prediction in answered]).argmax(
+        axis=1
+    )
+    return [
+        float(label == sample.emotion) for label, (sample, _) in zip(found, answered, strict=True)
+    ]
 
 
 def _relevance(answered: Answered, settings: EmotionSettings) -> dict[str, float | None]:
@@ -148,14 +181,24 @@ def _relevance(answered: Answered, settings: EmotionSettings) -> dict[str, float
     replies = [unspaced(prediction.output) for _, prediction in answered]
     distinct = list(dict.fromkeys(posts))
     shuffled = np.random.default_rng(0).permutation(len(distinct))
-    other_of = {distinct[a]: distinct[b] for a, b in zip(shuffled, np.roll(shuffled, 1), strict=True)}
+    other_of = {
+        distinct[a]: distinct[b] for a, b in zip(shuffled, np.roll(shuffled, 1), strict=True)
+    }
     metrics = {}
     for name, texts in (("own_post", posts), ("random_post", [other_of[post] for post in posts])):
-        pairs = list(zip(replies, texts, strict=True)) if name == "own_post" or len(distinct) > 1 else []
-        metrics[f"characters_shared_with_{name}"] = mean([share_of(*map(set, map(words_of, pair))) for pair in pairs])
+        pairs = (
+            list(zip(replies, texts, strict=True))
+            if name == "own_post" or len(distinct) > 1
+            else []
+        )
+        metrics[f"characters_shared_with_{name}"] = mean(
+            [share_of(*map(set, map(words_of, pair))) for pair in pairs]
+        )
         if settings.encoder != "none" and pairs:
             encoder = load_encoder(settings.multilingual_encoder)
-            metrics[f"cosine_to_{name}"] = float((encoder.embed(replies) * encoder.embed(texts)).sum(axis=1).mean())
+            metrics[f"cosine_to_{name}"] = float(
+                (encoder.embed(replies) * encoder.embed(texts)).sum(axis=1).mean()
+            )
     return metrics
 
 

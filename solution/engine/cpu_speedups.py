@@ -33,7 +33,9 @@ class _PrepackedLinear(torch.nn.Module):
         return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
 
 
-def _attention(module: Any, query: Any, key: Any, value: Any, attention_mask: Any, **options: Any) -> Any:
+def _attention(
+    module: Any, query: Any, key: Any, value: Any, attention_mask: Any, **options: Any
+) -> Any:
     """PyTorch's fused kernel is slow for a single query, where two matrix products do the same."""
     rows, heads, queries, width = query.shape
     is_ordinary = options.get("position_bias") is None and options.get("softcap") is None

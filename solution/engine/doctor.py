@@ -15,12 +15,30 @@ from solution.errors import ShoptalkError
 _DRIVER_FOR_CUDA_13 = 580
 KNOWN_FAULTS = (
     ("a bfloat16 checkpoint raises on a T4", "leave --dtype out: float16 is chosen there"),
-    ("out of memory at the model's own context length", "4,096 tokens at most are used; lower --context-length"),
-    ("GPTQ in float16 writes only !!!!", "use the AWQ build of the model; the start-up check catches it"),
-    ("Gemma 3 in float16 writes nothing", "leave --dtype out: float32 is chosen there, at twice the memory"),
-    ("a quantised layer does not divide among the cards", "use a replica on each card, or another --tensor-parallel"),
-    ("too little shared memory in a container", "docker run --shm-size=1g, or use replicas, which need none"),
-    ("NCCL hangs on PCIe peers", "NCCL_P2P_DISABLE=1, which is set on a T4; replicas do not use NCCL"),
+    (
+        "out of memory at the model's own context length",
+        "4,096 tokens at most are used; lower --context-length",
+    ),
+    (
+        "GPTQ in float16 writes only !!!!",
+        "use the AWQ build of the model; the start-up check catches it",
+    ),
+    (
+        "Gemma 3 in float16 writes nothing",
+        "leave --dtype out: float32 is chosen there, at twice the memory",
+    ),
+    (
+        "a quantised layer does not divide among the cards",
+        "use a replica on each card, or another --tensor-parallel",
+    ),
+    (
+        "too little shared memory in a container",
+        "docker run --shm-size=1g, or use replicas, which need none",
+    ),
+    (
+        "NCCL hangs on PCIe peers",
+        "NCCL_P2P_DISABLE=1, which is set on a T4; replicas do not use NCCL",
+    ),
 )
 
 
@@ -46,10 +64,15 @@ def examine(spec: EngineSpec) -> list[Finding]:
     return [
         *findings,
         _driver(cards, spec),
-        Finding("memory", f"{memory.available / GIB:.1f} of {memory.total / GIB:.1f} GiB free, {os.cpu_count()} cores"),
+        Finding(
+            "memory",
+            f"{memory.available / GIB:.1f} of {memory.total / GIB:.1f} GiB free, {os.cpu_count()} cores",
+        ),
         Finding(
             "shared memory",
-            "none" if shared is None else f"{shared // MIB} MiB" + ", too little for tensor parallelism" * too_little,
+            "none"
+            if shared is None
+            else f"{shared // MIB} MiB" + ", too little for tensor parallelism" * too_little,
         ),
         _backend(cards, spec),
         _fit(cards, spec, memory.available),
@@ -62,13 +85,19 @@ def _driver(cards: Sequence[Card], spec: EngineSpec) -> Finding:
     is_old = int(cards[0].driver.partition(".")[0]) < _DRIVER_FOR_CUDA_13
     if is_old and spec.backend == "vllm" and not os.environ.get("VLLM_ENABLE_CUDA_COMPATIBILITY"):
         mend = "upgrade to 580, or install NVIDIA's cuda-compat package and set VLLM_ENABLE_CUDA_COMPATIBILITY=1"
-        return Finding("driver", f"{cards[0].driver} is too old for vLLM's CUDA 13: {mend}", is_fault=True)
+        return Finding(
+            "driver", f"{cards[0].driver} is too old for vLLM's CUDA 13: {mend}", is_fault=True
+        )
     return Finding("driver", cards[0].driver)
 
 
 def _backend(cards: Sequence[Card], spec: EngineSpec) -> Finding:
     if find_spec("vllm") is None and (cards or spec.backend == "vllm"):
-        return Finding("back end", f'{spec.backend}; vLLM is missing: pip install ".[vllm]"', spec.backend == "vllm")
+        return Finding(
+            "back end",
+            f'{spec.backend}; vLLM is missing: pip install ".[vllm]"',
+            spec.backend == "vllm",
+        )
     return Finding("back end", spec.backend)
 
 
@@ -83,6 +112,16 @@ def _fit(cards: Sequence[Card], spec: EngineSpec, free_memory: int) -> Finding:
     weights = shape.weight_bytes(plan.dtype)
     size = f"about {weights / GIB:.1f} GiB of weights in {plan.dtype}"
     if not cards and weights + GIB > free_memory:
-        return Finding("model", f"{spec.model} does not fit in memory: {size}; choose a smaller model", is_fault=True)
-    layout = f", {len(cards) // plan.tensor_parallel} replicas of {plan.tensor_parallel} cards" if cards else ""
-    return Finding("model", f"{spec.model} fits: {size}, a context of {plan.context_length} tokens{layout}")
+        return Finding(
+            "model",
+            f"{spec.model} does not fit in memory: {size}; choose a smaller model",
+            is_fault=True,
+        )
+    layout = (
+        f", {len(cards) // plan.tensor_parallel} replicas of {plan.tensor_parallel} cards"
+        if cards
+        else ""
+    )
+    return Finding(
+        "model", f"{spec.model} fits: {size}, a context of {plan.context_length} tokens{layout}"
+    )

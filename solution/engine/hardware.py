@@ -23,7 +23,9 @@ class Card:
 def find_cards() -> list[Card]:
     try:
         command = ["nvidia-smi", _QUERY, "--format=csv,noheader,nounits"]
-        listing = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout
+        listing = subprocess.run(
+            command, capture_output=True, text=True, timeout=30, check=True
+        ).stdout
         rows = [line.split(", ") for line in listing.strip().splitlines()]
         cards = {
             index: Card(uuid, name, int(total) * MIB, int(free) * MIB, float(capability), driver)
@@ -32,7 +34,11 @@ def find_cards() -> list[Card]:
     except (OSError, subprocess.SubprocessError, ValueError):
         return []
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    wanted = list(cards) if visible is None else [name.strip() for name in visible.split(",") if name.strip()]
+    wanted = (
+        list(cards)
+        if visible is None
+        else [name.strip() for name in visible.split(",") if name.strip()]
+    )
     return [
         replace(card, id=index)
         for name in wanted

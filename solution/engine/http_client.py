@@ -26,10 +26,14 @@ class RefusedError(EngineError):
 
 class JsonClient:
     def __init__(self, base_url: str) -> None:
-        self._key = (os.environ.get("SHOPTALK_API_KEY") or os.environ.get("OPENAI_API_KEY") or "").strip()
+        self._key = (
+            os.environ.get("SHOPTALK_API_KEY") or os.environ.get("OPENAI_API_KEY") or ""
+        ).strip()
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         url = httpx.URL(base_url)
-        self._client = httpx.AsyncClient(base_url=url.copy_with(query=None), params=url.params, headers=headers, timeout=None)
+        self._client = httpx.AsyncClient(
+            base_url=url.copy_with(query=None), params=url.params, headers=headers, timeout=None
+        )
 
     async def request(self, path: str, body: dict[str, Any] | None, deadline: Deadline) -> Any:
         """GET, or POST if there is a body. The clock is on the whole exchange, so a slow drip cannot stretch it."""
@@ -39,21 +43,29 @@ class JsonClient:
         except TimeoutError:
             raise EngineTimeoutError("the server did not answer by the deadline") from None
 
-    async def _with_retries(self, path: str, body: dict[str, Any] | None, deadline: Deadline) -> Any:
+    async def _with_retries(
+        self, path: str, body: dict[str, Any] | None, deadline: Deadline
+    ) -> Any:
         for attempt in range(1, _ATTEMPTS + 1):
             pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
             try:
                 response = await self._client.request("POST" if body else "GET", path, json=body)
                 if response.is_success:
                     return response.json()
-                cause = self._scrubbed(f"the server answered {response.status_code}: {response.text}")
+                cause = self._scrubbed(
+                    f"the server answered {response.status_code}: {response.text}"
+                )
                 if response.status_code not in _RETRIED_STATUSES:
                     raise RefusedError(cause, response.status_code)
                 pause = _retry_after(response) or pause
             except httpx.HTTPError as error:
-                cause = self._scrubbed(f"the server cannot be reached ({first_line(error)}); check --base-url")
+                cause = self._scrubbed(
+                    f"the server cannot be reached ({first_line(error)}); check --base-url"
+                )
             except ValueError:
-                raise EngineError("the server's answer is not JSON; check that --base-url ends in /v1") from None
+                raise EngineError(
+                    "the server's answer is not JSON; check that --base-url ends in /v1"
+                ) from None
             if pause >= deadline.left:
                 raise EngineTimeoutError(f"no time to retry after {pause:.1f} s: {cause}")
             if attempt < _ATTEMPTS:
@@ -62,7 +74,9 @@ class JsonClient:
 
     def _scrubbed(self, message: str) -> str:
         """Servers quote a bad key back, and errors are kept in the run folder."""
-        return " ".join((message.replace(self._key, "[key]") if self._key else message).split())[:400]
+        return " ".join((message.replace(self._key, "[key]") if self._key else message).split())[
+            :400
+        ]
 
 
 def _retry_after(response: httpx.Response) -> float | None:

@@ -21,18 +21,27 @@ SERVERS_OWN_MODEL = "default"
 def engine_spec(settings: Settings) -> EngineSpec:
     """Fill in the back end and the model that were left open. Loads nothing."""
     has_vllm_and_cards = find_spec("vllm") is not None and bool(find_cards())
-    backend = settings.backend or ("openai" if settings.base_url else "vllm" if has_vllm_and_cards else "transformers")
+    backend = settings.backend or (
+        "openai" if settings.base_url else "vllm" if has_vllm_and_cards else "transformers"
+    )
     backend_location(backend)
     base_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
     if backend == "openai" and not (base_url or "").startswith(("http://", "https://")):
-        raise InputError("--backend openai needs the server's address: give --base-url http://HOST:PORT/v1")
+        raise InputError(
+            "--backend openai needs the server's address: give --base-url http://HOST:PORT/v1"
+        )
     if backend == "openai" and settings.adapter:
-        raise InputError("--adapter cannot be sent to a server: load it there, and give its name as --model")
+        raise InputError(
+            "--adapter cannot be sent to a server: load it there, and give its name as --model"
+        )
     if settings.adapter and not (settings.adapter / "adapter_config.json").is_file():
-        raise InputError(f"--adapter {settings.adapter}: has no adapter_config.json; give a folder from `train lora`")
+        raise InputError(
+            f"--adapter {settings.adapter}: has no adapter_config.json; give a folder from `train lora`"
+        )
     return EngineSpec(
         backend=backend,
-        model=settings.model or {"openai": SERVERS_OWN_MODEL, "vllm": GPU_MODEL}.get(backend, CPU_MODEL),
+        model=settings.model
+        or {"openai": SERVERS_OWN_MODEL, "vllm": GPU_MODEL}.get(backend, CPU_MODEL),
         base_url=base_url,
         adapter=settings.adapter.resolve() if settings.adapter else None,
         dtype=settings.dtype,
@@ -59,14 +68,22 @@ def _lay_out(spec: EngineSpec, replicas: int | None) -> tuple[EngineSpec, list[d
     cards = find_cards() if is_local else []
     if is_local and (cards or spec.tensor_parallel or spec.backend == "vllm"):
         plan = plan_for(spec, ModelShape.of(spec.model), cards)
-        spec = replace(spec, tensor_parallel=plan.tensor_parallel, dtype=plan.dtype if cards else spec.dtype)
+        spec = replace(
+            spec, tensor_parallel=plan.tensor_parallel, dtype=plan.dtype if cards else spec.dtype
+        )
     if not cards:
-        threads = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // replicas))} if replicas else {}
+        threads = (
+            {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // replicas))} if replicas else {}
+        )
         return spec, [threads] * (replicas or 1)
     ways = spec.tensor_parallel or 1
     groups = [cards[at : at + ways] for at in range(0, len(cards) - ways + 1, ways)]
     if replicas and replicas > len(groups):
-        raise InputError(f"--replicas {replicas}: {len(cards)} cards hold {len(groups)} of this model; ask for fewer")
+        raise InputError(
+            f"--replicas {replicas}: {len(cards)} cards hold {len(groups)} of this model; ask for fewer"
+        )
     # nvidia-smi numbers cards by their bus, and CUDA does only when told to.
     visible = (",".join(card.id for card in group) for group in groups[:replicas])
-    return spec, [{"CUDA_VISIBLE_DEVICES": ids, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"} for ids in visible]
+    return spec, [
+        {"CUDA_VISIBLE_DEVICES": ids, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"} for ids in visible
+    ]

@@ -29,7 +29,9 @@ from solution.engine.tokenising import cut_at_stop, defuse
 from solution.errors import InputError, ShoptalkError
 
 # The server's tokeniser is out of sight, so these are the usual shapes of special tokens.
-_SPECIAL = re.compile(r"<[|｜][^<>\s]{1,40}[|｜]>|</?s>|\[/?(?:INST|SYS)\]|<(?:start|end)_of_turn>|</?think>|<[be]os>")
+_SPECIAL = re.compile(
+    r"<[|｜][^<>\s]{1,40}[|｜]>|</?s>|\[/?(?:INST|SYS)\]|<(?:start|end)_of_turn>|</?think>|<[be]os>"
+)
 _TOO_LONG = re.compile(r"context|too long|too many tokens", re.I)
 _OPTIONAL_FIELDS = ("seed", "stop", "top_p", "temperature")
 _DEFAULT_CONTEXT = 4096
@@ -48,7 +50,11 @@ class OpenAIEngine:
         try:
             self._loop.run(self._probe(spec, Deadline.after(_PROBE_SECONDS)))
         except RefusedError as error:
-            mend = "set OPENAI_API_KEY" if error.status in (401, 403) else "check --model and --base-url"
+            mend = (
+                "set OPENAI_API_KEY"
+                if error.status in (401, 403)
+                else "check --model and --base-url"
+            )
             raise InputError(f"{error}; {mend}") from error
         except EngineError as error:
             raise ShoptalkError(str(error)) from error
@@ -65,12 +71,19 @@ class OpenAIEngine:
         listed: dict[str, Any] = {}
         with suppress(RefusedError, KeyError, TypeError):
             served = (await self._client.request("models", None, deadline))["data"]
-            listed = next((entry for entry in served if entry["id"] == spec.model), served[0] if len(served) == 1 else {})
+            listed = next(
+                (entry for entry in served if entry["id"] == spec.model),
+                served[0] if len(served) == 1 else {},
+            )
         if spec.model == SERVERS_OWN_MODEL:
             self._model = listed.get("id", spec.model)
-        self._server = listed.get("owned_by", "") if listed.get("owned_by") in ("vllm", "llamacpp") else ""
+        self._server = (
+            listed.get("owned_by", "") if listed.get("owned_by") in ("vllm", "llamacpp") else ""
+        )
         context = spec.context_length or listed.get("max_model_len") or _DEFAULT_CONTEXT
-        self.capabilities = Capabilities(Scoring.NONE, context, _CONCURRENCY, bool(self._server), continues_text=False)
+        self.capabilities = Capabilities(
+            Scoring.NONE, context, _CONCURRENCY, bool(self._server), continues_text=False
+        )
         for self._top_logprobs in (20, 5):
             with suppress(RefusedError):
                 if (await self._likeliest_tokens(counting_prompt(), deadline))[0]:
@@ -79,13 +92,19 @@ class OpenAIEngine:
         await self._complete(counting_prompt(), {"max_tokens": 1}, deadline)
 
     async def _generate(self, request: GenerateRequest, deadline: Deadline) -> Generation:
-        fields: dict[str, Any] = {"max_tokens": request.max_tokens, "temperature": request.temperature, "top_p": request.top_p}
+        fields: dict[str, Any] = {
+            "max_tokens": request.max_tokens,
+            "temperature": request.temperature,
+            "top_p": request.top_p,
+        }
         if request.stop:
             fields["stop"] = list(request.stop[:4])
         if request.choices and self._server == "vllm":
             fields["structured_outputs"] = {"choice": list(request.choices)}
         if request.choices and self._server == "llamacpp":
-            fields["grammar"] = "root ::= " + " | ".join(json.dumps(c, ensure_ascii=False) for c in request.choices)
+            fields["grammar"] = "root ::= " + " | ".join(
+                json.dumps(c, ensure_ascii=False) for c in request.choices
+            )
         # Separate requests, because many servers ignore `n`.
         copies = request.count if request.temperature else 1
         seeded = ({**fields, "seed": request.seed + copy} for copy in range(copies))
@@ -97,19 +116,35 @@ class OpenAIEngine:
     async def _score(self, request: ScoreRequest, deadline: Deadline) -> Scores:
         """A label that is not among the likeliest tokens gets minus infinity."""
         tokens, shortened = await self._likeliest_tokens(request.prompt, deadline)
-        shares = [sum(math.exp(p) for token, p in tokens if token.strip() == text.strip()) for text in request.continuations]
-        return Scores(tuple(math.log(s) if s else -math.inf for s in shares), (1,) * len(shares), shortened)
+        shares = [
+            sum(math.exp(p) for token, p in tokens if token.strip() == text.strip())
+            for text in request.continuations
+        ]
+        return Scores(
+            tuple(math.log(s) if s else -math.inf for s in shares), (1,) * len(shares), shortened
+        )
 
-    async def _likeliest_tokens(self, prompt: Prompt, deadline: Deadline) -> tuple[list[tuple[str, float]], bool]:
-        fields = {"max_tokens": 1, "temperature": 0, "logprobs": True, "top_logprobs": self._top_logprobs}
+    async def _likeliest_tokens(
+        self, prompt: Prompt, deadline: Deadline
+    ) -> tuple[list[tuple[str, float]], bool]:
+        fields = {
+            "max_tokens": 1,
+            "temperature": 0,
+            "logprobs": True,
+            "top_logprobs": self._top_logprobs,
+        }
         choice, shortened = await self._complete(prompt, fields, deadline)
         try:
             first = choice["logprobs"]["content"][0]
-            return [(top["token"], float(top["logprob"])) for top in first["top_logprobs"]], shortened
+            return [
+                (top["token"], float(top["logprob"])) for top in first["top_logprobs"]
+            ], shortened
         except (KeyError, IndexError, TypeError):
             return [], shortened
 
-    async def _complete(self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline) -> tuple[dict[str, Any], bool]:
+    async def _complete(
+        self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline
+    ) -> tuple[dict[str, Any], bool]:
         """The first choice, and whether the prompt was shortened. Learns which fields the server refuses."""
         context = self.capabilities.context_length
         room = (context - min(fields["max_tokens"], context // 2)) * _BYTES_A_TOKEN
@@ -120,9 +155,15 @@ class OpenAIEngine:
                 reply = await self._client.request("chat/completions", body, deadline)
                 return dict(reply["choices"][0]), sent is not prompt
             except (KeyError, IndexError, TypeError, ValueError):
-                raise EngineError("the server's answer is not a chat completion; check --base-url") from None
+                raise EngineError(
+                    "the server's answer is not a chat completion; check --base-url"
+                ) from None
             except RefusedError as error:
-                named = {name for name in (*_OPTIONAL_FIELDS, "max_tokens") if name in body and name in str(error)}
+                named = {
+                    name
+                    for name in (*_OPTIONAL_FIELDS, "max_tokens")
+                    if name in body and name in str(error)
+                }
                 if error.status not in (400, 413, 422):
                     raise
                 if _TOO_LONG.search(str(error)):
@@ -134,7 +175,11 @@ class OpenAIEngine:
         raise EngineError("the server refused the prompt at every length; lower --context-length")
 
     def _body(self, prompt: Prompt, fields: dict[str, Any]) -> dict[str, Any]:
-        turns = [(m.role, m.content) for m in prompt.messages] if prompt.is_chat else [("user", prompt.as_text())]
+        turns = (
+            [(m.role, m.content) for m in prompt.messages]
+            if prompt.is_chat
+            else [("user", prompt.as_text())]
+        )
         body = {name: value for name, value in fields.items() if name not in self._refused_fields}
         if "max_tokens" in self._refused_fields:
             body["max_completion_tokens"] = fields["max_tokens"]
@@ -142,7 +187,11 @@ class OpenAIEngine:
             body["chat_template_kwargs"] = {"enable_thinking": False}
         if prompt.prefill and prompt.is_chat and self._server:
             turns.append(("assistant", prompt.prefill))
-            body |= {"continue_final_message": True, "add_generation_prompt": False} if self._server == "vllm" else {}
+            body |= (
+                {"continue_final_message": True, "add_generation_prompt": False}
+                if self._server == "vllm"
+                else {}
+            )
         elif prompt.prefill and prompt.is_chat:
             turns[-1] = (turns[-1][0], f"{turns[-1][1]}\n{prompt.prefill}")
         messages = [{"role": role, "content": defuse(content, _SPECIAL)} for role, content in turns]
@@ -154,7 +203,9 @@ def _size(prompt: Prompt) -> int:
 
 
 def _within(prompt: Prompt, room: int) -> Prompt:
-    return prompt if _size(prompt) <= room else shorten_to_fit(prompt, lambda cut: _size(cut) <= room)
+    return (
+        prompt if _size(prompt) <= room else shorten_to_fit(prompt, lambda cut: _size(cut) <= room)
+    )
 
 
 def _text_of(choice: dict[str, Any], prefill: str) -> str:

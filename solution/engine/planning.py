@@ -47,7 +47,9 @@ class ModelShape:
             heads=heads,
             key_heads=config.get("num_key_value_heads") or heads,
             head_width=config.get("head_dim") or width // heads,
-            embedding_parameters=config.get("vocab_size", 0) * width * (1 if config.get("tie_word_embeddings") else 2),
+            embedding_parameters=config.get("vocab_size", 0)
+            * width
+            * (1 if config.get("tie_word_embeddings") else 2),
             trained_length=config.get("max_position_embeddings") or _DEFAULT_CONTEXT,
             quantisation=_flattened(config.get("quantization_config") or {}),
         )
@@ -57,7 +59,10 @@ class ModelShape:
         attention = 2 * self.width * self.head_width * (self.heads + self.key_heads)
         parameters = self.layers * (attention + 3 * self.width * self.inner_width)
         bits = self.quantisation.get("bits")
-        return parameters * (1.06 * bits / 8 if bits else _BYTES[dtype]) + self.embedding_parameters * _BYTES[dtype]
+        return (
+            parameters * (1.06 * bits / 8 if bits else _BYTES[dtype])
+            + self.embedding_parameters * _BYTES[dtype]
+        )
 
     def cache_bytes_a_token(self, dtype: str) -> int:
         return 2 * self.layers * self.key_heads * self.head_width * _BYTES[dtype]
@@ -113,7 +118,9 @@ def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan
         return Plan(dtype, wanted, 512, 1)
     for ways in [spec.tensor_parallel] if spec.tensor_parallel else possible:
         usable = ways * (MEMORY_SHARE * min(card.memory for card in cards) - _WORKING_MEMORY)
-        tokens = int((usable - shape.weight_bytes(dtype)) / max(1, shape.cache_bytes_a_token(dtype)))
+        tokens = int(
+            (usable - shape.weight_bytes(dtype)) / max(1, shape.cache_bytes_a_token(dtype))
+        )
         if tokens >= (wanted if spec.context_length else min(wanted, _SHORTEST_CONTEXT)):
             _require_shared_memory(ways if spec.backend == "vllm" else 1)
             # A step cannot be interrupted, so on slow cards it has to be short to keep a deadline.
@@ -132,7 +139,9 @@ def _dtype(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> str:
     if _is_old(cards) and spec.dtype == "bfloat16":
         raise InputError(f"--dtype bfloat16: a {cards[0].name} has no bfloat16; leave --dtype out")
     if spec.dtype == "float16" and shape.family in _NO_FLOAT16:
-        raise InputError(f"--dtype float16: {shape.family} models write nothing in it; leave --dtype out")
+        raise InputError(
+            f"--dtype float16: {shape.family} models write nothing in it; leave --dtype out"
+        )
     if spec.dtype or not cards:
         return spec.dtype or "float32"
     if shape.family in _NO_FLOAT16:
@@ -153,7 +162,11 @@ def _flattened(quantisation: dict[str, Any]) -> dict[str, Any]:
     """compressed-tensors keeps in a group what GPTQ and AWQ keep at the top."""
     for group in quantisation.get("config_groups", {}).values():
         weights = group.get("weights") or {}
-        return {**quantisation, "bits": weights.get("num_bits"), "group_size": weights.get("group_size")}
+        return {
+            **quantisation,
+            "bits": weights.get("num_bits"),
+            "group_size": weights.get("group_size"),
+        }
     return quantisation
 
 

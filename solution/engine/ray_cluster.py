@@ -148,4 +148,6 @@ class _RemoteReplica:
             self._ready.clear()
             self._failure = state
             if time.monotonic() - heard > _UNPLACED_SECONDS:
-                self._failure = ShoptalkError("Ray has no free node that can import Shoptalk; see `ray status`")
+                self._failure = ShoptalkError(
+                    "Ray has no free node that can import Shoptalk; see `ray status`"
+                )

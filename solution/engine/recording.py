@@ -36,14 +36,26 @@ class RecordingEngine:
             self._results[key] = result
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
-        return [Generation(**fields) for fields in self._recall(self._engine.generate, requests, deadline)]
+        return [
+            Generation(**fields)
+            for fields in self._recall(self._engine.generate, requests, deadline)
+        ]
 
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         return [Scores(**fields) for fields in self._recall(self._engine.score, requests, deadline)]
 
-    def _recall(self, call: Callable[..., Any], requests: Sequence[Any], deadline: Deadline) -> list[dict[str, Any]]:
-        keys = [hashlib.sha256(orjson.dumps([self._identity, request])).hexdigest()[:24] for request in requests]
-        missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in self._results}
+    def _recall(
+        self, call: Callable[..., Any], requests: Sequence[Any], deadline: Deadline
+    ) -> list[dict[str, Any]]:
+        keys = [
+            hashlib.sha256(orjson.dumps([self._identity, request])).hexdigest()[:24]
+            for request in requests
+        ]
+        missing = {
+            key: request
+            for key, request in zip(keys, requests, strict=True)
+            if key not in self._results
+        }
         results = call(list(missing.values()), deadline) if missing else []
         fresh = {key: asdict(result) for key, result in zip(missing, results, strict=True)}
         with self._lock, self._path.open("ab") as file:
@@ -52,6 +64,9 @@ class RecordingEngine:
                     self._results[key] = fields
                     file.write(b"\n" + orjson.dumps([key, fields]))
         return [
-            {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+            {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in fields.items()
+            }
             for fields in (fresh.get(key) or self._results[key] for key in keys)
         ]

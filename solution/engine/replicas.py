@@ -36,7 +36,9 @@ class ReplicaPool:
     def capabilities(self) -> Capabilities:
         while self._capabilities is None:
             self.wait_ready()
-        return replace(self._capabilities, concurrency=self._capabilities.concurrency * len(self._busy))
+        return replace(
+            self._capabilities, concurrency=self._capabilities.concurrency * len(self._busy)
+        )
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
         return self._call("generate", requests, deadline)
@@ -67,7 +69,9 @@ class ReplicaPool:
         if failures and ready:
             say_once(f"going on without a replica: {failures[0]}")
         self._capabilities = self._capabilities or (ready[0].capabilities if ready else None)
-        return [replica for replica in ready if self._busy[replica] < replica.capabilities.concurrency]
+        return [
+            replica for replica in ready if self._busy[replica] < replica.capabilities.concurrency
+        ]
 
     def _call(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
         try:
@@ -95,7 +99,9 @@ class ReplicaPool:
                 except ShoptalkError as error:
                     raise EngineLostError(str(error)) from error
                 if free:
-                    chosen = min(free, key=lambda replica: self._busy[replica] - 1.5 * (replica is last))
+                    chosen = min(
+                        free, key=lambda replica: self._busy[replica] - 1.5 * (replica is last)
+                    )
                     self._busy[chosen] += 1
                     self._last_used.replica = chosen
                     return chosen

@@ -89,7 +89,10 @@ class PromptTokeniser:
 
     def render(self, prompt: Prompt) -> str:
         if not self._is_templated(prompt):
-            return defuse(prompt.as_text() + ("\n" if prompt.is_chat and not prompt.prefill else ""), self._special)
+            return defuse(
+                prompt.as_text() + ("\n" if prompt.is_chat and not prompt.prefill else ""),
+                self._special,
+            )
         messages = list(prompt.messages)
         if messages[0].role == "system" and not self._takes_system and len(messages) > 1:
             messages[:2] = [Message("user", f"{messages[0].content}\n\n{messages[1].content}")]

@@ -57,7 +57,10 @@ class TorchReader:
             last = tree.add(prompt[len(prefix) :])[-1]
             paths = [[last, *tree.add(ids[:-1], last)] for ids in continuations]
             edges.append(
-                [list(zip(p, ids, strict=False)) for p, ids in zip(paths, continuations, strict=True)]
+                [
+                    list(zip(p, ids, strict=False))
+                    for p, ids in zip(paths, continuations, strict=True)
+                ]
             )
         wanted = defaultdict(set)
         for node, token in (edge for request in edges for path in request for edge in path):
@@ -66,7 +69,9 @@ class TorchReader:
         logprobs = self._read_tree(tree, cache, wanted, deadline)
         return [[sum(logprobs[edge] for edge in path) for path in request] for request in edges]
 
-    def score_padded(self, prompt: Ids, continuations: Sequence[Ids], deadline: Deadline) -> list[float]:
+    def score_padded(
+        self, prompt: Ids, continuations: Sequence[Ids], deadline: Deadline
+    ) -> list[float]:
         """The slow way, for models that take no block mask: a row for each distinct context."""
         stems = list(dict.fromkeys(ids[:-1] for ids in continuations))
         rows = [prompt + stem for stem in stems]
@@ -114,11 +119,16 @@ class TorchReader:
                 logprobs.update({(node, t): value for t, value in zip(tokens, values, strict=True)})
         return logprobs
 
-    def _forward(self, rows: Sequence[Sequence[int]], deadline: Deadline, cache: Any = None, **options: Any) -> Any:
+    def _forward(
+        self, rows: Sequence[Sequence[int]], deadline: Deadline, cache: Any = None, **options: Any
+    ) -> Any:
         if cache is not None:
             options[self.cache_argument] = cache
         tokens = len(rows) * len(rows[0])
-        if deadline.passed or tokens * self._fastest_seconds_a_token > deadline.left + _OVERRUN_SECONDS:
+        if (
+            deadline.passed
+            or tokens * self._fastest_seconds_a_token > deadline.left + _OVERRUN_SECONDS
+        ):
             raise EngineTimeoutError("the prompt could not be read by the deadline")
         started = time.monotonic()
         logits = self._model(torch.tensor(rows, device=self._model.device), **options).logits

@@ -49,7 +49,9 @@ class TransformersEngine:
 
     @torch.inference_mode()
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
-        encoded = [self._prompts.encode_with_continuations(r.prompt, r.continuations) for r in requests]
+        encoded = [
+            self._prompts.encode_with_continuations(r.prompt, r.continuations) for r in requests
+        ]
         logprobs: dict[int, list[float]] = {}
         by_prefix: dict[Ids, list[list[int]]] = defaultdict(lambda: [[]])
         sizes = [len(p.ids) - p.shared + sum(map(len, endings)) for p, endings in encoded]
@@ -77,7 +79,9 @@ class TransformersEngine:
         alike: dict[object, list[int]] = defaultdict(list)
         for index, request in enumerate(requests):
             # A sampled request goes alone, so that its seed fixes its texts.
-            alike[index if request.temperature else replace(request, prompt=Prompt(()))].append(index)
+            alike[index if request.temperature else replace(request, prompt=Prompt(()))].append(
+                index
+            )
         generations: dict[int, Generation] = {}
         for indices in alike.values():
             for batch in batches_by_length([len(prompts[i].ids) for i in indices], _BATCH_TOKENS):
@@ -126,7 +130,10 @@ class TransformersEngine:
     def _neutral_generation_config(self) -> GenerationConfig:
         """Publishers' sampling defaults would make this back end write unlike the others."""
         published = self._model.generation_config.eos_token_id
-        candidates = [self._tokenizer.eos_token_id, *(published if isinstance(published, list) else [published])]
+        candidates = [
+            self._tokenizer.eos_token_id,
+            *(published if isinstance(published, list) else [published]),
+        ]
         ends = [token for token in candidates if token is not None]
         return GenerationConfig(eos_token_id=ends or None, pad_token_id=ends[0] if ends else 0)  # type: ignore[no-untyped-call]
 
@@ -141,16 +148,27 @@ class _Nucleus(LogitsProcessor):
         best, tokens = (scores / self._temperature).topk(min(_NUCLEUS_TOKENS, scores.shape[-1]))
         probabilities = best.softmax(-1)
         outside = probabilities.cumsum(-1) - probabilities >= self._top_p
-        return torch.full_like(scores, -torch.inf).scatter(-1, tokens, best.masked_fill(outside, -torch.inf))
+        return torch.full_like(scores, -torch.inf).scatter(
+            -1, tokens, best.masked_fill(outside, -torch.inf)
+        )
 
 
 class _StopsAndDeadline(StoppingCriteria):
-    def __init__(self, tokenizer: Any, width: int, stops: Sequence[str], deadline: Deadline) -> None:
-        self._tokenizer, self._width, self._stops, self._deadline = tokenizer, width, stops, deadline
+    def __init__(
+        self, tokenizer: Any, width: int, stops: Sequence[str], deadline: Deadline
+    ) -> None:
+        self._tokenizer, self._width, self._stops, self._deadline = (
+            tokenizer,
+            width,
+            stops,
+            deadline,
+        )
         self.timed_out = False
 
     def decode(self, rows: torch.Tensor) -> list[str]:
-        texts: list[str] = self._tokenizer.batch_decode(rows[:, self._width :], skip_special_tokens=True)
+        texts: list[str] = self._tokenizer.batch_decode(
+            rows[:, self._width :], skip_special_tokens=True
+        )
         return texts
 
     def __call__(self, input_ids: torch.Tensor, scores: Any, **_: Any) -> Any:

@@ -60,7 +60,9 @@ def engine_arguments(spec: EngineSpec, plan: Plan, *, on_cards: bool) -> dict[st
         arguments["gpu_memory_utilization"] = MEMORY_SHARE
     if spec.adapter:
         rank = json.loads((spec.adapter / "adapter_config.json").read_bytes())["r"]
-        arguments.update(enable_lora=True, max_lora_rank=next((r for r in _LORA_RANKS if r >= rank), rank))
+        arguments.update(
+            enable_lora=True, max_lora_rank=next((r for r in _LORA_RANKS if r >= rank), rank)
+        )
     return arguments
 
 
@@ -77,7 +79,9 @@ class VllmEngine:
         from vllm.v1.engine.async_llm import AsyncLLM
 
         async def start() -> Any:
-            arguments = self._vllm.AsyncEngineArgs(**engine_arguments(spec, plan, on_cards=bool(cards)))
+            arguments = self._vllm.AsyncEngineArgs(
+                **engine_arguments(spec, plan, on_cards=bool(cards))
+            )
             return AsyncLLM.from_engine_args(arguments)
 
         self._loop = BackgroundLoop()
@@ -86,14 +90,18 @@ class VllmEngine:
         # One token is kept free, because even scoring has to generate one.
         self._prompts = PromptTokeniser(self._llm.get_tokenizer(), plan.context_length - 1)
         self._numbers = itertools.count()
-        self.capabilities = Capabilities(Scoring.REREAD, plan.context_length, _CONCURRENCY, constrains=True)
+        self.capabilities = Capabilities(
+            Scoring.REREAD, plan.context_length, _CONCURRENCY, constrains=True
+        )
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
         return self._loop.run(together(self._generate(request, deadline) for request in requests))
 
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         try:
-            return self._loop.run(asyncio.wait_for(together(map(self._score, requests)), deadline.left))
+            return self._loop.run(
+                asyncio.wait_for(together(map(self._score, requests)), deadline.left)
+            )
         except TimeoutError:
             raise EngineTimeoutError("the prompt could not be read by the deadline") from None
 
@@ -110,7 +118,9 @@ class VllmEngine:
             top_p=request.top_p,
             seed=request.seed,
             stop=list(request.stop),
-            structured_outputs=StructuredOutputsParams(choice=list(request.choices)) if request.choices else None,
+            structured_outputs=StructuredOutputsParams(choice=list(request.choices))
+            if request.choices
+            else None,
         )
         texts, timed_out = [""] * copies, False
         try:
@@ -123,7 +133,9 @@ class VllmEngine:
         return Generation(tuple(texts) * (request.count // copies), prompt.shortened, timed_out)
 
     async def _score(self, request: ScoreRequest) -> Scores:
-        prompt, endings = self._prompts.encode_with_continuations(request.prompt, request.continuations)
+        prompt, endings = self._prompts.encode_with_continuations(
+            request.prompt, request.continuations
+        )
         if max(map(len, endings), default=0) <= _SHORT_CONTINUATION:
             logprobs = await self._score_token_by_token(prompt.ids, endings)
         else:
@@ -142,7 +154,11 @@ class VllmEngine:
             tokens = sorted(following[stem])
             for at in range(0, len(tokens), _MOST_LABEL_IDS):
                 wanted = tokens[at : at + _MOST_LABEL_IDS]
-                found = (await self._read(prompt + stem, logprob_token_ids=wanted)).outputs[0].logprobs[0]
+                found = (
+                    (await self._read(prompt + stem, logprob_token_ids=wanted))
+                    .outputs[0]
+                    .logprobs[0]
+                )
                 logprobs.update({(*stem, token): found[token].logprob for token in wanted})
 
         await read(())
@@ -150,22 +166,35 @@ class VllmEngine:
         return [sum(logprobs[ending[: at + 1]] for at in range(len(ending))) for ending in endings]
 
     async def _score_whole(self, prompt: Ids, ending: Ids) -> float:
-        found = (await self._read(prompt + ending, prompt_logprobs=0)).prompt_logprobs[len(prompt) :]
-        return float(sum(position[token].logprob for position, token in zip(found, ending, strict=True)))
+        found = (await self._read(prompt + ending, prompt_logprobs=0)).prompt_logprobs[
+            len(prompt) :
+        ]
+        return float(
+            sum(position[token].logprob for position, token in zip(found, ending, strict=True))
+        )
 
     async def _read(self, ids: Ids, **options: Any) -> Any:
-        async with aclosing(self._submit(ids, max_tokens=1, temperature=0.0, detokenize=False, **options)) as outputs:
+        async with aclosing(
+            self._submit(ids, max_tokens=1, temperature=0.0, detokenize=False, **options)
+        ) as outputs:
             return [output async for output in outputs][-1]
 
     async def _submit(self, ids: Ids, **options: Any) -> AsyncGenerator[Any, None]:
         """Cancelling or closing this aborts the request inside vLLM."""
         try:
             sampling = self._vllm.SamplingParams(**options)
-            prompt, name = self._vllm.TokensPrompt(prompt_token_ids=list(ids)), str(next(self._numbers))
-            async with aclosing(self._llm.generate(prompt, sampling, name, lora_request=self._adapter)) as outputs:
+            prompt, name = (
+                self._vllm.TokensPrompt(prompt_token_ids=list(ids)),
+                str(next(self._numbers)),
+            )
+            async with aclosing(
+                self._llm.generate(prompt, sampling, name, lora_request=self._adapter)
+            ) as outputs:
                 async for output in outputs:
                     yield output
         except Exception as error:
             if self._llm.errored:
                 raise
-            raise EngineError(f"vLLM refused a request: {first_line(error.__cause__ or error)}") from error
+            raise EngineError(
+                f"vLLM refused a request: {first_line(error.__cause__ or error)}"
+            ) from error

@@ -11,7 +11,9 @@ from solution.files.text import MAX_SAMPLE_CHARACTERS, looks_like_json, numbered
 def read_sessions(path: Path) -> Iterator[Record]:
     """Stream records whose value is a list of utterances."""
     if looks_like_json(path):
-        raise InputError(f"{path}: is empty or JSON; give an utterance a line, with a blank line between sessions")
+        raise InputError(
+            f"{path}: is empty or JSON; give an utterance a line, with a blank line between sessions"
+        )
     session: list[str] = []
     start = size = 0
     for number, line in numbered_lines(path):

@@ -36,7 +36,9 @@ def read_table(path: Path, columns: Collection[str]) -> Iterator[Record]:
     try:
         names = [_column_name(cell) for cell in next(rows)]
         if repeated := {name for name in names if name and names.count(name) > 1}:
-            raise InputError(f"{path}, line {line}: two columns are called {min(repeated)}; rename one")
+            raise InputError(
+                f"{path}, line {line}: two columns are called {min(repeated)}; rename one"
+            )
         line += 1
         for cells in rows:
             record = Record(dict(zip(names, cells, strict=False)), path, line)
@@ -46,7 +48,9 @@ def read_table(path: Path, columns: Collection[str]) -> Iterator[Record]:
                 yield record
             line = header_line + rows.line_num
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: not valid CSV ({error}); check its quotes") from None
+        raise InputError(
+            f"{path}, line {line}: not valid CSV ({error}); check its quotes"
+        ) from None
 
 
 def _column_name(cell: str) -> str:

@@ -51,7 +51,9 @@ def read_text(path: Path) -> str:
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Stream (number from 1, line without its ending), refusing a line too long to be a sample."""
     with open_text(path) as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(MAX_SAMPLE_CHARACTERS + 2), ""), 1):
+        for number, line in enumerate(
+            iter(lambda: stream.readline(MAX_SAMPLE_CHARACTERS + 2), ""), 1
+        ):
             line = line.removesuffix("\n")
             if len(line) > MAX_SAMPLE_CHARACTERS:
                 raise too_large(f"{path}, line {number}")

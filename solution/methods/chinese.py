@@ -1,5 +1,6 @@
 """Chinese text, and finding out whether a model can write it."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +21,8 @@ _LATIN = re.compile(r"[A-Za-z]")
 _PROBE_TOKENS = 24
 _DRAFTS = 6
 _REPLY_TOKENS = 40
-_MOST_NATS_A_CHARACTER = 4.0
+_MOST_TOKENS_A_CHARACTER = 1.2
+_MOST_NATS_A_CHARACTER = 2.2
 
 
 def unspaced(text: str) -> str:
@@ -39,7 +41,10 @@ def is_chinese_reply(text: str) -> bool:
 
 def chinese_drafts(model: Model, prompt: Prompt) -> list[str]:
     # A token cap can fall inside a character.
-    texts = (unspaced(text).rstrip("\ufffd").strip('"“”') for text in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS))
+    texts = (
+        unspaced(text).rstrip("\ufffd").strip('"“”')
+        for text in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS)
+    )
     return list(filter(is_chinese_reply, texts))
 
 
@@ -47,7 +52,7 @@ def session_pairs(path: Path) -> Iterator[Pair]:
     """Each Chinese utterance of a session file, with the one that it answers."""
     for record in read_sessions(path):
         said = list(map(unspaced, record.value))
-        yield from (Pair(a, b) for a, b in zip(said, said[1:], strict=False) if is_chinese_reply(b))
+        yield from (Pair(a, b) for a, b in itertools.pairwise(said) if is_chinese_reply(b))
 
 
 def writes_chinese(model: Model, templates: Templates) -> bool:
@@ -55,11 +60,17 @@ def writes_chinese(model: Model, templates: Templates) -> bool:
     try:
         if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
             [passage] = templates.lines("shared/chinese_passage")
-            logprobs, _ = likelihoods(model, [templates.prompt("shared/chinese_probe", topic=0)], [passage])
-            if -logprobs[0, 0] / len(passage) > _MOST_NATS_A_CHARACTER:
+            logprobs, tokens = likelihoods(
+                model, [templates.prompt("shared/chinese_probe", topic=0)], [passage]
+            )
+            spells_in_bytes = tokens[0] > _MOST_TOKENS_A_CHARACTER * len(passage)
+            if spells_in_bytes and -logprobs[0, 0] / len(passage) > _MOST_NATS_A_CHARACTER:
                 return False
         prompts = (templates.prompt("shared/chinese_probe", topic=topic) for topic in range(3))
-        texts = [unspaced(model.write(prompt, _PROBE_TOKENS, stop=("\n",))).rstrip("\ufffd") for prompt in prompts]
+        texts = [
+            unspaced(model.write(prompt, _PROBE_TOKENS, stop=("\n",))).rstrip("\ufffd")
+            for prompt in prompts
+        ]
     except EngineError as error:
         raise ShoptalkError(f"the model failed when asked for Chinese: {error}") from error
     return all(map(is_chinese_reply, texts))

@@ -1,6 +1,7 @@
 """Replies from the user's corpus, through a Tantivy index that is built once on disk."""
 
 import hashlib
+import itertools
 import os
 import random
 import shutil
@@ -33,7 +34,7 @@ class Pair:
 def search_terms(text: str) -> list[str]:
     """Words, but for Chinese pairs of characters, so that spaces between words change nothing."""
     words = words_of(text)
-    pairs = [a + b for a, b in zip(words, words[1:], strict=False) if not (a.isascii() and b.isascii())]
+    pairs = [a + b for a, b in itertools.pairwise(words) if not (a.isascii() and b.isascii())]
     return [word for word in words if word.isascii() or len(word) > 1 or len(words) < 3] + pairs
 
 
@@ -47,7 +48,9 @@ class Corpus:
         self._schema, self._searcher = index.schema, index.searcher()
 
     @classmethod
-    def open(cls, files: Sequence[Path], reading: str, read: Callable[[], Iterable[Pair]]) -> "Corpus":
+    def open(
+        cls, files: Sequence[Path], reading: str, read: Callable[[], Iterable[Pair]]
+    ) -> "Corpus":
         """`reading` names what `read` does, so that another way of reading gets its own index."""
         from filelock import FileLock
 
@@ -62,7 +65,9 @@ class Corpus:
                     log.info("indexing %s, once", names)
                     shutil.rmtree(unfinished, ignore_errors=True)
                     if not _build(unfinished, read()):
-                        raise InputError(f"{names}: holds no reply to draw on; give a corpus with some")
+                        raise InputError(
+                            f"{names}: holds no reply to draw on; give a corpus with some"
+                        )
                     unfinished.rename(folder)
             return cls(folder)
         except InputError:
@@ -72,14 +77,19 @@ class Corpus:
                 f"cannot use the index {folder}: {error}; delete it, or set SHOPTALK_CACHE to another folder"
             ) from error
 
-    def search(self, text: str, limit: int, *, field: str = "prompt", label: int | None = None) -> list[Pair]:
+    def search(
+        self, text: str, limit: int, *, field: str = "prompt", label: int | None = None
+    ) -> list[Pair]:
         """The pairs whose `field`, prompt or reply, is nearest to `text` by BM25."""
         from tantivy import Occur, Query
 
         terms = list(dict.fromkeys(search_terms(text)))[-_MOST_QUERY_TERMS:]
         # Each label has terms of its own, so a search within one is still a plain, fast union.
         prefix = "" if label is None else f"{label}:"
-        queries = [Query.term_query(self._schema, field, prefix + term, index_option="freq") for term in terms]
+        queries = [
+            Query.term_query(self._schema, field, prefix + term, index_option="freq")
+            for term in terms
+        ]
         union = Query.boolean_query([(Occur.Should, query) for query in queries])
         hits = self._searcher.search(union, limit, count=False).hits
         return [Pair(*orjson.loads(self._searcher.doc(address)["pair"][0])) for _, address in hits]

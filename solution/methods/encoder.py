@@ -44,7 +44,9 @@ class Encoder:
             # A long text among short ones would have them all padded to its length.
             for group in ([t for t in new if len(t) < 160], [t for t in new if len(t) >= 160]):
                 if group:
-                    vectors = self._model.encode(group, normalize_embeddings=True, show_progress_bar=False)
+                    vectors = self._model.encode(
+                        group, normalize_embeddings=True, show_progress_bar=False
+                    )
                     self._remembered.update(zip(group, vectors, strict=True))
             embedded = np.array([self._remembered[text] for text in texts], dtype=np.float64)
             while len(self._remembered) > _REMEMBERED_TEXTS:

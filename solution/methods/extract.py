@@ -1,6 +1,7 @@
 """Answers that are spans of the input, and so cannot be made up."""
 
 import difflib
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ class Span:
 def spans_of(source: str, longest: int, most_words: int = 60) -> list[Span]:
     """Every distinct run of up to `longest` words that crosses no punctuation."""
     words = [word for word, _ in zip(_WORD.finditer(source), range(most_words), strict=False)]
-    gaps = (source[a.end() : b.start()] for a, b in zip(words, words[1:], strict=False))
+    gaps = (source[a.end() : b.start()] for a, b in itertools.pairwise(words))
     breaks = [True, *(bool(_BREAK.search(gap)) for gap in gaps), True]
     spans: dict[str, Span] = {}
     for first in range(len(words)):

@@ -19,7 +19,9 @@ class Observation:
 
 def fuse(signals: Signals, weights: Weights, options: int) -> Vector:
     """A signal that is missing, or has no weight, counts for nothing."""
-    return sum((weights[name] * signals[name] for name in weights if name in signals), np.zeros(options))
+    return sum(
+        (weights[name] * signals[name] for name in weights if name in signals), np.zeros(options)
+    )
 
 
 def fit_weights(
@@ -46,7 +48,9 @@ def fit_weights(
         return float(loss), values.T @ (np.exp(logprobs) - targets) + pull * (weights - start)
 
     fitted = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x / spread
-    return {name: round(float(w), 4) for name, w in zip(names, fitted, strict=True) if abs(w) >= 1e-4}
+    return {
+        name: round(float(w), 4) for name, w in zip(names, fitted, strict=True) if abs(w) >= 1e-4
+    }
 
 
 def _matrix(seen: Observation, names: Sequence[str]) -> Vector:

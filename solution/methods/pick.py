@@ -28,7 +28,9 @@ def one_token_labels(numbers: Sequence[int]) -> list[str]:
 def label_logprobs(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vector:
     """Log-probabilities among the labels, for one reading of the prompt on any engine."""
     if model.capabilities.scoring is Scoring.NONE:
-        say_once("this server gives no log-probabilities, so options are picked by reading its text")
+        say_once(
+            "this server gives no log-probabilities, so options are picked by reading its text"
+        )
     else:
         [scores] = model.score([ScoreRequest(prompt, tuple(labels))])
         # A server shows only its likeliest tokens, and no label may be among them.
@@ -37,7 +39,9 @@ def label_logprobs(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vecto
     return log_softmax(_read_from_writing(model, prompt, labels))
 
 
-def likelihoods(model: Model, prompts: Sequence[Prompt], texts: Sequence[str]) -> tuple[Vector, Vector]:
+def likelihoods(
+    model: Model, prompts: Sequence[Prompt], texts: Sequence[str]
+) -> tuple[Vector, Vector]:
     """Each text's log-probability after each prompt (a row for a prompt), and its token count."""
     results = model.score([ScoreRequest(prompt, tuple(texts)) for prompt in prompts])
     logprobs = np.maximum([scores.logprobs for scores in results], -1000.0)

@@ -20,7 +20,13 @@ class Rating:
     expected: float
 
 
-def rate(model: Model, ask: Callable[[int, int], Prompt], low: int, high: int, yes_or_no: Prompt | None = None) -> Rating:
+def rate(
+    model: Model,
+    ask: Callable[[int, int], Prompt],
+    low: int,
+    high: int,
+    yes_or_no: Prompt | None = None,
+) -> Rating:
     """`ask(low, high)` gives a prompt whose answer is a number in that range.
 
     A range that the engine cannot score is asked for on a smaller one, and stretched. `yes_or_no` asks

@@ -19,7 +19,9 @@ class Draft:
 
 def sample_drafts(model: Model, prompt: Prompt, count: int, max_tokens: int) -> list[str]:
     count = max(1, count // 4) if model.hurried else count
-    texts = model.draft(prompt, max_tokens, stop=("\n",), temperature=_TEMPERATURE, top_p=_TOP_P, count=count)
+    texts = model.draft(
+        prompt, max_tokens, stop=("\n",), temperature=_TEMPERATURE, top_p=_TOP_P, count=count
+    )
     return [text.strip() for text in texts if text.strip()]
 
 
@@ -61,7 +63,11 @@ def distinct_n(texts: Iterable[Sequence[str]], n: int) -> float | None:
 
 def variety(texts: Sequence[Sequence[str]]) -> dict[str, float | None]:
     replies = len(set(map(tuple, texts))) / len(texts) if texts else None
-    return {"distinct_1": distinct_n(texts, 1), "distinct_2": distinct_n(texts, 2), "distinct_replies": replies}
+    return {
+        "distinct_1": distinct_n(texts, 1),
+        "distinct_2": distinct_n(texts, 2),
+        "distinct_replies": replies,
+    }
 
 
 def _uses(terms: Sequence[str]) -> list[tuple[str, int]]:

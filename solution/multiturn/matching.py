@@ -26,7 +26,12 @@ class Matcher:
         self._corpus, self._encoder = corpus, encoder
         self._hashers = [
             HashingVectorizer(
-                analyzer="char", ngram_range=(n, n), n_features=_HASHED_FEATURES, binary=True, norm=None, alternate_sign=False
+                analyzer="char",
+                ngram_range=(n, n),
+                n_features=_HASHED_FEATURES,
+                binary=True,
+                norm=None,
+                alternate_sign=False,
             )
             for n in (1, 2)
         ]
@@ -34,7 +39,9 @@ class Matcher:
         self._idf = [np.ones(_HASHED_FEATURES)] * 2
         if pairs:
             replies = [hasher.transform([pair.reply for pair in pairs]) for hasher in self._hashers]
-            self._idf = [np.log((len(pairs) + 1) / (1 + _column_sums(matrix))) + 0.1 for matrix in replies]
+            self._idf = [
+                np.log((len(pairs) + 1) / (1 + _column_sums(matrix))) + 0.1 for matrix in replies
+            ]
             prompts = self._hashers[0].transform([pair.prompt for pair in pairs])
             self._together = (prompts.T @ replies[0]).tocsr()
             self._prompt_counts = _column_sums(prompts)
@@ -50,14 +57,24 @@ class Matcher:
             "context": "".join(context)[-_CHARACTERS:],
         }
         signals = self._style(context, candidates)
-        likeness = {f"{n + 1}_grams": self._cosines(list(parts.values()), candidates, n) for n in range(2)}
+        likeness = {
+            f"{n + 1}_grams": self._cosines(list(parts.values()), candidates, n) for n in range(2)
+        }
         if self._encoder:
             likeness["encoder"] = self._encoder.cosines(list(parts.values()), candidates)
         for kind, rows in likeness.items():
-            signals |= {f"{kind}_{part}": row * bool(parts[part]) for part, row in zip(parts, rows, strict=True)}
-        signals["encoder_best"] = likeness["encoder"].max(axis=0) if self._encoder else np.zeros(len(candidates))
+            signals |= {
+                f"{kind}_{part}": row * bool(parts[part])
+                for part, row in zip(parts, rows, strict=True)
+            }
+        signals["encoder_best"] = (
+            likeness["encoder"].max(axis=0) if self._encoder else np.zeros(len(candidates))
+        )
         if self._corpus:
-            signals |= {f"association_{part}": self._association(parts[part], candidates) for part in ("query", "context")}
+            signals |= {
+                f"association_{part}": self._association(parts[part], candidates)
+                for part in ("query", "context")
+            }
             signals |= self._precedents(self._corpus, parts["query"], candidates)
         return signals
 
@@ -66,15 +83,26 @@ class Matcher:
         own = context[-2::-2]
         lengths = np.log1p([len(text) for text in candidates])
         marks = [set(_PUNCTUATION.findall(text)) for text in candidates]
-        signals = {"length": lengths, "repeats": np.array([text in context for text in candidates], dtype=float)}
+        signals = {
+            "length": lengths,
+            "repeats": np.array([text in context for text in candidates], dtype=float),
+        }
         for name, said in (("own", own), ("partner", context[::-2])):
             if said:
                 used = set(_PUNCTUATION.findall("".join(said)))
                 endings = [_ending(text) for text in said]
-                signals[f"length_gap_{name}"] = np.abs(lengths - np.log1p([len(text) for text in said]).mean())
-                signals[f"new_marks_{name}"] = np.array([len(found - used) for found in marks], dtype=float)
-                signals[f"same_marks_{name}"] = np.array([len(found & used - {"，"}) for found in marks], dtype=float)
-                signals[f"same_ending_{name}"] = np.array([endings.count(_ending(t)) / len(said) for t in candidates])
+                signals[f"length_gap_{name}"] = np.abs(
+                    lengths - np.log1p([len(text) for text in said]).mean()
+                )
+                signals[f"new_marks_{name}"] = np.array(
+                    [len(found - used) for found in marks], dtype=float
+                )
+                signals[f"same_marks_{name}"] = np.array(
+                    [len(found & used - {"，"}) for found in marks], dtype=float
+                )
+                signals[f"same_ending_{name}"] = np.array(
+                    [endings.count(_ending(t)) / len(said) for t in candidates]
+                )
         return signals
 
     def _cosines(self, texts: Sequence[str], others: Sequence[str], order: int) -> Vector:
@@ -93,12 +121,19 @@ class Matcher:
         seen = self._together[asked][:, said].toarray()
         expected = np.outer(self._prompt_counts[asked], self._reply_shares[said])
         gain = np.log((seen + _SMOOTHING) / (expected + _SMOOTHING)).sum(axis=0)
-        return np.array([gain[np.searchsorted(said, r)].sum() / np.sqrt(1 + len(r) * len(asked)) for r in replies])
+        return np.array(
+            [
+                gain[np.searchsorted(said, r)].sum() / np.sqrt(1 + len(r) * len(asked))
+                for r in replies
+            ]
+        )
 
     def _precedents(self, corpus: Corpus, query: str, candidates: Sequence[str]) -> Signals:
         """What was said to prompts like this one, and what prompts led to replies like these."""
         replies = [pair.reply for pair in corpus.search(query, _NEIGHBOURS)] or [""]
-        found = [corpus.search(text, _NEIGHBOURS_OF_A_CANDIDATE, field="reply") for text in candidates]
+        found = [
+            corpus.search(text, _NEIGHBOURS_OF_A_CANDIDATE, field="reply") for text in candidates
+        ]
         prompts = ["".join(pair.prompt for pair in pairs) for pairs in found]
         return {
             "like_precedents": self._cosines(replies, candidates, 0).mean(axis=0),

@@ -41,19 +41,26 @@ class SelectAnswerer(Answerer[Choices]):
     def answers(self, question: Choices, model: Model) -> Iterator[Answer]:
         is_chinese = any(map(has_chinese, question.context + question.candidates))
         context, candidates = (
-            [unspaced(text) if is_chinese else text for text in texts] for texts in (question.context, question.candidates)
+            [unspaced(text) if is_chinese else text for text in texts]
+            for texts in (question.context, question.candidates)
         )
         signals = self._matcher.signals(context, candidates) if self._matcher else {}
         matching = fuse(signals, self._weights, len(candidates))
         yield _answer(matching, {"matching": matching})
         if self._reads_chinese or not is_chinese:
             labels = one_token_labels(range(len(candidates)))
-            prompt = self._templates.prompt("multiturn/select", context=context, options=zip(labels, candidates, strict=True))
+            prompt = self._templates.prompt(
+                "multiturn/select", context=context, options=zip(labels, candidates, strict=True)
+            )
             logprobs = np.maximum(label_logprobs(model, prompt, labels), -20.0)
             yield _answer(matching + logprobs, {"matching": matching, "label": logprobs})
 
 
 def _answer(scores: Vector, signals: Signals) -> Answer:
     shown = {name: values.round(2).tolist() for name, values in signals.items()}
-    details = {"source": "+".join(signals), "confidence": round(float(softmax(scores).max()), 3), "signals": shown}
+    details = {
+        "source": "+".join(signals),
+        "confidence": round(float(softmax(scores).max()), 3),
+        "signals": shown,
+    }
     return Answer(int(scores.argmax()), details)

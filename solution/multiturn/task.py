@@ -52,7 +52,9 @@ class Selection(BaseModel):
     @model_validator(mode="after")
     def _answer_is_a_candidate(self) -> Self:
         if self.answer is not None and self.answer >= len(self.candidates):
-            raise ValueError(f"field 'answer': {self.answer} is past the last candidate; they count from 0")
+            raise ValueError(
+                f"field 'answer': {self.answer} is past the last candidate; they count from 0"
+            )
         return self
 
 
@@ -66,7 +68,9 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
         sessions = []
         for record in read_sessions(path):
             if settings.with_replies and len(record.value) < 2:
-                raise record.error("with --with-replies a session needs a query and a reply; add a line")
+                raise record.error(
+                    "with --with-replies a session needs a query and a reply; add a line"
+                )
             reference = record.value.pop() if settings.with_replies else None
             sessions.append(Session(context=record.value, reference=reference))
         return sessions
@@ -78,24 +82,44 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
         settings.open_corpus()
 
     def answerer(self, settings: ReplySettings) -> Answerer[list[str]]:
-        return ReplyAnswerer(Templates(settings.templates), settings.open_corpus(), plain=settings.plain)
+        return ReplyAnswerer(
+            Templates(settings.templates), settings.open_corpus(), plain=settings.plain
+        )
 
-    def score(self, answered: Sequence[tuple[Session, Prediction]], settings: ReplySettings) -> Scorecard:
+    def score(
+        self, answered: Sequence[tuple[Session, Prediction]], settings: ReplySettings
+    ) -> Scorecard:
         unit = settings.bleu_unit
         replies = [prediction.output for session, prediction in answered if session.reference]
         references = [session.reference for session, _ in answered if session.reference]
         metrics: dict[str, Any] = {
-            **{f"bleu_{n}": bleu(replies, references, n, unit) if references else None for n in range(1, 5)},
+            **{
+                f"bleu_{n}": bleu(replies, references, n, unit) if references else None
+                for n in range(1, 5)
+            },
             "tokenisation": TOKENISATION[unit],
             "smoothing": SMOOTHING,
             **variety([tokens_of(prediction.output, unit) for _, prediction in answered]),
-            "sources": Counter(prediction.details.get("source", "unknown") for _, prediction in answered),
+            "sources": Counter(
+                prediction.details.get("source", "unknown") for _, prediction in answered
+            ),
         }
         scores = [
-            SampleScore(p.id, _shown(s.context), s.reference, bleu([p.output], [s.reference], 2, unit) if s.reference else None)
+            SampleScore(
+                p.id,
+                _shown(s.context),
+                s.reference,
+                bleu([p.output], [s.reference], 2, unit) if s.reference else None,
+            )
             for s, p in answered
         ]
-        return Scorecard(f"corpus BLEU-2 on {unit}s", metrics["bleu_2"], metrics, scores, [metrics_table(metrics)])
+        return Scorecard(
+            f"corpus BLEU-2 on {unit}s",
+            metrics["bleu_2"],
+            metrics,
+            scores,
+            [metrics_table(metrics)],
+        )
 
 
 class SelectTask(Family[Selection, Choices, SelectSettings]):
@@ -119,14 +143,24 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
         matcher = None if settings.plain else Matcher(settings.open_corpus(), encoder)
         return SelectAnswerer(Templates(settings.templates), matcher)
 
-    def score(self, answered: Sequence[tuple[Selection, Prediction]], settings: SelectSettings) -> Scorecard:
+    def score(
+        self, answered: Sequence[tuple[Selection, Prediction]], settings: SelectSettings
+    ) -> Scorecard:
         scores = []
         for sample, prediction in answered:
-            listing = "".join(f"\n{number}. {text}" for number, text in enumerate(sample.candidates))
+            listing = "".join(
+                f"\n{number}. {text}" for number, text in enumerate(sample.candidates)
+            )
             hit = None if sample.answer is None else float(prediction.output == sample.answer)
-            scores.append(SampleScore(prediction.id, f"{_shown(sample.context)}\n{listing}", sample.answer, hit))
+            scores.append(
+                SampleScore(
+                    prediction.id, f"{_shown(sample.context)}\n{listing}", sample.answer, hit
+                )
+            )
         metrics = {"precision": mean([score.score for score in scores])}
-        return Scorecard("precision", metrics["precision"], metrics, scores, [metrics_table(metrics)])
+        return Scorecard(
+            "precision", metrics["precision"], metrics, scores, [metrics_table(metrics)]
+        )
 
 
 def _shown(context: Sequence[str]) -> str:

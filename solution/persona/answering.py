@@ -39,8 +39,15 @@ class Grounding:
 
 
 class PersonaAnswerer(Answerer[Turn]):
-    def __init__(self, templates: Templates, chooser: Chooser, graph: KnowledgeGraph, encoder: Encoder | None) -> None:
-        self._templates, self._chooser, self._graph, self._encoder = templates, chooser, graph, encoder
+    def __init__(
+        self, templates: Templates, chooser: Chooser, graph: KnowledgeGraph, encoder: Encoder | None
+    ) -> None:
+        self._templates, self._chooser, self._graph, self._encoder = (
+            templates,
+            chooser,
+            graph,
+            encoder,
+        )
         self._inferred: dict[tuple[str, ...], list[str]] = {}
 
     def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
@@ -55,24 +62,36 @@ class PersonaAnswerer(Answerer[Turn]):
 
     def ground(self, turn: Turn) -> Grounding:
         heard, used = topics_of(turn.last_heard), topics_of(" ".join(turn.said_by("B")))
-        relevance = np.array([share_of(t, heard) - 0.2 * share_of(t, used) for t in map(topics_of, turn.persona)])
+        relevance = np.array(
+            [share_of(t, heard) - 0.2 * share_of(t, used) for t in map(topics_of, turn.persona)]
+        )
         if self._encoder and turn.persona and turn.last_heard:
             relevance += self._encoder.cosines([turn.last_heard], turn.persona)[0]
         statements = [turn.persona[at] for at in best_first(relevance)[:_STATEMENTS_SHOWN]]
         linked = self._graph.facts_for(statements)
         facts = self._templates.lines("persona/linked_facts", facts=linked)
-        return Grounding(statements, facts, self_disclosures(turn.said_by("A"))[-_REVELATIONS_SHOWN:])
+        return Grounding(
+            statements, facts, self_disclosures(turn.said_by("A"))[-_REVELATIONS_SHOWN:]
+        )
 
     def choose(self, turn: Turn, grounding: Grounding, written: Sequence[str] | None) -> Answer:
         """`written` is None before the model has been asked."""
         stock = [Draft(line, "stock") for line in self._templates.lines("persona/stock_replies")]
-        spare = [Draft(tidy(text).rstrip(".") + ".", "persona") for text in grounding.statements[:2]]
+        spare = [
+            Draft(tidy(text).rstrip(".") + ".", "persona") for text in grounding.statements[:2]
+        ]
         choice = self._chooser.choose(turn, written or [], spare + stock)
         draft = choice.draft if choice else stock[len(turn.dialogue) // 2 % len(stock)]
-        details = {"source": draft.source, "statements": grounding.statements, "facts": grounding.facts}
+        details = {
+            "source": draft.source,
+            "statements": grounding.statements,
+            "facts": grounding.facts,
+        }
         details["partner_revealed"] = grounding.revealed
         scores = {"expected_f1": choice.expected_f1, "rejected": choice.rejected} if choice else {}
-        is_stand_in = written is not None and (not written or draft.source.startswith(("stock", "persona")))
+        is_stand_in = written is not None and (
+            not written or draft.source.startswith(("stock", "persona"))
+        )
         return Answer(draft.text, details | scores, UNUSABLE if is_stand_in else ())
 
     def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
@@ -82,7 +101,9 @@ class PersonaAnswerer(Answerer[Turn]):
 
     def prompt(self, turn: Turn, grounding: Grounding, replies: int = 1) -> Prompt:
         history = alternating(turn)
-        return self._templates.prompt("persona/reply", grounding=grounding, history=history, replies=replies)
+        return self._templates.prompt(
+            "persona/reply", grounding=grounding, history=history, replies=replies
+        )
 
     def _infer_facts(self, persona: list[str], model: Model) -> list[str]:
         if tuple(persona) not in self._inferred:
@@ -95,7 +116,11 @@ class PersonaAnswerer(Answerer[Turn]):
                 return []
             # Small models copy the worked example or the persona, and neither is a new fact.
             shown = topics_of(prompt.as_text())
-            new = [fact for fact in facts if fact.startswith(("I ", "My ")) and not topics_of(fact) <= shown]
+            new = [
+                fact
+                for fact in facts
+                if fact.startswith(("I ", "My ")) and not topics_of(fact) <= shown
+            ]
             self._inferred[tuple(persona)] = new[:MOST_FACTS]
         return self._inferred[tuple(persona)]
 
@@ -120,12 +145,16 @@ class PlainAnswerer(Answerer[Turn]):
 
     def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
         yield Answer(self._templates.lines("persona/stock_replies")[0], {"source": "stock"})
-        prompt = self._templates.prompt("persona/plain", persona=question.persona, history=alternating(question))
+        prompt = self._templates.prompt(
+            "persona/plain", persona=question.persona, history=alternating(question)
+        )
         yield Answer(model.write(prompt, _PLAIN_TOKENS).strip(), {"source": "model"})
 
 
 def drafts_in(response: str) -> list[str]:
-    return [line for line in map(str.strip, response.split("\n")) if line and not line.endswith(":")]
+    return [
+        line for line in map(str.strip, response.split("\n")) if line and not line.endswith(":")
+    ]
 
 
 def alternating(turn: Turn) -> list[tuple[bool, str]]:
@@ -136,4 +165,7 @@ def alternating(turn: Turn) -> list[tuple[bool, str]]:
 
 def _fits_api(prompt: Prompt) -> bool:
     """The evaluator's tokeniser is not known, so this counts high: English runs to 4 bytes a token."""
-    return sum(len(message.content.encode()) / 3 + 5 for message in prompt.messages) <= API_INPUT_TOKENS
+    return (
+        sum(len(message.content.encode()) / 3 + 5 for message in prompt.messages)
+        <= API_INPUT_TOKENS
+    )

@@ -25,7 +25,9 @@ class Conversation:
 
     def reply_to(self, text: str) -> Prediction:
         self._history.append(Utterance(persona_id="A", text=text))
-        turn = Turn.model_validate({"persona": self.persona, "dialogue": self._history[-_REMEMBERED_UTTERANCES:]})
+        turn = Turn.model_validate(
+            {"persona": self.persona, "dialogue": self._history[-_REMEMBERED_UTTERANCES:]}
+        )
         [prediction] = self._solver.solve_in_order([turn])
         self._history.append(Utterance(persona_id="B", text=prediction.output))
         return prediction

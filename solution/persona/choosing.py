@@ -42,13 +42,19 @@ class Chooser:
 
     def choose(self, turn: Turn, written: Sequence[str], spare: Sequence[Draft]) -> Choice | None:
         """None if every draft has a fault. `spare` drafts are for when the model has none to give."""
-        neighbours = [pair.reply for pair in self._corpus.search(turn.last_heard, _NEIGHBOURS)] if self._corpus else []
+        neighbours = (
+            [pair.reply for pair in self._corpus.search(turn.last_heard, _NEIGHBOURS)]
+            if self._corpus
+            else []
+        )
         likely = self._likely_reply(turn, written, neighbours)
         lengths = [_USUAL_REPLY_WORDS, *(len(normalised_words(u.text)) for u in turn.dialogue)]
         length = sum(lengths) / len(lengths)
 
         def worth(draft: Draft) -> float:
-            return likely.expected_f1(normalised_words(draft.text), length) - _JOINING_COST * ("+" in draft.source)
+            return likely.expected_f1(normalised_words(draft.text), length) - _JOINING_COST * (
+                "+" in draft.source
+            )
 
         drafts = [Draft(text, "model") for reply in written for text in _openings(tidy(reply))]
         drafts += [Draft(tidy(reply), "corpus") for reply in neighbours[:_NEIGHBOURS_AS_DRAFTS]]
@@ -63,13 +69,18 @@ class Chooser:
         best = max(sound, key=worth)
         return Choice(best, round(worth(best), 4), dict(Counter(filter(None, faults.values()))))
 
-    def _likely_reply(self, turn: Turn, written: Sequence[str], neighbours: Sequence[str]) -> LikelyReply:
+    def _likely_reply(
+        self, turn: Turn, written: Sequence[str], neighbours: Sequence[str]
+    ) -> LikelyReply:
         likely = self._prior.copy()
         absent = 0.0 if self._corpus else WEIGHTS["corpus"] + WEIGHTS["neighbours"]
         likely.add([normalised_words(text) for text in neighbours], WEIGHTS["neighbours"])
         likely.add([normalised_words(text) for text in written], WEIGHTS["model"] + absent)
         likely.add([normalised_words(text) for text in turn.persona], WEIGHTS["persona"])
-        likely.add([[word for word in normalised_words(turn.last_heard) if stems_of(word)]], WEIGHTS["heard"])
+        likely.add(
+            [[word for word in normalised_words(turn.last_heard) if stems_of(word)]],
+            WEIGHTS["heard"],
+        )
         return likely
 
 
@@ -91,7 +102,9 @@ def _openings(text: str) -> list[str]:
 
 def _joined(best_first: Sequence[Draft], turn: Turn) -> list[Draft]:
     """A statement from one draft, then a question from another that brings in no stray topic."""
-    statements = [draft for draft in best_first if "?" not in draft.text and draft.text.endswith((".", "!"))]
+    statements = [
+        draft for draft in best_first if "?" not in draft.text and draft.text.endswith((".", "!"))
+    ]
     questions = distinct_drafts(
         Draft(sentence, draft.source)
         for draft in best_first

@@ -48,17 +48,25 @@ def fault_of(draft: Draft, turn: Turn) -> str | None:
         return "echoes"
     if _contradicts(draft.text, [*turn.persona, *turn.said_by("B")]):
         return "contradicts"
-    return "ungrounded" if draft.source == "corpus" and _is_from_another_life(draft.text, turn) else None
+    return (
+        "ungrounded"
+        if draft.source == "corpus" and _is_from_another_life(draft.text, turn)
+        else None
+    )
 
 
 def self_disclosures(utterances: Sequence[str]) -> list[str]:
     """The sentences in which a speaker says something about themselves."""
     sentences = (sentence for text in utterances for sentence in sentences_of(text))
-    return [s for s in sentences if _FIRST_PERSON.search(s) and not s.endswith("?") and topics_of(s)]
+    return [
+        s for s in sentences if _FIRST_PERSON.search(s) and not s.endswith("?") and topics_of(s)
+    ]
 
 
 def _says_again(text: str, earlier: Sequence[str]) -> bool:
-    said = {tuple(words_of(sentence)) for utterance in earlier for sentence in sentences_of(utterance)}
+    said = {
+        tuple(words_of(sentence)) for utterance in earlier for sentence in sentences_of(utterance)
+    }
     sentences = (tuple(words_of(sentence)) for sentence in sentences_of(text))
     return any(len(words) > 3 and words in said for words in sentences) or any(
         word_f1(text, utterance) >= _TOO_ALIKE for utterance in earlier
@@ -72,12 +80,18 @@ def _contradicts(text: str, known: Sequence[str]) -> bool:
             if negative != known_negative and share_of(topics, known_topics) > 0.5:
                 return True
     known_slots = _slots(" . ".join(known))
-    return any(slot in known_slots and not value & known_slots[slot] for slot, value in _slots(text).items())
+    return any(
+        slot in known_slots and not value & known_slots[slot]
+        for slot, value in _slots(text).items()
+    )
 
 
 def _claims(texts: Sequence[str]) -> list[tuple[set[str], bool]]:
     clauses = (clause for sentence in self_disclosures(texts) for clause in _CLAUSE.split(sentence))
-    return [(topics_of(_NEGATIVE.sub(" ", clause)), bool(_NEGATIVE.search(clause))) for clause in clauses]
+    return [
+        (topics_of(_NEGATIVE.sub(" ", clause)), bool(_NEGATIVE.search(clause)))
+        for clause in clauses
+    ]
 
 
 def _slots(text: str) -> dict[tuple[int, str], set[str]]:
@@ -85,7 +99,9 @@ def _slots(text: str) -> dict[tuple[int, str], set[str]]:
     for number, pattern in enumerate(_SLOTS):
         for found in pattern.finditer(text.lower()):
             value = _NUMBERS.get(found["value"], found["value"])
-            slots.setdefault((number, found.groupdict().get("key", "")), set()).update(topics_of(value))
+            slots.setdefault((number, found.groupdict().get("key", "")), set()).update(
+                topics_of(value)
+            )
     return slots
 
 

@@ -1,5 +1,6 @@
 """The challenge's JSON and ParlAI's ConvAI2 text."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,13 +28,17 @@ class Utterance(BaseModel):
     @field_validator("persona_id", mode="before")
     @classmethod
     def _letter_alone(cls, name: Any) -> Any:
-        return name.strip().upper().removeprefix("PERSONA").strip() if isinstance(name, str) else name
+        return (
+            name.strip().upper().removeprefix("PERSONA").strip() if isinstance(name, str) else name
+        )
 
 
 class Turn(BaseModel):
     """All that a reply may be made from. We speak as B."""
 
-    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        populate_by_name=True, serialize_by_alias=True, coerce_numbers_to_str=True
+    )
 
     partner: list[str] = Field([], alias="persona A")
     persona: list[str] = Field(alias="persona B")
@@ -57,7 +62,9 @@ class PersonaSample(Turn):
     gold_reference: str | None = None
 
     def turn(self) -> Turn:
-        return Turn.model_construct(partner=self.partner, persona=self.persona, dialogue=self.dialogue)
+        return Turn.model_construct(
+            partner=self.partner, persona=self.persona, dialogue=self.dialogue
+        )
 
 
 def read_turns(path: Path) -> Iterator[PersonaSample]:
@@ -70,13 +77,15 @@ def read_pairs(path: Path) -> Iterator[Pair]:
     for sample in read_turns(path):
         said = [utterance.text for utterance in sample.dialogue[-2:]]
         said += [sample.gold_reference] if sample.gold_reference else []
-        yield from (Pair(prompt, reply) for prompt, reply in zip(said, said[1:], strict=False))
+        yield from (Pair(prompt, reply) for prompt, reply in itertools.pairwise(said))
 
 
 def _read_challenge(path: Path) -> Iterator[PersonaSample]:
     for record in read_records(path):
         conversation = record.value if isinstance(record.value, dict) else {}
-        keys = sorted((int(found[1]), key) for key in conversation if (found := _TURN_KEY.fullmatch(key)))
+        keys = sorted(
+            (int(found[1]), key) for key in conversation if (found := _TURN_KEY.fullmatch(key))
+        )
         if not keys and "dialogue" in conversation:
             yield record.parse(PersonaSample)
         elif not keys:
@@ -87,7 +96,9 @@ def _read_challenge(path: Path) -> Iterator[PersonaSample]:
             except InputError as error:
                 raise InputError(f"{error} (in {key})") from None
             dialog_id = conversation.get("dialog_id")
-            yield sample.model_copy(update={"dialog_id": None if dialog_id is None else str(dialog_id)})
+            yield sample.model_copy(
+                update={"dialog_id": None if dialog_id is None else str(dialog_id)}
+            )
 
 
 def _read_parlai(path: Path) -> Iterator[PersonaSample]:
@@ -99,7 +110,9 @@ def _read_parlai(path: Path) -> Iterator[PersonaSample]:
             continue
         found = _PARLAI_LINE.match(line)
         if found is None:
-            raise InputError(f"{path}, line {number}: should be JSON, or ParlAI text that starts with a number")
+            raise InputError(
+                f"{path}, line {number}: should be JSON, or ParlAI text that starts with a number"
+            )
         if int(found[1]) <= last_step or not conversations:
             conversations, personas, history = conversations + 1, {"your": [], "partner's": []}, []
         last_step = int(found[1])

@@ -42,7 +42,9 @@ class Fact(BaseModel):
 class KnowledgeGraph:
     def __init__(self, path: Path) -> None:
         self._facts: dict[frozenset[str], list[Fact]] = defaultdict(list)
-        for record in read_records(path) if looks_like_json(path) else read_table(path, Fact.model_fields):
+        for record in (
+            read_records(path) if looks_like_json(path) else read_table(path, Fact.model_fields)
+        ):
             fact = record.parse(Fact)
             if topics := topics_of(fact.head):
                 self._facts[frozenset(topics)].append(fact)
@@ -55,7 +57,12 @@ class KnowledgeGraph:
         linked = []
         for statement in statements:
             topics = set() if _NOT_ABOUT_US.search(statement) else topics_of(statement)
-            heads = [head for topic in sorted(topics) for head in self._heads_with.get(topic, ()) if head <= topics]
+            heads = [
+                head
+                for topic in sorted(topics)
+                for head in self._heads_with.get(topic, ())
+                if head <= topics
+            ]
             if heads:
                 linked.append(self._facts[max(heads, key=len)][:MOST_FACTS])
         by_tail = {fact.tail: fact for facts in zip_longest(*linked) for fact in facts if fact}

@@ -25,7 +25,9 @@ def bleu4(reply: str, reference: str) -> float:
 
     # Split at single spaces, as the challenge does, so an empty text is one empty word.
     said, wanted = (" ".join(normalised_words(text)).split(" ") for text in (reply, reference))
-    return float(sentence_bleu([wanted], said, smoothing_function=SmoothingFunction(epsilon=1e-12).method1))
+    return float(
+        sentence_bleu([wanted], said, smoothing_function=SmoothingFunction(epsilon=1e-12).method1)
+    )
 
 
 def uses_persona(reply: str, persona: list[str]) -> bool:

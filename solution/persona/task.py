@@ -21,15 +21,23 @@ from solution.templates import Templates
 
 
 class PersonaSettings(Settings):
-    corpus: Path | None = Field(None, description="Dialogues to draw replies and word statistics from.")
-    knowledge: Path | None = Field(None, description="A graph of head, relation, tail. Default: a small one.")
-    prompt_track: bool = Field(False, description="Answer as on the prompt track: one API call a turn.")
+    corpus: Path | None = Field(
+        None, description="Dialogues to draw replies and word statistics from."
+    )
+    knowledge: Path | None = Field(
+        None, description="A graph of head, relation, tail. Default: a small one."
+    )
+    prompt_track: bool = Field(
+        False, description="Answer as on the prompt track: one API call a turn."
+    )
 
 
 def persona_answerer(settings: PersonaSettings) -> PersonaAnswerer:
     graph = KnowledgeGraph(settings.knowledge or SHIPPED_GRAPH)
     chooser = Chooser(_open_corpus(settings.corpus))
-    return PersonaAnswerer(Templates(settings.templates), chooser, graph, assisting_encoder(settings))
+    return PersonaAnswerer(
+        Templates(settings.templates), chooser, graph, assisting_encoder(settings)
+    )
 
 
 def _open_corpus(path: Path | None) -> Corpus | None:
@@ -59,15 +67,24 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
         answerer = persona_answerer(settings)
         return PromptTrackAnswerer(answerer) if settings.prompt_track else answerer
 
-    def score(self, answered: Sequence[tuple[PersonaSample, Prediction]], settings: PersonaSettings) -> Scorecard:
+    def score(
+        self, answered: Sequence[tuple[PersonaSample, Prediction]], settings: PersonaSettings
+    ) -> Scorecard:
         scores = [
-            SampleScore(p.id, _shown(s), s.gold_reference, word_f1(p.output, s.gold_reference) if s.gold_reference else None)
+            SampleScore(
+                p.id,
+                _shown(s),
+                s.gold_reference,
+                word_f1(p.output, s.gold_reference) if s.gold_reference else None,
+            )
             for s, p in answered
         ]
         f1 = mean([score.score for score in scores])
         metrics = {
             "word_f1": f1,
-            "bleu_4": mean([bleu4(p.output, s.gold_reference) for s, p in answered if s.gold_reference]),
+            "bleu_4": mean(
+                [bleu4(p.output, s.gold_reference) for s, p in answered if s.gold_reference]
+            ),
             **variety([normalised_words(p.output) for _, p in answered]),
             "persona_use": mean([float(uses_persona(p.output, s.persona)) for s, p in answered]),
             "sources": Counter(p.details.get("source", "unknown") for _, p in answered),
@@ -76,7 +93,9 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
 
 
 def _shown(sample: PersonaSample) -> str:
-    dialogue = "".join(f"\n{utterance.persona_id}: {utterance.text}" for utterance in sample.dialogue)
+    dialogue = "".join(
+        f"\n{utterance.persona_id}: {utterance.text}" for utterance in sample.dialogue
+    )
     return f"B's persona: {' '.join(sample.persona)}{dialogue}"
 
 

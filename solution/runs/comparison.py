@@ -33,7 +33,9 @@ def compare_runs(first: Path, second: Path) -> Comparison:
     folders = RunFolder(first), RunFolder(second)
     tasks = [folder.manifest()["task"] for folder in folders]
     if tasks[0] != tasks[1]:
-        raise InputError(f"{first} is a {tasks[0]} run and {second} a {tasks[1]} run; compare like with like")
+        raise InputError(
+            f"{first} is a {tasks[0]} run and {second} a {tasks[1]} run; compare like with like"
+        )
     before, after = ({score.id: score for score in folder.scores()} for folder in folders)
     shared = sorted(before.keys() & after.keys())
     if not shared or any(_asked(before[number]) != _asked(after[number]) for number in shared):
@@ -45,7 +47,9 @@ def compare_runs(first: Path, second: Path) -> Comparison:
         if n in old and n in new and old[n].output != new[n].output
     ]
     scored = [n for n in shared if before[n].score is not None and after[n].score is not None]
-    table = _differences(resample_tasks(before[n] for n in scored), resample_tasks(after[n] for n in scored))
+    table = _differences(
+        resample_tasks(before[n] for n in scored), resample_tasks(after[n] for n in scored)
+    )
     return Comparison(len(shared), table, sorted(changes, key=lambda change: -change.size))
 
 
@@ -59,6 +63,8 @@ def _differences(before: dict[str, Resampled], after: dict[str, Resampled]) -> T
     for name, tasks in [*groups, ("overall", list(before))] if before else []:
         change = mean_over_tasks(after[task] - before[task] for task in tasks)
         scores = [mean_over_tasks(run[task] for task in tasks).value for run in (before, after)]
-        rows.append((name, *scores, f"{change.value:+.3f}", f"{change.low:+.3f} to {change.high:+.3f}"))
+        rows.append(
+            (name, *scores, f"{change.value:+.3f}", f"{change.low:+.3f} to {change.high:+.3f}")
+        )
     columns = ("task", "first", "second", "difference", "95% interval")
     return Table("Paired difference, second less first", columns, rows)

@@ -83,7 +83,9 @@ class Family(ABC, Generic[Sample, Question, Options]):
         """Check the files that the settings name, and load what assists the model."""
 
     @abstractmethod
-    def score(self, answered: Sequence[tuple[Sample, Prediction]], settings: Options) -> Scorecard: ...
+    def score(
+        self, answered: Sequence[tuple[Sample, Prediction]], settings: Options
+    ) -> Scorecard: ...
 
     def settings_for(self, path: Path, settings: Options) -> Options:
         """Fill in the settings whose default depends on the input."""
@@ -93,7 +95,9 @@ class Family(ABC, Generic[Sample, Question, Options]):
         return True
 
     def wanted_ids(self, samples: Sequence[Sample], settings: Options) -> list[int]:
-        return [number for number, sample in enumerate(samples) if self.is_wanted(sample, settings)][: settings.limit]
+        return [
+            number for number, sample in enumerate(samples) if self.is_wanted(sample, settings)
+        ][: settings.limit]
 
     def check(self, settings: Options) -> None:
         """Refuse bad files among the settings before the model starts to load."""

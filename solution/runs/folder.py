@@ -32,12 +32,16 @@ class RunFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_RDONLY)
         except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}; give --out a folder you can write") from None
+            raise InputError(
+                f"{self.path}: {error.strerror}; give --out a folder you can write"
+            ) from None
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(descriptor)
-            raise InputError(f"{self.path}: another run is writing it; wait, or give another --out") from None
+            raise InputError(
+                f"{self.path}: another run is writing it; wait, or give another --out"
+            ) from None
         try:
             yield
         except OSError as error:

@@ -56,14 +56,18 @@ def run_task(
         return finish_run(family, folder, _answered(samples, done), settings, timing)
 
 
-def resumable_predictions(folder: RunFolder, manifest: Manifest, settings: Settings) -> dict[int, Prediction]:
+def resumable_predictions(
+    folder: RunFolder, manifest: Manifest, settings: Settings
+) -> dict[int, Prediction]:
     """What the folder already holds, provided that this command would have given the same."""
     if not folder.has_run():
         return {}
     stored = folder.manifest()
     done = folder.journal.read()
     if done and (changes := differences(stored, manifest, type(settings))):
-        raise InputError(f"{folder.path} holds another run: {'; '.join(changes)}. Give another --out")
+        raise InputError(
+            f"{folder.path} holds another run: {'; '.join(changes)}. Give another --out"
+        )
     return done
 
 

@@ -66,7 +66,9 @@ def differences(stored: Manifest, wanted: Manifest, settings: type[Settings]) ->
         elif stored["settings"].get(name) == wanted["settings"][name]:
             found.append(f"the contents of {flag} differ")
         else:
-            found.append(f"{flag} was {stored['settings'].get(name)}, now {wanted['settings'][name]}")
+            found.append(
+                f"{flag} was {stored['settings'].get(name)}, now {wanted['settings'][name]}"
+            )
     return found
 
 
@@ -81,4 +83,6 @@ def default_folder(manifest: Manifest, settings: type[Settings]) -> Path:
 
 def _identity(manifest: Manifest, settings: type[Settings], defaults: Manifest) -> dict[str, Any]:
     values = {**defaults, **manifest["settings"], **manifest["drew_on"]}
-    return {"input": manifest["input_sha256"]} | {name: values[name] for name in settings.fixed_on_resume()}
+    return {"input": manifest["input_sha256"]} | {
+        name: values[name] for name in settings.fixed_on_resume()
+    }

@@ -74,7 +74,9 @@ def _bars(scorecard: Scorecard) -> list[_Bar]:
     return bars
 
 
-def _samples_json(scorecard: Scorecard, predictions: Sequence[Prediction], deadline: float) -> bytes:
+def _samples_json(
+    scorecard: Scorecard, predictions: Sequence[Prediction], deadline: float
+) -> bytes:
     rows = bytearray()
     for scored, prediction in zip(scorecard.samples, predictions, strict=True):
         allowed = deadline * prediction.details.get("deadlines", 1)
@@ -92,5 +94,7 @@ def _samples_json(scorecard: Scorecard, predictions: Sequence[Prediction], deadl
             "details": prediction.details,
         }
         # With no "<" in it, no text of a user's can end the script element.
-        rows += orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"<", b"\\u003c") + b","
+        rows += (
+            orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"<", b"\\u003c") + b","
+        )
     return b"[" + rows[:-1] + b"]"

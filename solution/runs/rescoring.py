@@ -26,7 +26,9 @@ class _Line(BaseModel):
     marks: tuple[str, ...] = ()
 
 
-def score_predictions(family: AnyFamily, source: Path, answers: Path, settings: Settings) -> RunResult:
+def score_predictions(
+    family: AnyFamily, source: Path, answers: Path, settings: Settings
+) -> RunResult:
     samples = family.read(source, settings)
     given = _read_predictions(answers, family, len(samples))
     wanted = family.wanted_ids(samples, settings)
@@ -60,5 +62,7 @@ def _read_predictions(path: Path, family: AnyFamily, samples: int) -> dict[int, 
         except ValidationError as error:
             raise record.error(f"field 'output': {error.errors()[0]['msg']}") from None
         details = line.model_extra or {}
-        predictions[line.id] = Prediction(line.id, output, line.status, line.seconds, line.marks, details)
+        predictions[line.id] = Prediction(
+            line.id, output, line.status, line.seconds, line.marks, details
+        )
     return predictions

@@ -18,7 +18,9 @@ _PREPARATION_SECONDS = 300.0
 
 
 class Solver(Generic[Question]):
-    def __init__(self, answerer: Answerer[Question], engine: SupervisedEngine, settings: Settings) -> None:
+    def __init__(
+        self, answerer: Answerer[Question], engine: SupervisedEngine, settings: Settings
+    ) -> None:
         self.answerer, self.engine, self._settings = answerer, engine, settings
         self.budget: Budget | None = None
         self.waited_seconds = 0.0
@@ -70,11 +72,15 @@ class Solver(Generic[Question]):
                 self._window.leave(tokens, 0.5)
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def solve_in_order(self, questions: Iterable[Question], *, patient: bool = True) -> list[Prediction]:
+    def solve_in_order(
+        self, questions: Iterable[Question], *, patient: bool = True
+    ) -> list[Prediction]:
         predictions = self.solve_all(enumerate(questions), patient=patient)
         return sorted(predictions, key=lambda prediction: prediction.id)
 
-    def _collect(self, running: dict[Future[Prediction], tuple[int, float]]) -> Iterator[Prediction]:
+    def _collect(
+        self, running: dict[Future[Prediction], tuple[int, float]]
+    ) -> Iterator[Prediction]:
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             prediction = future.result()
             tokens, allowed = running.pop(future)
@@ -128,4 +134,6 @@ class Solver(Generic[Question]):
         details = {**answer.details, **failure, "model_calls": len(model.answered_calls)}
         if allowed > self._settings.deadline:
             details["deadlines"] = self.answerer.deadlines(question)
-        return Prediction(number, answer.output, status, round(elapsed, 4), tuple(sorted(marks)), details)
+        return Prediction(
+            number, answer.output, status, round(elapsed, 4), tuple(sorted(marks)), details
+        )

@@ -53,7 +53,9 @@ def resample_tasks(samples: Iterable[SampleScore]) -> dict[str, Resampled]:
         at_once = max(1, _MOST_DRAWS_AT_ONCE // len(members))
         draws = []
         for done in range(0, _RESAMPLES, at_once):
-            picks = chance.integers(len(members), size=(min(at_once, _RESAMPLES - done), len(members)))
+            picks = chance.integers(
+                len(members), size=(min(at_once, _RESAMPLES - done), len(members))
+            )
             draws.append(earned[picks].sum(axis=1) / np.maximum(possible[picks].sum(axis=1), 1e-12))
         resampled[task] = Resampled(task_score(members), np.concatenate(draws))
     return resampled
@@ -69,6 +71,9 @@ def mean_over_tasks(tasks: Iterable[Resampled]) -> Estimate:
 def _fractions(samples: Sequence[SampleScore]) -> NDArray[np.float64]:
     """A numerator and a denominator for each sample, which makes a mean and micro F1 one sum."""
     return np.array(
-        [(2 * s.counts[0], s.counts[0] + sum(s.counts)) if s.counts else (s.score, 1) for s in samples],
+        [
+            (2 * s.counts[0], s.counts[0] + sum(s.counts)) if s.counts else (s.score, 1)
+            for s in samples
+        ],
         dtype=np.float64,
     ).T

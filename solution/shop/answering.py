@@ -38,13 +38,17 @@ class PlainAnswerer(Answerer[Asked]):
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routed = route(question.text, question.is_multiple_choice)
-        yield Answer(write_picks(routed.kind, routed.labels)) if routed.options else stand_in(routed)
+        yield (
+            Answer(write_picks(routed.kind, routed.labels)) if routed.options else stand_in(routed)
+        )
         tokens = 1 if routed.kind is Kind.CHOICE else _PLAIN_TOKENS
         yield Answer(model.write(self._prompts.plain(routed), tokens), {"method": "plain"})
 
 
 class ShopAnswerer(Answerer[Asked]):
-    def __init__(self, assistance: Assistance, recipes: Mapping[Regime, Recipe], *, computes: bool = True) -> None:
+    def __init__(
+        self, assistance: Assistance, recipes: Mapping[Regime, Recipe], *, computes: bool = True
+    ) -> None:
         self._assistance, self._recipes, self._computes = assistance, recipes, computes
         load_units()
 
@@ -57,9 +61,16 @@ class ShopAnswerer(Answerer[Asked]):
         computes = self._computes and question.kind is Kind.CHOICE
         if computes and (worked := arithmetic.solve(question)):
             output = write_picks(question.kind, [question.labels[worked.option]])
-            yield Answer(output, {"method": worked.method, "confidence": 1.0, "signals": {"exact": worked.value}})
+            yield Answer(
+                output,
+                {"method": worked.method, "confidence": 1.0, "signals": {"exact": worked.value}},
+            )
             return
-        has_candidates = question.options or question.kind is Kind.ENTITIES or question.writing is Writing.EXTRACTION
+        has_candidates = (
+            question.options
+            or question.kind is Kind.ENTITIES
+            or question.writing is Writing.EXTRACTION
+        )
         contest = contest_for(question, self._assistance) if has_candidates else None
         if contest is None or not contest.candidates:
             yield (answer := stand_in(question))
@@ -75,11 +86,24 @@ class ShopAnswerer(Answerer[Asked]):
 
     def _worked_answer(self, question: Question, model: Model, picked: Answer) -> Iterator[Answer]:
         """For sums that exact arithmetic left: the model's working counts if it ends on an option."""
-        if model.hurried or model.deadline.left < _WORKING_SECONDS or not arithmetic.needs_arithmetic(question):
+        if (
+            model.hurried
+            or model.deadline.left < _WORKING_SECONDS
+            or not arithmetic.needs_arithmetic(question)
+        ):
             return
-        working = model.write(self._assistance.prompts.working(question), _WORKING_TOKENS, stop=("\n",))
-        results, options = amounts_in(working.rpartition("=")[2]), arithmetic.numeric_options(question)
-        index = arithmetic.nearest_option(results[0].value, None, options, 0.01) if results and options else None
+        working = model.write(
+            self._assistance.prompts.working(question), _WORKING_TOKENS, stop=("\n",)
+        )
+        results, options = (
+            amounts_in(working.rpartition("=")[2]),
+            arithmetic.numeric_options(question),
+        )
+        index = (
+            arithmetic.nearest_option(results[0].value, None, options, 0.01)
+            if results and options
+            else None
+        )
         if index is not None:
             details = {**picked.details, "method": "worked", "working": working}
             yield Answer(write_picks(question.kind, [question.labels[index]]), details)

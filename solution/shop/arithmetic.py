@@ -10,22 +10,31 @@ from typing import Any
 from solution.shop.question import Question
 from solution.shop.units import Amount, amounts_in, convert, unit_at
 
-_CONVERTS = re.compile(r"\b(?:convert|equal|equivalent|express|same as|how (?:many|much)|what is)", re.I)
+_CONVERTS = re.compile(
+    r"\b(?:convert|equal|equivalent|express|same as|how (?:many|much)|what is)", re.I
+)
 _TOTALS = re.compile(
-    r"\b(?:total|altogether|combined|overall|in all|how (?:many|much)|entire|whole|number of)\b", re.I
+    r"\b(?:total|altogether|combined|overall|in all|how (?:many|much)|entire|whole|number of)\b",
+    re.I,
 )
 _EACH = re.compile(r"\b(?:per|each|single|individual|apiece|unit price)\b", re.I)
 _PRICE = re.compile(r"\b(?:price|costs?|pay|cheap\w*)\b", re.I)
 _TARGETS = [re.compile(rf"\b(?:{cue})(?= )", re.I) for cue in ("how many", "to|into|in|as", "per")]
 _CURRENCY_BEFORE = re.compile(r"(?:[$€£¥]|USD|EUR) ?$")
 _CURRENCY_AFTER = re.compile(r" ?(?:[$€£]|dollars?|euros?|USD|EUR)", re.I)
-_COUNT_BEFORE = re.compile(r"(?:\b(?:packs?|sets?|cases?|box(?:es)?|bags?|lot|pk|bundle) of|(?<![a-z])[x×*]|\b(?:pack|qty):?) ?$", re.I)
+_COUNT_BEFORE = re.compile(
+    r"(?:\b(?:packs?|sets?|cases?|box(?:es)?|bags?|lot|pk|bundle) of|(?<![a-z])[x×*]|\b(?:pack|qty):?) ?$",
+    re.I,
+)
 _COUNT_AFTER = re.compile(
     r"[ -]*(?:[x×*](?![a-z])|(?:[a-z]+[ -]){0,2}?(?:packs?|pk|count|ct|cnt|pcs?|pieces?|pairs?|ea|each|total|"
     r"per|[a-z]{2,}(?<![su])s|boxes)\b)",
     re.I,
 )
-_NOT_A_COUNT = re.compile(r" ?(?:%|[ -]?(?:in[ -]1|ply|calories|colou?rs|flavou?rs|years?|months?|loads|servings)\b)", re.I)
+_NOT_A_COUNT = re.compile(
+    r" ?(?:%|[ -]?(?:in[ -]1|ply|calories|colou?rs|flavou?rs|years?|months?|loads|servings)\b)",
+    re.I,
+)
 # Units to Pint, but in a title they count things.
 _CONTAINERS = ["bar", "bag", "cup", "shot", "barrel"]
 _MOST_FACTORS = 4
@@ -69,7 +78,9 @@ def solve(question: Question) -> Worked | None:
     return None
 
 
-def nearest_option(value: float, unit: Any | None, options: Sequence[Amount], tolerance: float) -> int | None:
+def nearest_option(
+    value: float, unit: Any | None, options: Sequence[Amount], tolerance: float
+) -> int | None:
     """The option that is `value`, allowing for its rounding, provided no other is about as near."""
     errors = []
     for option in options:
@@ -93,7 +104,9 @@ def _attempts(question: Question, options: list[Amount]) -> Iterator[tuple[str, 
     prices = [amount for amount in amounts if _is_price(stem, amount)]
     others = [amount for amount in amounts if amount not in prices]
     measures = [amount for amount in others if amount.unit and str(amount.unit) not in containers]
-    counts = [a.value for a in others if str(a.unit) in containers or _is_count(stem, a)][:_MOST_FACTORS]
+    counts = [a.value for a in others if str(a.unit) in containers or _is_count(stem, a)][
+        :_MOST_FACTORS
+    ]
     wanted = _wanted_unit(words) or options[0].unit
     wanted = None if str(wanted) in containers else wanted
     sizes = [
@@ -141,7 +154,10 @@ def _stated_totals(values: list[float], counts: list[float]) -> list[float]:
     return [
         total
         for total, part in itertools.permutations(values, 2)
-        if any(count > 1 and part != 1 and math.isclose(total, part * count, rel_tol=0.02) for count in counts)
+        if any(
+            count > 1 and part != 1 and math.isclose(total, part * count, rel_tol=0.02)
+            for count in counts
+        )
     ]
 
 
@@ -156,7 +172,12 @@ def _is_price(text: str, amount: Amount) -> bool:
 
 
 def _is_count(text: str, amount: Amount) -> bool:
-    if amount.unit or not amount.value.is_integer() or amount.value < 1 or _NOT_A_COUNT.match(text, amount.end):
+    if (
+        amount.unit
+        or not amount.value.is_integer()
+        or amount.value < 1
+        or _NOT_A_COUNT.match(text, amount.end)
+    ):
         return False
     before = _COUNT_BEFORE.search(text, max(0, amount.start - 12), amount.start)
     in_a_word = text[amount.start - 1 : amount.start].isalpha()

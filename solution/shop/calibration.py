@@ -47,14 +47,18 @@ class Calibration(BaseModel):
 
 def shipped_calibration(model: str, adapter: Path | None) -> Path | None:
     """The folder of the weights that ship for this model. An adapter makes it another model."""
-    named = [folder for folder in _SHIPPED.iterdir() if folder.name.lower() == Path(model).name.lower()]
+    named = [
+        folder for folder in _SHIPPED.iterdir() if folder.name.lower() == Path(model).name.lower()
+    ]
     return named[0] if named and adapter is None else None
 
 
 def default_recipes() -> dict[Regime, Recipe]:
     """For a model with no calibration: it is always asked, and the encoder only breaks near ties."""
     cheap = Calibration.load(_SHIPPED / _CHEAP_WEIGHTS_FROM).recipes
-    by_label = Stage(passes=[Pass.LABEL], weights={"label": 1.0, "label_position": -0.2, "cosine": 1.0})
+    by_label = Stage(
+        passes=[Pass.LABEL], weights={"label": 1.0, "label_position": -0.2, "cosine": 1.0}
+    )
     by_text = Stage(passes=[Pass.TEXT], weights={"text": 1.0, "words": 0.5, "cosine": 1.0})
     return {
         regime: Recipe(
@@ -74,5 +78,7 @@ def recipes_for(model: str, adapter: Path | None, folder: Path | None) -> dict[R
         if Path(calibration.model).name.lower() != Path(model).name.lower():
             say_once(f"{folder} was fitted for {calibration.model}, and is being used with {model}")
         for regime, recipe in calibration.recipes.items():
-            recipes[regime] = recipe.model_copy(update={"stages": recipe.stages + recipes[regime].stages})
+            recipes[regime] = recipe.model_copy(
+                update={"stages": recipe.stages + recipes[regime].stages}
+            )
     return recipes

@@ -10,13 +10,20 @@ from solution.methods.encoder import EncoderPair, Vector
 from solution.methods.extract import Span, sentences_of, spans_of
 from solution.methods.fusion import Signals
 from solution.methods.model import Model
-from solution.methods.pick import MOST_LABELS, best_first, label_logprobs, likelihoods, log_softmax, softmax
+from solution.methods.pick import (
+    MOST_LABELS,
+    best_first,
+    label_logprobs,
+    likelihoods,
+    log_softmax,
+    softmax,
+)
+from solution.methods.words import FUNCTION_WORDS, share_of, stems_of, words_of
+from solution.shop.focus import clean
 from solution.shop.prompts import ShopPrompts, labels_of
 from solution.shop.question import Kind, Question
 from solution.shop.regimes import Pass, Regime, regime_of
 from solution.shop.similarity import about_content, cheap_signals, leaning
-from solution.methods.words import FUNCTION_WORDS, share_of, stems_of, words_of
-from solution.shop.focus import clean
 
 _SHORTLIST = 6
 _OPTION_WORDS = 12
@@ -54,28 +61,40 @@ class OptionContest(Contest):
     def __init__(self, question: Question, assistance: Assistance) -> None:
         super().__init__(question, assistance)
         self.candidates = [option.text for option in question.options]
-        self.cheap = cheap_signals(question, self.regime, assistance.encoders, assistance.prompts.templates)
+        self.cheap = cheap_signals(
+            question, self.regime, assistance.encoders, assistance.prompts.templates
+        )
 
     def passes(self, model: Model) -> list[Pass]:
         scoring = model.capabilities.scoring
         possible = {
             Pass.LABEL: True,
             Pass.QUIZ: model.capabilities.continues_text and scoring is not Scoring.NONE,
-            Pass.TEXT: scoring is Scoring.PACKED and self.regime not in (Regime.SCALE, Regime.RELATION),
+            Pass.TEXT: scoring is Scoring.PACKED
+            and self.regime not in (Regime.SCALE, Regime.RELATION),
         }
         return [reading for reading in Pass if possible[reading]]
 
     def ask(self, reading: Pass, model: Model) -> Signals:
         if reading is not Pass.TEXT:
-            return {reading + name: values for name, values in self._label_signals(reading, model).items()}
-        return self._verdict_signals(model) if self.regime is Regime.SENTIMENT else self._text_signals(model)
+            return {
+                reading + name: values
+                for name, values in self._label_signals(reading, model).items()
+            }
+        return (
+            self._verdict_signals(model)
+            if self.regime is Regime.SENTIMENT
+            else self._text_signals(model)
+        )
 
     def _label_signals(self, form: Pass, model: Model) -> Signals:
         prompts, priors = self._assistance.prompts, self._assistance.position_priors
         kept = self._shortlist(MOST_LABELS)
         question = replace(self.question, options=tuple(self.question.options[at] for at in kept))
         labels = labels_of(question)
-        logprobs = np.maximum(label_logprobs(model, prompts.label(question, form), labels), _LABEL_FLOOR)
+        logprobs = np.maximum(
+            label_logprobs(model, prompts.label(question, form), labels), _LABEL_FLOOR
+        )
         if question.is_rating:
             return {"": logprobs, "_leaning": leaning(softmax(logprobs))}
         places = np.eye(len(kept))
@@ -83,16 +102,24 @@ class OptionContest(Contest):
         if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
             if (form, *labels) not in priors:
                 empty = prompts.empty_label(question.labels, form)
-                priors[form, *labels] = np.maximum(label_logprobs(model, empty, labels), _LABEL_FLOOR)
+                priors[form, *labels] = np.maximum(
+                    label_logprobs(model, empty, labels), _LABEL_FLOOR
+                )
             signals["_position"] = priors[form, *labels]
         return self._spread(signals, kept)
 
     def _text_signals(self, model: Model) -> Signals:
         kept = self._shortlist(_SHORTLIST)
         texts = [_as_continuation(self.candidates[at]) for at in kept]
-        (asked, unasked), tokens = likelihoods(model, self._assistance.prompts.cloze(self.question), texts)
+        (asked, unasked), tokens = likelihoods(
+            model, self._assistance.prompts.cloze(self.question), texts
+        )
         gain = asked - unasked
-        signals = {"text_gain": gain, "text_gain_a_token": gain / np.sqrt(tokens), "text_a_token": asked / tokens}
+        signals = {
+            "text_gain": gain,
+            "text_gain_a_token": gain / np.sqrt(tokens),
+            "text_a_token": asked / tokens,
+        }
         return about_content(self._spread(signals, kept), self.question)
 
     def _verdict_signals(self, model: Model) -> Signals:
@@ -102,13 +129,23 @@ class OptionContest(Contest):
         return {"text": logprobs, "text_leaning": leaning(softmax(logprobs))}
 
     def _shortlist(self, most: int) -> list[int]:
-        likeness = [self.cheap[name] for name in ("cosine", "cosine_asked", "cosine_best_piece") if name in self.cheap]
-        scores = np.sum(likeness, axis=0) if likeness else self.cheap.get("spelling", np.zeros(len(self.candidates)))
+        likeness = [
+            self.cheap[name]
+            for name in ("cosine", "cosine_asked", "cosine_best_piece")
+            if name in self.cheap
+        ]
+        scores = (
+            np.sum(likeness, axis=0)
+            if likeness
+            else self.cheap.get("spelling", np.zeros(len(self.candidates)))
+        )
         return sorted(best_first(scores)[:most])
 
     def _spread(self, signals: Signals, kept: list[int]) -> Signals:
         """Options off the shortlist get the lowest value of those on it."""
-        spread = {name: np.full(len(self.candidates), values.min()) for name, values in signals.items()}
+        spread = {
+            name: np.full(len(self.candidates), values.min()) for name, values in signals.items()
+        }
         for name, values in signals.items():
             spread[name][kept] = values
         return spread
@@ -118,11 +155,15 @@ class SpanContest(Contest):
     def __init__(self, question: Question, assistance: Assistance) -> None:
         super().__init__(question, assistance)
         self._target = question.target.replace("_", " ").lower()
-        self._encoder = assistance.encoders.for_texts([question.source]) if assistance.encoders else None
+        self._encoder = (
+            assistance.encoders.for_texts([question.source]) if assistance.encoders else None
+        )
         is_entity = question.kind is Kind.ENTITIES
         sentences = {question.source: 0.0} if is_entity else self._likeliest_sentences()
         self._source = "\n".join(sentences)
-        self.spans: list[Span] = spans_of(self._source, _ENTITY_WORDS if is_entity else _KEYPHRASE_WORDS, 48)
+        self.spans: list[Span] = spans_of(
+            self._source, _ENTITY_WORDS if is_entity else _KEYPHRASE_WORDS, 48
+        )
         self.candidates = [span.text for span in self.spans]
         self.cheap = self._cheap_signals(sentences) if self.spans else {}
 
@@ -131,7 +172,9 @@ class SpanContest(Contest):
 
     def ask(self, reading: Pass, model: Model) -> Signals:
         prompt = self._assistance.prompts.span(self.question, self._source.replace("\n", " "))
-        [logprobs], tokens = likelihoods(model, [prompt], [f" {text}\n" for text in self.candidates])
+        [logprobs], tokens = likelihoods(
+            model, [prompt], [f" {text}\n" for text in self.candidates]
+        )
         return {"text": np.maximum(log_softmax(logprobs), -20.0), "text_a_token": logprobs / tokens}
 
     def _likeliest_sentences(self) -> dict[str, float]:
@@ -142,7 +185,9 @@ class SpanContest(Contest):
         sentences, nearness = [sentences[at] for at in considered], 0.2 * shared[considered]
         if self._encoder and sentences:
             nearness += self._encoder.cosines([self._target], sentences)[0]
-        return {sentences[at]: nearness[at] for at in sorted(best_first(nearness)[:_SENTENCES_KEPT])}
+        return {
+            sentences[at]: nearness[at] for at in sorted(best_first(nearness)[:_SENTENCES_KEPT])
+        }
 
     def _cheap_signals(self, sentences: dict[str, float]) -> Signals:
         wanted = stems_of(self._target)
@@ -177,5 +222,7 @@ def contest_for(question: Question, assistance: Assistance) -> Contest:
 def _as_continuation(option: str) -> str:
     """A long option is judged by its opening, which is where a title says what it is."""
     text = clean(option[: 4 * _OPTION_CHARACTERS])
-    opening = " ".join(text.split()[:_OPTION_WORDS])[: _OPTION_CHARACTERS if text.isascii() else _OPTION_CHARACTERS // 2]
+    opening = " ".join(text.split()[:_OPTION_WORDS])[
+        : _OPTION_CHARACTERS if text.isascii() else _OPTION_CHARACTERS // 2
+    ]
     return f" {opening}\n" if opening == text else f" {opening.rstrip()}"

@@ -7,10 +7,10 @@ from typing import Any
 
 from solution.errors import InputError
 from solution.methods.pick import best_first
+from solution.methods.words import words_of
 from solution.shop.question import Kind, Question
 from solution.shop.router import route
 from solution.shop.samples import ShopSample
-from solution.methods.words import words_of
 
 _EXAMPLES_SHOWN = 3
 _LONGEST_EXAMPLE = 1200
@@ -43,13 +43,18 @@ def labelled_examples(samples: Sequence[ShopSample]) -> list[Example]:
     """The rows whose reference fits the question as the router reads it."""
     examples = []
     for sample in samples:
-        question, reference = route(sample.input_field, sample.is_multiple_choice), sample.output_field
+        question, reference = (
+            route(sample.input_field, sample.is_multiple_choice),
+            sample.output_field,
+        )
         if reference is None or question.kind is not sample.task_type:
             continue
         if question.kind is Kind.RANKING:
             fits = len(reference) == len(question.options) and max(reference) > 0
         elif question.options:
-            fits = set(reference if isinstance(reference, list) else [reference]) <= set(question.labels)
+            fits = set(reference if isinstance(reference, list) else [reference]) <= set(
+                question.labels
+            )
         else:
             fits = bool(reference)
         if fits:
@@ -68,7 +73,9 @@ class ExampleBank:
         if not self._groups:
             raise InputError("--examples: the file has no short row with an output_field; add some")
         texts = {key: [e.question.stem for e in group] for key, group in self._groups.items()}
-        self._vectoriser = TfidfVectorizer(analyzer=lambda text: ["", *words_of(text)], sublinear_tf=True)
+        self._vectoriser = TfidfVectorizer(
+            analyzer=lambda text: ["", *words_of(text)], sublinear_tf=True
+        )
         self._vectoriser.fit(text for group in texts.values() for text in group)
         self._vectors = {key: self._vectoriser.transform(group) for key, group in texts.items()}
 
@@ -77,7 +84,9 @@ class ExampleBank:
         key = _group_of(question)
         if key not in self._vectors:
             return []
-        likeness = (self._vectors[key] @ self._vectoriser.transform([question.stem]).T).toarray().ravel()
+        likeness = (
+            (self._vectors[key] @ self._vectoriser.transform([question.stem]).T).toarray().ravel()
+        )
         near = (self._groups[key][index] for index in best_first(likeness)[:_NEAREST_CONSIDERED])
         others = [example for example in near if not _is_same(example.question, question)]
         return others[:_EXAMPLES_SHOWN][::-1]
@@ -91,6 +100,7 @@ def _is_same(first: Question, second: Question) -> bool:
     if words_of(first.stem) == words_of(second.stem):
         return True
     material = [
-        (words_of(q.source), words_of(q.target), {o.text.lower() for o in q.options}) for q in (first, second)
+        (words_of(q.source), words_of(q.target), {o.text.lower() for o in q.options})
+        for q in (first, second)
     ]
     return bool(first.source) and material[0] == material[1]

@@ -32,9 +32,13 @@ def _read_folder(folder: Path) -> list[ShopSample]:
         and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
     ]
     by_skill = [path for path in files if path.resolve().parent.name == "skills"]
-    by_type = [path for path in files if path.stem.endswith(_DATASET_ENDING) and path not in by_skill]
+    by_type = [
+        path for path in files if path.stem.endswith(_DATASET_ENDING) and path not in by_skill
+    ]
     if not by_skill and not by_type:
-        raise InputError(f"{folder}: has no skills/*.json or TASK_dataset files; give a file instead")
+        raise InputError(
+            f"{folder}: has no skills/*.json or TASK_dataset files; give a file instead"
+        )
     samples = [sample for path in by_skill for sample in _read_file(path)]
     known = {_wording(sample) for sample in samples}
     others = [sample for path in by_type for sample in _read_file(path)]
@@ -80,7 +84,9 @@ def _as_choice_row(record: Record) -> Record:
     if not question.strip():
         raise record.error("column 'question' is empty; fill it in or remove the row")
     if not isinstance(choices, list):
-        raise record.error(f"column 'choices' should be a list such as ['a', 'b'], but is {choices[:60]!r}")
+        raise record.error(
+            f"column 'choices' should be a list such as ['a', 'b'], but is {choices[:60]!r}"
+        )
     listing = "".join(f"{label}. {choice}\n" for label, choice in enumerate(choices))
     row = {
         "input_field": f"{question.strip()}\n{listing}Answer: ",

@@ -25,7 +25,14 @@ _PULL_TO_POOL = 10.0
 _WORTH_A_PASS = 0.02
 _AFFORDABLE_LOSS = 0.005
 _CONFIDENCES = (0.8, 0.85, 0.9, 0.95, 0.98)
-_COMBINATIONS = ((), (Pass.LABEL,), (Pass.QUIZ,), (Pass.TEXT,), (Pass.LABEL, Pass.TEXT), (Pass.QUIZ, Pass.TEXT))
+_COMBINATIONS = (
+    (),
+    (Pass.LABEL,),
+    (Pass.QUIZ,),
+    (Pass.TEXT,),
+    (Pass.LABEL, Pass.TEXT),
+    (Pass.QUIZ, Pass.TEXT),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +54,16 @@ class Trial:
 
 def is_contest(example: Example) -> bool:
     question = example.question
-    return bool(question.options) or question.kind is Kind.ENTITIES or question.writing is Writing.EXTRACTION
+    return (
+        bool(question.options)
+        or question.kind is Kind.ENTITIES
+        or question.writing is Writing.EXTRACTION
+    )
 
 
-def observe(example: Example, assistance: Assistance, model: Model, passes: Sequence[Pass]) -> Row | None:
+def observe(
+    example: Example, assistance: Assistance, model: Model, passes: Sequence[Pass]
+) -> Row | None:
     """All the signals for one question, or None if no candidate is right."""
     contest = contest_for(example.question, assistance)
     gains = _gains(example, contest)
@@ -78,11 +91,15 @@ def fit_recipes(rows: Sequence[Row]) -> dict[Regime, tuple[Recipe, list[Trial]]]
             for passes in _COMBINATIONS
             if all(any(name.startswith(reading) for name in names) for reading in passes)
         )
-        trials = sorted([cheap, *others], key=lambda t: t.loss + _WORTH_A_PASS * len(t.stage.passes))
+        trials = sorted(
+            [cheap, *others], key=lambda t: t.loss + _WORTH_A_PASS * len(t.stage.passes)
+        )
         stages = [trial.stage for trial in trials[: [t is cheap for t in trials].index(True) + 1]]
         # If the model helps at all, an engine that lacks these passes is better off with the default.
         stages = stages[:-1] if len(stages) > 1 and regime not in CONTENT_REGIMES else stages
-        recipe = Recipe(cheap=cheap.stage.weights, sure_at=_sure_at(own, cheap, trials[0]), stages=stages)
+        recipe = Recipe(
+            cheap=cheap.stage.weights, sure_at=_sure_at(own, cheap, trials[0]), stages=stages
+        )
         fitted[regime] = recipe, trials
     return fitted
 
@@ -113,7 +130,10 @@ def _try(passes: Sequence[Pass], own: Sequence[Row], pool: Sequence[Row]) -> Tri
         _fit([row for at, row in enumerate(own) if at % _FOLDS != fold], names, pooled, pull)
         for fold in range(_FOLDS)
     ]
-    held_out = [fuse(row.seen.signals, folds[at % _FOLDS], len(row.seen.gains)) for at, row in enumerate(own)]
+    held_out = [
+        fuse(row.seen.signals, folds[at % _FOLDS], len(row.seen.gains))
+        for at, row in enumerate(own)
+    ]
     pairs = list(zip(own, held_out, strict=True))
     loss = np.mean([-_targets(row) @ log_softmax(scores) for row, scores in pairs])
     earned = np.array([_earned(row, scores) for row, scores in pairs])
@@ -141,9 +161,13 @@ def _earned(row: Row, scores: Vector) -> float:
 
 def _sure_at(rows: Sequence[Row], cheap: Trial, best: Trial) -> float | None:
     """The lowest confidence above which asking the model gained next to nothing."""
-    sureness = np.array([confidence(row.kind, s) for row, s in zip(rows, cheap.held_out, strict=True)])
+    sureness = np.array(
+        [confidence(row.kind, s) for row, s in zip(rows, cheap.held_out, strict=True)]
+    )
     for level in _CONFIDENCES:
         sure = sureness >= level
-        if sure.sum() >= FEWEST_ROWS and (best.earned - cheap.earned)[sure].sum() <= _AFFORDABLE_LOSS * len(rows):
+        if sure.sum() >= FEWEST_ROWS and (best.earned - cheap.earned)[
+            sure
+        ].sum() <= _AFFORDABLE_LOSS * len(rows):
             return level
     return None

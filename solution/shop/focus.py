@@ -28,7 +28,9 @@ def clean(text: str) -> str:
 def asked_about(question: Question) -> str:
     """The instruction's content words: "closure tent" for "Which value suits the closure of a tent?"."""
     words = words_of(question.instruction)
-    return " ".join(w for w in words if w not in FUNCTION_WORDS and w not in _ASKING_WORDS and not w.isdigit())
+    return " ".join(
+        w for w in words if w not in FUNCTION_WORDS and w not in _ASKING_WORDS and not w.isdigit()
+    )
 
 
 def focus_of(question: Question) -> str:

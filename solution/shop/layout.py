@@ -56,7 +56,9 @@ class Layout:
         found = re.search(pattern, self.instruction, re.I)
         if found is None:
             return ""
-        return self.quotes[self.instruction.count(QUOTED, 0, found.start() + found[0].index(QUOTED))]
+        return self.quotes[
+            self.instruction.count(QUOTED, 0, found.start() + found[0].index(QUOTED))
+        ]
 
     @property
     def passages(self) -> tuple[str, ...]:
@@ -64,7 +66,9 @@ class Layout:
 
     def question(self, text: str, kind: Kind, options: tuple[Option, ...] = ()) -> Question:
         source = " ".join(self.passages)
-        return Question(text, kind, self.stem, self.instruction, self.passages, options, source=source)
+        return Question(
+            text, kind, self.stem, self.instruction, self.passages, options, source=source
+        )
 
 
 def without_answer_cue(text: str) -> str:

@@ -1,5 +1,6 @@
 """Finding the list of options in a question, among whatever other numbered lists it holds."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -7,7 +8,9 @@ from solution.shop.question import Option
 
 _NUMBER = r"[(\[]?(?P<number>\d{1,3})(?P<mark>[.)\]．、]|:(?=\s)| -(?=\s))(?P<space>[ \t]*)"
 # An item starts a line, or is the first item on its heading's line.
-_ITEM = re.compile(rf"(?:^[ \t]*(?:[-*•] )?(?:Option )?|(?<=[:：?])[ \t]*(?=[(\[]?[01]\D)){_NUMBER}", re.M)
+_ITEM = re.compile(
+    rf"(?:^[ \t]*(?:[-*•] )?(?:Option )?|(?<=[:：?])[ \t]*(?=[(\[]?[01]\D)){_NUMBER}", re.M
+)
 _INLINE_ITEM = re.compile(rf"(?<!\S){_NUMBER}(?<=\s)")
 _LETTER_ITEM = re.compile(r"^[ \t]*\(?(?P<number>[A-Ja-j])(?P<mark>[.):])(?P<space>[ \t]+)", re.M)
 _RULE = re.compile(
@@ -18,7 +21,8 @@ _RULE = re.compile(
 )
 _OPTIONS_HEADING = re.compile(r"candidate|option|choice|\blist\b", re.I)
 _OTHER_HEADING = re.compile(
-    r"rule|guideline|requirement|\bnotes?\b|\bsteps?\b|history|sequence|example|previous|already", re.I
+    r"rule|guideline|requirement|\bnotes?\b|\bsteps?\b|history|sequence|example|previous|already",
+    re.I,
 )
 _WIDEST_GAP = 3
 _MOST_OPEN_LISTS = 4
@@ -111,7 +115,7 @@ def _merit(text: str, run: list[_Item], is_choice: bool) -> tuple[bool, bool, bo
 
 
 def _split(text: str, run: list[_Item]) -> OptionList:
-    texts = [text[a.text_start : b.start].strip() for a, b in zip(run, run[1:], strict=False)]
+    texts = [text[a.text_start : b.start].strip() for a, b in itertools.pairwise(run)]
     last, *later = text[run[-1].text_start :].split("\n")
     spans_lines = any("\n" in option for option in texts)
     while later and later[0].strip() and not _is_closing_line(later[0], spans_lines):

@@ -10,7 +10,9 @@ _CHARACTERS_READ = 5000
 
 
 def parse_output(kind: Kind, output: str) -> Any:
-    return ShoppingBenchTaskParsers("multichoice" if kind is Kind.CHOICE else kind.value).parse(output)
+    return ShoppingBenchTaskParsers("multichoice" if kind is Kind.CHOICE else kind.value).parse(
+        output
+    )
 
 
 def write_picks(kind: Kind, best_first: Sequence[int]) -> str:
@@ -23,7 +25,9 @@ def write_picks(kind: Kind, best_first: Sequence[int]) -> str:
 
 def write_entities(entities: Sequence[str]) -> str:
     """Plain where that is safe; a list literal where an entity holds a comma or looks like one."""
-    distinct = {entity.strip().lower(): entity.strip() for entity in reversed(entities) if entity.strip()}
+    distinct = {
+        entity.strip().lower(): entity.strip() for entity in reversed(entities) if entity.strip()
+    }
     kept = list(reversed(distinct.values()))
     while len(repr(kept)) > _CHARACTERS_READ:
         kept.pop()

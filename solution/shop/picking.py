@@ -53,7 +53,10 @@ def _answer(contest: Contest, signals: Signals, weights: Weights, method: str) -
         output, recorded = _span_output(contest, scores), order[:_SPANS_RECORDED]
         details["spans"] = [contest.candidates[at] for at in recorded]
     else:
-        output, recorded = write_picks(question.kind, [question.labels[at] for at in order]), sorted(order)
+        output, recorded = (
+            write_picks(question.kind, [question.labels[at] for at in order]),
+            sorted(order),
+        )
     used = {name: signals[name] for name in weights if name in signals} | {"fused": scores}
     details["signals"] = {name: values[recorded].round(3).tolist() for name, values in used.items()}
     unwritable = question.kind is Kind.CHOICE and question.labels[order[0]] > 9
@@ -66,11 +69,14 @@ def _span_output(contest: SpanContest, scores: Vector) -> str:
     if contest.question.kind is Kind.ENTITIES:
         entities = [likely[0][0]]
         for span, probability in likely[1:3]:
-            if probability >= _SECOND_ENTITY_SHARE * likely[0][1] > 0.25 and not any(map(span.shared_words, entities)):
+            if probability >= _SECOND_ENTITY_SHARE * likely[0][1] > 0.25 and not any(
+                map(span.shared_words, entities)
+            ):
                 entities.append(span)
         return write_entities([span.text for span in entities])
     # A keyphrase earns for overlap, so the best one is the span that the likely ones overlap most.
     overlaps = [
-        sum(p * span.shared_words(other) / (span.words + other.words) for other, p in likely) for span, _ in likely
+        sum(p * span.shared_words(other) / (span.words + other.words) for other, p in likely)
+        for span, _ in likely
     ]
     return write_text(likely[int(np.argmax(overlaps))][0].text)

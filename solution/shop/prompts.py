@@ -7,8 +7,8 @@ from solution.engine.contract import Prompt
 from solution.engine.shortening import cut_middle
 from solution.methods.pick import MOST_LABELS, one_token_labels
 from solution.shop.examples import Example, ExampleBank
-from solution.shop.question import Kind, Option, Question
 from solution.shop.focus import clean
+from solution.shop.question import Kind, Option, Question
 from solution.templates import Templates
 
 # Likelihood is for small models on slow hardware, which gain nothing from reading more.
@@ -28,22 +28,34 @@ class ShopPrompts:
 
     def label(self, question: Question, form: str = "label") -> Prompt:
         shown = [
-            (example.question, _labelled(example.question), _labelled(example.question)[example.best_options[0]][0])
+            (
+                example.question,
+                _labelled(example.question),
+                _labelled(example.question)[example.best_options[0]][0],
+            )
             for example in self._examples(question)
         ]
-        return self.templates.prompt(f"shop/{form}", question=question, options=_labelled(question), examples=shown)
+        return self.templates.prompt(
+            f"shop/{form}", question=question, options=_labelled(question), examples=shown
+        )
 
     def empty_label(self, labels: Sequence[int], form: str) -> Prompt:
         """The label prompt with nothing in it, which shows the model's liking for a position."""
         [nothing] = self.templates.lines("shop/nothing")
-        question = Question("", Kind.CHOICE, nothing, options=tuple(Option(n, nothing) for n in labels))
-        return self.templates.prompt(f"shop/{form}", question=question, options=_labelled(question), examples=[])
+        question = Question(
+            "", Kind.CHOICE, nothing, options=tuple(Option(n, nothing) for n in labels)
+        )
+        return self.templates.prompt(
+            f"shop/{form}", question=question, options=_labelled(question), examples=[]
+        )
 
     def cloze(self, question: Question) -> tuple[Prompt, Prompt]:
         """Prompts that an option's text follows: with the question, and without it."""
         examples = self._examples(question)
         stem = cut_middle(clean(question.stem), _LIKELIHOOD_CHARACTERS)
-        asked, unasked = (self.templates.prompt("shop/cloze", stem=s, examples=examples) for s in (stem, None))
+        asked, unasked = (
+            self.templates.prompt("shop/cloze", stem=s, examples=examples) for s in (stem, None)
+        )
         return asked, unasked
 
     def verdict(self, question: Question) -> Prompt:
@@ -52,10 +64,14 @@ class ShopPrompts:
 
     def span(self, question: Question, source: str) -> Prompt:
         name = "shop/entity" if question.kind is Kind.ENTITIES else "shop/keyphrase"
-        return self.templates.prompt(name, question=replace(question, source=source), examples=self._examples(question))
+        return self.templates.prompt(
+            name, question=replace(question, source=source), examples=self._examples(question)
+        )
 
     def write(self, question: Question) -> Prompt:
-        return self.templates.prompt("shop/write", question=question, examples=self._examples(question))
+        return self.templates.prompt(
+            "shop/write", question=question, examples=self._examples(question)
+        )
 
     def working(self, question: Question) -> Prompt:
         return self.templates.prompt("shop/working", question=question)
@@ -69,4 +85,6 @@ def labels_of(question: Question) -> list[str]:
 
 
 def _labelled(question: Question) -> list[tuple[str, str]]:
-    return list(zip(labels_of(question), (option.text for option in question.options), strict=False))
+    return list(
+        zip(labels_of(question), (option.text for option in question.options), strict=False)
+    )

@@ -13,7 +13,9 @@ _NEGATION = re.compile(
     r"\b(?:incompatible|inapplicable|unrelated|irrelevant|unlikely|unsuitable|odd one)\b)|\bexcept\b",
     re.I,
 )
-_NOT_NEGATION = re.compile(r"\b(?:most|best)\b.*\bleast\b|\bor not\b|, (?:and|but) (?:do )?not\b", re.I)
+_NOT_NEGATION = re.compile(
+    r"\b(?:most|best)\b.*\bleast\b|\bor not\b|, (?:and|but) (?:do )?not\b", re.I
+)
 _NO_ANSWER = re.compile(
     r"(?:cannot|can't|can not|not) be (?:inferred|determined|known|told)|none of (?:the|these)|"
     r"not (?:mentioned|specified|stated|enough info)|does(?: not|n't) say|^(?:unknown|n/a)\W*$",
@@ -26,7 +28,9 @@ _RELATIONS = {
     "match": re.compile(r"narrow|exact|more specific|refine|satisf|\brelevant", re.I),
 }
 _SENTIMENT = re.compile(r"review|sentiment|stars?\b", re.I)
-_REVERSED_SCALE = re.compile(r"\b1\b[^.,;\d]{0,24}\b(?:best|positive|good|excellent)|helpful(?:ness| is)", re.I)
+_REVERSED_SCALE = re.compile(
+    r"\b1\b[^.,;\d]{0,24}\b(?:best|positive|good|excellent)|helpful(?:ness| is)", re.I
+)
 
 
 class Pass(StrEnum):
@@ -50,7 +54,13 @@ class Regime(StrEnum):
     KEYPHRASE = "keyphrase"
 
 
-CONTENT_REGIMES = (Regime.KNOWLEDGE, Regime.GROUNDED, Regime.LONG, Regime.SEVERAL_SHORT, Regime.SEVERAL_LONG)
+CONTENT_REGIMES = (
+    Regime.KNOWLEDGE,
+    Regime.GROUNDED,
+    Regime.LONG,
+    Regime.SEVERAL_SHORT,
+    Regime.SEVERAL_LONG,
+)
 
 
 def regime_of(question: Question) -> Regime:
@@ -78,7 +88,11 @@ def regime_of(question: Question) -> Regime:
 def is_negated(question: Question) -> bool:
     """Whether the question wants the option that does not fit."""
     words = question.instruction
-    return question.kind is not Kind.RANKING and bool(_NEGATION.search(words)) and not _NOT_NEGATION.search(words)
+    return (
+        question.kind is not Kind.RANKING
+        and bool(_NEGATION.search(words))
+        and not _NOT_NEGATION.search(words)
+    )
 
 
 def is_no_answer(option: str) -> bool:

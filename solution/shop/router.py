@@ -34,7 +34,9 @@ _WANTS_PROSE = re.compile(
     r"answer (?:the|this|their) (?:\w+ )?question|entit)",
     re.I,
 )
-_MATERIAL_HEADING = re.compile(r"description|feature|review(?! snippet)|detail|specification|bullet", re.I)
+_MATERIAL_HEADING = re.compile(
+    r"description|feature|review(?! snippet)|detail|specification|bullet", re.I
+)
 _SCALE = re.compile(
     r"(?<![\d.])(\d)(?: ?(?:stars?|\([^()]{1,30}\)))? ?(?:to|-|–|and|through|bis|à|a|から|〜) ?(\d{1,2})(?!\d)"
 )
@@ -76,7 +78,9 @@ def _list_kind(instruction: str, listed: OptionList) -> Kind | None:
         return Kind.RANKING
     if not _WANTS_NUMBERS.search(instruction):
         is_material = _MATERIAL_HEADING.search(listed.heading) or count < _RANKED_ITEMS
-        if (is_material and not selects) or (_WANTS_PROSE.search(instruction) and (is_material or not selects)):
+        if (is_material and not selects) or (
+            _WANTS_PROSE.search(instruction) and (is_material or not selects)
+        ):
             return None
     return Kind.RANKING if count <= _RANKED_ITEMS and not selects else Kind.RETRIEVAL
 
@@ -96,7 +100,9 @@ def _route_choice(text: str, body: str, listed: OptionList | None) -> Question:
 def _route_unlisted(text: str, layout: Layout, scale: range | None) -> Question:
     named = {int(label): word.lower() for label, word in _YES_NO.findall(layout.instruction)}
     if len(named) > 1:
-        return layout.question(text, Kind.CHOICE, tuple(Option(*pair) for pair in sorted(named.items())))
+        return layout.question(
+            text, Kind.CHOICE, tuple(Option(*pair) for pair in sorted(named.items()))
+        )
     points = scale or (range(1, 6) if _RATES.search(layout.instruction) else range(4))
     question = layout.question(text, Kind.CHOICE, tuple(Option(n, str(n)) for n in points))
     return replace(question, is_rating=True, source=question.source or layout.stem)
@@ -112,9 +118,11 @@ def _scale(instruction: str) -> range | None:
 
 def _is_inside_review(listed: OptionList, scale: range) -> bool:
     """A reviewer's own numbered points, as against a list that names the scale's points."""
-    return [option.label for option in listed.options] != list(scale) or any(
-        len(option.text) > 30 for option in listed.options
-    ) or len(listed.after.strip()) > 80
+    return (
+        [option.label for option in listed.options] != list(scale)
+        or any(len(option.text) > 30 for option in listed.options)
+        or len(listed.after.strip()) > 80
+    )
 
 
 def _looks_like_choice(body: str) -> bool:
@@ -122,6 +130,8 @@ def _looks_like_choice(body: str) -> bool:
     instruction = read_layout(_around(listed) if listed else body).instruction
     if listed is None:
         return bool(_scale(instruction) and _RATES.search(instruction))
-    several = _ORDERS.search(instruction) or _SOME_OF.search(instruction) or "indices" in instruction
+    several = (
+        _ORDERS.search(instruction) or _SOME_OF.search(instruction) or "indices" in instruction
+    )
     asks_one = listed.options[0].label == 0 or _SELECTS.search(instruction) or "?" in instruction
     return bool(asks_one) and not several and len(listed.options) <= 9

@@ -16,29 +16,39 @@ _LANGUAGE_NAMES = {
     **{name: name for name in ("Chinese", "Portuguese", "Dutch", "Korean", "Polish", "Swedish")},
 }
 _LANGUAGE = re.compile(
-    "|".join(f"(?P<{name}>(?<![a-z])(?:{words})e?(?![a-z]))" for name, words in _LANGUAGE_NAMES.items()),
+    "|".join(
+        f"(?P<{name}>(?<![a-z])(?:{words})e?(?![a-z]))" for name, words in _LANGUAGE_NAMES.items()
+    ),
     re.I,
 )
 _TOWARDS = re.compile(r"\b(?:into|to|in|for|ins?|auf|en|al)(?: the| an?| a\(n\))? $", re.I)
 _TRANSLATES = re.compile(r"transla|locali[sz]|übersetz|tradu|訳", re.I)
-_RESTATES = re.compile(r"\b(?:title|name|listing|render|rewrite|convert|say|put|version|express|turn)", re.I)
+_RESTATES = re.compile(
+    r"\b(?:title|name|listing|render|rewrite|convert|say|put|version|express|turn)", re.I
+)
 _ENTITY = re.compile(r"\bentit(?:y|ies|ät\w*|é|à)|\bentidad|\bNER\b|attribute values?", re.I)
 _COPIES = re.compile(
     r"\b(?:extract|identif|locate|find|pull|pinpoint|spot|copy|quote|tag|pick|select|choose|highlight|"
     r"list|return|which (?:words?|part|phrases?|terms?)|what (?:words?|part)|extrahier|extrae|extra[iy]|estrai)|抽出",
     re.I,
 )
-_SPAN = re.compile(r"key ?-?phrase|\b(?:phrase|span|snippet|quote|excerpt|passage|words|verbatim)", re.I)
+_SPAN = re.compile(
+    r"key ?-?phrase|\b(?:phrase|span|snippet|quote|excerpt|passage|words|verbatim)", re.I
+)
 _ATTRIBUTE = re.compile(
     r"\b(brand|colou?r|size|material|flavou?r|product type|audience|model|pattern|style|scent|quantity)s?\b",
     re.I,
 )
-_CATEGORISES = re.compile(r"categori[sz]e|classif|\bcategories\b|\b(?:which|what) category|taxonomy", re.I)
+_CATEGORISES = re.compile(
+    r"categori[sz]e|classif|\bcategories\b|\b(?:which|what) category|taxonomy", re.I
+)
 _EXPLAINS = re.compile(
     r"\b(?:explain|explanation of|describe|define|definition|elaborat|meaning|means?\b|tell me|what (?:is|are)\b)",
     re.I,
 )
-_TITLES = re.compile(r"\b(?:headline|heading|caption|(?<!product )(?<!the )title\b|subject line)", re.I)
+_TITLES = re.compile(
+    r"\b(?:headline|heading|caption|(?<!product )(?<!the )title\b|subject line)", re.I
+)
 _WRITES = re.compile(r"\b(?:write|creat|generat|produc(?!t)|compos|craft|suggest|come up)", re.I)
 _ANSWERS = re.compile(r"\b(?:question|inquiry|enquiry|asks?|asked)\b", re.I)
 _TYPE_BEFORE = rf"(?<!product )\b(?:type|attribute|entity|aspect|label|tag|class|corresponding to|as)[ :]+{QUOTED}"
@@ -59,7 +69,9 @@ def route_open(text: str, layout: Layout) -> Question:
         return replace(question, writing=Writing.TRANSLATION, language=language or "English")
     if copied := _route_copying(question, layout):
         return copied
-    asked = layout.field("question|inquiry") or (layout.field("input|query") if layout.quotes else "")
+    asked = layout.field("question|inquiry") or (
+        layout.field("input|query") if layout.quotes else ""
+    )
     if asked:
         product = layout.field("product|title|item") or next(iter(layout.quotes), "")
         return replace(question, writing=Writing.ANSWER, source=product, target=asked)
@@ -85,7 +97,9 @@ def _route_copying(question: Question, layout: Layout) -> Question | None:
     if not source or layout.field("question|inquiry"):
         return None
     copies = _COPIES.search(instruction)
-    about_review = bool(layout.field("review|aspect")) or re.search("review|aspect", instruction, re.I)
+    about_review = bool(layout.field("review|aspect")) or re.search(
+        "review|aspect", instruction, re.I
+    )
     names_entity = _ENTITY.search(instruction) or layout.field("entity")
     if about_review and not names_entity:
         if _TITLES.search(instruction) or not (_SPAN.search(instruction) or (copies and target)):
@@ -96,8 +110,12 @@ def _route_copying(question: Question, layout: Layout) -> Question | None:
     if not names_entity and (_WRITES.search(instruction) or _ANSWERS.search(instruction)):
         return None
     attribute = _ATTRIBUTE.search(instruction)
-    in_short_text = re.search(r"\b(?:query|title|search)", instruction, re.I) or layout.field("query|title")
-    if names_entity or (in_short_text and ((copies and attribute) or (target and (copies or layout.quotes[1:])))):
+    in_short_text = re.search(r"\b(?:query|title|search)", instruction, re.I) or layout.field(
+        "query|title"
+    )
+    if names_entity or (
+        in_short_text and ((copies and attribute) or (target and (copies or layout.quotes[1:])))
+    ):
         wanted = target or (attribute[1] if attribute else "")
         return replace(question, kind=Kind.ENTITIES, source=source, target=wanted)
     if copies and _SPAN.search(instruction):
@@ -109,7 +127,11 @@ def _target_language(layout: Layout) -> str | None:
     """The language after "into" or the like, or else the last one named."""
     words = f"{layout.instruction} to {layout.field('language')}"
     named = list(_LANGUAGE.finditer(words))
-    towards = [found for found in named if _TOWARDS.search(words[max(0, found.start() - 16) : found.start()])]
+    towards = [
+        found
+        for found in named
+        if _TOWARDS.search(words[max(0, found.start() - 16) : found.start()])
+    ]
     return (towards or named)[-1].lastgroup if named else None
 
 
@@ -120,7 +142,12 @@ def _after_colon(stem: str) -> str:
 
 
 def _name_to_explain(layout: Layout) -> str:
-    named = re.search(r"\b(?:type|category|name|term|concept|is about):? (?!name|is\b|mean)([^\n.?]+)[.?]?$", layout.instruction)
+    named = re.search(
+        r"\b(?:type|category|name|term|concept|is about):? (?!name|is\b|mean)([^\n.?]+)[.?]?$",
+        layout.instruction,
+    )
     name = layout.passages[0] if len(layout.passages) == 1 else named[1] if named else ""
-    asks_about_a_product = re.search(r"\bof (?:the )?(?:product|item)\b(?! (?:type|categor))", layout.instruction)
+    asks_about_a_product = re.search(
+        r"\bof (?:the )?(?:product|item)\b(?! (?:type|categor))", layout.instruction
+    )
     return name if len(name.split()) <= _SHORT_NAME_WORDS and not asks_about_a_product else ""

@@ -80,7 +80,9 @@ class ShopSample(BaseModel):
             raise ValueError("should hold the question")
         return text
 
-    @field_validator("is_multiple_choice", "task_name", "task_type", "metric", "track", mode="before")
+    @field_validator(
+        "is_multiple_choice", "task_name", "task_type", "metric", "track", mode="before"
+    )
     @classmethod
     def _tidied(cls, value: Any, context: Any) -> Any:
         if not isinstance(value, str):
@@ -100,7 +102,9 @@ class ShopSample(BaseModel):
         self.task_type = self.task_type or route(self.input_field, self.is_multiple_choice).kind
         self.metric = self.metric or _METRIC_OF.get(self.task_type) or self._writing_metric()
         if _KIND_OF.get(self.metric, Kind.GENERATION) is not self.task_type:
-            raise ValueError(f"metric '{self.metric}' cannot score a {self.task_type} question; mend one")
+            raise ValueError(
+                f"metric '{self.metric}' cannot score a {self.task_type} question; mend one"
+            )
         self.output_field = self._reference(self.task_type)
         return self
 

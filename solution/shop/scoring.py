@@ -22,19 +22,27 @@ def score_shop(answered: Sequence[tuple[ShopSample, Prediction]]) -> Scorecard:
             if sample.short_track:
                 tasks_of_track.setdefault(sample.short_track, set()).add(sample.task)
     tracks = {
-        track: mean([tasks[name] for name in sorted(names)]) for track, names in sorted(tasks_of_track.items())
+        track: mean([tasks[name] for name in sorted(names)])
+        for track, names in sorted(tasks_of_track.items())
     }
     task_rows = [
-        (name, ", ".join(sorted(metrics_of_task[name])), len(members[name]), score) for name, score in tasks.items()
+        (name, ", ".join(sorted(metrics_of_task[name])), len(members[name]), score)
+        for name, score in tasks.items()
     ]
     track_rows = [(track, len(tasks_of_track[track]), score) for track, score in tracks.items()]
     tables = [
         Table("By task", ("task", "metric", "samples", "score"), task_rows),
         Table("By track", ("track", "tasks", "score"), track_rows),
     ]
-    metrics = {"tasks": tasks, "tracks": tracks, "mean_over_samples": mean([s.score for s in scores])}
+    metrics = {
+        "tasks": tasks,
+        "tracks": tracks,
+        "mean_over_samples": mean([s.score for s in scores]),
+    }
     overall = mean(list(tasks.values()))
-    return Scorecard("mean over tasks", overall, metrics, scores, [table for table in tables if table.rows])
+    return Scorecard(
+        "mean over tasks", overall, metrics, scores, [table for table in tables if table.rows]
+    )
 
 
 def score_sample(sample: ShopSample, prediction: Prediction) -> SampleScore:
@@ -44,5 +52,11 @@ def score_sample(sample: ShopSample, prediction: Prediction) -> SampleScore:
         score = sample_score(sample.metric, parsed, sample.output_field)
         counts = entity_counts(parsed, sample.output_field) if sample.metric == "micro f1" else None
     return SampleScore(
-        prediction.id, sample.input_field, sample.output_field, score, sample.task, sample.short_track, counts
+        prediction.id,
+        sample.input_field,
+        sample.output_field,
+        score,
+        sample.task,
+        sample.short_track,
+        counts,
     )

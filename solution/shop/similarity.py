@@ -5,10 +5,10 @@ import numpy as np
 from solution.methods.encoder import Encoder, EncoderPair, Vector
 from solution.methods.extract import sentences_of
 from solution.methods.fusion import Signals
-from solution.shop.question import Question
-from solution.shop.regimes import Regime, is_negated, is_no_answer, relation_of
 from solution.methods.words import share_of, stems_of, trigrams_of
 from solution.shop.focus import asked_about, clean, focus_of
+from solution.shop.question import Question
+from solution.shop.regimes import Regime, is_negated, is_no_answer, relation_of
 from solution.templates import Templates
 
 _MOST_PIECES = 8
@@ -16,7 +16,9 @@ _OPTION_CHARACTERS = 400
 _FOCUS_CHARACTERS = 800
 
 
-def cheap_signals(question: Question, regime: Regime, encoders: EncoderPair | None, templates: Templates) -> Signals:
+def cheap_signals(
+    question: Question, regime: Regime, encoders: EncoderPair | None, templates: Templates
+) -> Signals:
     options = [clean(option.text[:_OPTION_CHARACTERS]) for option in question.options]
     focus = focus_of(question)[:_FOCUS_CHARACTERS]
     encoder = encoders.for_texts([focus, *options]) if encoders else None
@@ -42,7 +44,9 @@ def about_content(signals: Signals, question: Question) -> Signals:
     no_answer = np.array([is_no_answer(option.text) for option in question.options])
     sign = -1.0 if is_negated(question) else 1.0
     if no_answer.any() and not no_answer.all():
-        signals = {name: np.where(no_answer, v[~no_answer].mean(), v) for name, v in signals.items()}
+        signals = {
+            name: np.where(no_answer, v[~no_answer].mean(), v) for name, v in signals.items()
+        }
     return {name: sign * values for name, values in signals.items()}
 
 
@@ -62,9 +66,15 @@ def _word_signals(focus: str, options: list[str]) -> Signals:
     }
 
 
-def _cosine_signals(question: Question, focus: str, options: list[str], encoder: Encoder) -> Signals:
+def _cosine_signals(
+    question: Question, focus: str, options: list[str], encoder: Encoder
+) -> Signals:
     asked = asked_about(question) or focus
-    pieces = [piece for passage in question.passages for piece in sentences_of(clean(passage[:_FOCUS_CHARACTERS]))]
+    pieces = [
+        piece
+        for passage in question.passages
+        for piece in sentences_of(clean(passage[:_FOCUS_CHARACTERS]))
+    ]
     pieces = pieces[-_MOST_PIECES:] if len(pieces) > 1 else [focus]
     cosines = encoder.cosines([focus, asked, *pieces], options)
     among = encoder.cosines(options, options) - np.eye(len(options))
@@ -73,7 +83,8 @@ def _cosine_signals(question: Question, focus: str, options: list[str], encoder:
         "cosine_asked": cosines[1],
         "cosine_best_piece": cosines[2:].max(axis=0),
         "like_others": among.sum(axis=1) / (len(options) - 1),
-        "like_best": among[cosines[0].argmax()] + np.eye(len(options))[cosines[0].argmax()] * among.max(),
+        "like_best": among[cosines[0].argmax()]
+        + np.eye(len(options))[cosines[0].argmax()] * among.max(),
     }
 
 
@@ -94,7 +105,8 @@ def _relation_signals(question: Question, encoder: Encoder | None) -> Signals:
         likeness["_if_alike"] = float(encoder.cosines([first], [second])[0, 0]) - 0.4
     relations = [relation_of(option.text) for option in question.options]
     return {
-        f"{relation}{condition}": value * np.array([named == relation for named in relations], dtype=float)
+        f"{relation}{condition}": value
+        * np.array([named == relation for named in relations], dtype=float)
         for relation in dict.fromkeys(filter(None, relations))
         for condition, value in likeness.items()
     }

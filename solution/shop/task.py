@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-
 from typing import Any
 
 from pydantic import Field
@@ -28,8 +27,12 @@ _ALL_AROUND = 5
 
 
 class ShopSettings(Settings):
-    track: int = Field(_ALL_AROUND, ge=1, le=5, description="Only this track's questions; 5 is all.")
-    examples: Path | None = Field(None, description="Labelled questions to draw worked examples from.")
+    track: int = Field(
+        _ALL_AROUND, ge=1, le=5, description="Only this track's questions; 5 is all."
+    )
+    examples: Path | None = Field(
+        None, description="Labelled questions to draw worked examples from."
+    )
 
 
 def shop_prompts(settings: ShopSettings) -> ShopPrompts:
@@ -46,7 +49,9 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
     def read(self, path: Path, settings: ShopSettings) -> list[ShopSample]:
         samples = read_shop(path)
         if not any(self.is_wanted(sample, settings) for sample in samples):
-            raise InputError(f"{path}: no row's field 'track' is {TRACKS[settings.track]}; leave --track out")
+            raise InputError(
+                f"{path}: no row's field 'track' is {TRACKS[settings.track]}; leave --track out"
+            )
         return samples
 
     def is_wanted(self, sample: ShopSample, settings: ShopSettings) -> bool:
@@ -67,7 +72,9 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
         recipes = recipes_for(engine_spec(settings).model, settings.adapter, settings.calibration)
         return ShopAnswerer(Assistance(shop_prompts(settings), EncoderPair.load(settings)), recipes)
 
-    def score(self, answered: Sequence[tuple[ShopSample, Prediction]], settings: ShopSettings) -> Scorecard:
+    def score(
+        self, answered: Sequence[tuple[ShopSample, Prediction]], settings: ShopSettings
+    ) -> Scorecard:
         return score_shop(answered)
 
 
@@ -80,5 +87,10 @@ def describe_prompts(path: Path, settings: ShopSettings) -> Iterator[dict[str, A
     for number in SHOP.wanted_ids(samples, settings):
         question = route(samples[number].input_field, samples[number].is_multiple_choice)
         prompt = prompts.plain(question) if settings.plain else prompts.main(question)
-        row = {"id": number, "kind": question.kind, "labels": question.labels, "prompt": prompt.as_text()}
+        row = {
+            "id": number,
+            "kind": question.kind,
+            "labels": question.labels,
+            "prompt": prompt.as_text(),
+        }
         yield row | {"writing": question.writing, "language": question.language}

@@ -19,14 +19,22 @@ def tidy_translation(written: str, source: str, language: str) -> str | None:
         text = text[1:-1]
     has_script = bool(_JAPANESE.search(text))
     wants_script = language in ("Japanese", "Chinese")
-    if "\ufffd" in text.rstrip("\ufffd") or (wants_script and not has_script) or len(text) * 6 < len(source[:600]):
+    if (
+        "\ufffd" in text.rstrip("\ufffd")
+        or (wants_script and not has_script)
+        or len(text) * 6 < len(source[:600])
+    ):
         return None
     return _with_fixed_terms(text.rstrip("\ufffd"), source)
 
 
 def _with_fixed_terms(text: str, source: str) -> str:
     present = _squeezed(text)
-    lost = [term for term in _TERM.finditer(source) if _is_fixed(term[0], source) and _key(term[0]) not in present]
+    lost = [
+        term
+        for term in _TERM.finditer(source)
+        if _is_fixed(term[0], source) and _key(term[0]) not in present
+    ]
     for term in lost[:_MOST_RESTORED]:
         _, unit_length = unit_at(source, term.end()) if term[0][-1].isdigit() else (None, 0)
         words = source[term.start() : term.end() + unit_length]

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-NUMBER = r"(?<![\d.,/])(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,12})?[.,]?\d{1,12}(?:/\d{1,2}(?!\d))?(?!\d)"
-_NUMBER = re.compile(rf"(?:(?<![\w)])-)?(?:\d{{1,3}}(?:,\d{{3}}){{1,4}}(?!\d)(?:\.\d{{1,12}})?|{NUMBER})(?:e[-+]?\d\d?\b)?")
+NUMBER = (
+    r"(?<![\d.,/])(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,12})?[.,]?\d{1,12}(?:/\d{1,2}(?!\d))?(?!\d)"
+)
+_NUMBER = re.compile(
+    rf"(?:(?<![\w)])-)?(?:\d{{1,3}}(?:,\d{{3}}){{1,4}}(?!\d)(?:\.\d{{1,12}})?|{NUMBER})(?:e[-+]?\d\d?\b)?"
+)
 _UNIT_WORDS = re.compile(r'[ -]?((?:°?[A-Za-zµ]+[23²³]?\.?(?:[ /-]|(?![\w])) ?){1,4}|")')
 _SPELLINGS = (
     (r"\bfl(?:uid)?\.? ?(?:oz|ounce)s?\b", "fluid_ounce"),
@@ -30,9 +34,13 @@ _SPELLINGS = (
     (r"\b(c?m|mm|ft|in)[3³]$", r"cubic \1"),
 )
 # Pint knows these as units too (a carat, a typographer's point, a year), but shoppers do not mean them.
-_NOT_UNITS = frozenset("a as at b c count counts ct d e k pc pcs pk pack point points r u x case dozen sheet".split())
+_NOT_UNITS = frozenset(
+    "a as at b c count counts ct d e k pc pcs pk pack point points r u x case dozen sheet".split()
+)
 # Pint reads "pins" as pico-inches and "cats" as centi-atmospheres.
-_FALSE_PREFIX = re.compile(r"pico|femto|atto|nano|ronto|(?:milli|centi|deci|hecto|kilo)(?:year|technical|day)")
+_FALSE_PREFIX = re.compile(
+    r"pico|femto|atto|nano|ronto|(?:milli|centi|deci|hecto|kilo)(?:year|technical|day)"
+)
 _lock = threading.Lock()
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from solution.methods.extract import sentences_of, snap_to_source
 from solution.methods.model import Model
 from solution.runs.family import UNUSABLE, Answer
+from solution.shop.focus import clean
 from solution.shop.outputs import write_entities, write_text
 from solution.shop.prompts import ShopPrompts
 from solution.shop.question import Kind, Question, Writing
 from solution.shop.translation import tidy_translation
-from solution.shop.focus import clean
 
 _LINE_END = ("\n",)
 _TOKEN_CAPS = {
@@ -40,7 +40,9 @@ def stand_in(question: Question) -> Answer:
     return Answer(write_text(text), {"method": "copy"})
 
 
-def write(question: Question, prompts: ShopPrompts, model: Model, cheap: Answer) -> Iterator[Answer]:
+def write(
+    question: Question, prompts: ShopPrompts, model: Model, cheap: Answer
+) -> Iterator[Answer]:
     prompt = prompts.write(question)
     tokens, stops = _limits(question)
     written = model.write(prompt, tokens * 2 // 3 if model.hurried else tokens, stop=stops)
@@ -59,24 +61,35 @@ def _limits(question: Question) -> tuple[int, tuple[str, ...]]:
         return min(tokens, _LONGEST_TRANSLATION_TOKENS), () if "\n" in text else _LINE_END
     if question.writing is Writing.ANSWER and not question.target:
         return _OPEN_ENDED_TOKENS, ()
-    return _TOKEN_CAPS[question.writing], (*_LINE_END, ". ") if question.writing is Writing.EXPLANATION else _LINE_END
+    return _TOKEN_CAPS[question.writing], (
+        *_LINE_END,
+        ". ",
+    ) if question.writing is Writing.EXPLANATION else _LINE_END
 
 
 def _finished(question: Question, written: str) -> str | None:
     source = question.source or question.text
     if question.kind is Kind.ENTITIES:
         whole = written if written and written.lower() in source.lower() else None
-        pieces = [whole] if whole and not re.search(r",\s", whole) else re.split(r",\s|[;、]", written)
+        pieces = (
+            [whole] if whole and not re.search(r",\s", whole) else re.split(r",\s|[;、]", written)
+        )
         entities = list(filter(None, (snap_to_source(piece, source) for piece in pieces)))
         return write_entities(entities) if entities else None
     if question.writing is Writing.EXTRACTION:
         return write_text(snap_to_source(written, source) or "")
     if question.writing is Writing.TRANSLATION:
-        return write_text(tidy_translation(written, question.source, question.language or "English") or "")
+        return write_text(
+            tidy_translation(written, question.source, question.language or "English") or ""
+        )
     if question.writing is Writing.TITLE:
-        return write_text(re.sub(r"^(?:title|headline): *", "", clean(written), flags=re.I).strip('"'))
+        return write_text(
+            re.sub(r"^(?:title|headline): *", "", clean(written), flags=re.I).strip('"')
+        )
     if question.writing is Writing.CATEGORIES:
-        return write_text(", ".join(dict.fromkeys(filter(None, map(str.strip, written.split(", "))))))
+        return write_text(
+            ", ".join(dict.fromkeys(filter(None, map(str.strip, written.split(", ")))))
+        )
     # An answer that met its cap ends better at its last full sentence.
     last_full_stop = written.rfind(". ")
     is_cut = last_full_stop > len(written) // 2 and not written.endswith((".", "!", "?"))

@@ -6,7 +6,13 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from solution.errors import InputError
-from solution.social.dimensions import BUILT_IN_LISTS, Dimension, as_dimension, built_in_list, require_distinct
+from solution.social.dimensions import (
+    BUILT_IN_LISTS,
+    Dimension,
+    as_dimension,
+    built_in_list,
+    require_distinct,
+)
 from solution.social.store import open_store
 
 Dimensions = TypeVar("Dimensions", bound=BaseModel)
@@ -86,7 +92,9 @@ class DimensionScores(BaseModel):
         return sum(scores) / len(scores) if scores else None
 
 
-def dimension_model(dimensions: Sequence[Dimension], name: str = "CustomEvaluationDimensions") -> type[DimensionScores]:
+def dimension_model(
+    dimensions: Sequence[Dimension], name: str = "CustomEvaluationDimensions"
+) -> type[DimensionScores]:
     fields: dict[str, Any] = {}
     for dimension in require_distinct(dimensions):
         in_range = (int, Field(ge=dimension.range_low, le=dimension.range_high))
@@ -109,11 +117,15 @@ class EvaluationDimensionBuilder:
             return dimension_model(store.by_keys(dimension_ids))
 
     @staticmethod
-    def generate_dimension_model_from_dict(dimensions: Sequence[Mapping[str, Any]]) -> type[DimensionScores]:
+    def generate_dimension_model_from_dict(
+        dimensions: Sequence[Mapping[str, Any]],
+    ) -> type[DimensionScores]:
         return dimension_model([as_dimension(values) for values in dimensions])
 
     @staticmethod
-    def select_existing_dimension_model_by_name(dimension_names: Sequence[str]) -> type[DimensionScores]:
+    def select_existing_dimension_model_by_name(
+        dimension_names: Sequence[str],
+    ) -> type[DimensionScores]:
         with open_store() as store:
             return dimension_model(store.by_keys(store.keys_of(dimension_names)))
 

@@ -75,4 +75,6 @@ def built_in_list(name: str) -> tuple[Dimension, ...]:
 
 
 def built_in_dimensions() -> dict[str, Dimension]:
-    return {dimension.name: dimension for name in BUILT_IN_LISTS for dimension in built_in_list(name)}
+    return {
+        dimension.name: dimension for name in BUILT_IN_LISTS for dimension in built_in_list(name)
+    }

@@ -9,9 +9,23 @@ from solution.errors import InputError, suggest
 from solution.methods.model import Model
 from solution.notices import log
 from solution.settings import Settings
-from solution.social.episodes import AgentAction, AgentProfile, EnvironmentProfile, Episode, Move, Scenario
+from solution.social.episodes import (
+    AgentAction,
+    AgentProfile,
+    EnvironmentProfile,
+    Episode,
+    Move,
+    Scenario,
+)
 from solution.social.evaluators import SharedEngine
-from solution.social.playing import ActionOrder, RuleBasedTerminatedEvaluator, choose_action, movers, next_turn, view_of
+from solution.social.playing import (
+    ActionOrder,
+    RuleBasedTerminatedEvaluator,
+    choose_action,
+    movers,
+    next_turn,
+    view_of,
+)
 from solution.templates import Templates
 
 
@@ -28,7 +42,9 @@ class ParallelSotopiaEnv:
         **settings: Any,
     ) -> None:
         if action_order not in get_args(ActionOrder):
-            raise InputError(f"no action_order {action_order!r}; {suggest(action_order, get_args(ActionOrder))}")
+            raise InputError(
+                f"no action_order {action_order!r}; {suggest(action_order, get_args(ActionOrder))}"
+            )
         self.profile, self.model_name, self.action_order = env_profile, model_name, action_order
         self.evaluators = list(evaluators) or [RuleBasedTerminatedEvaluator()]
         self.terminal_evaluators = list(terminal_evaluators)
@@ -55,12 +71,20 @@ class ParallelSotopiaEnv:
         if self.ending:
             raise InputError(f"the episode has ended ({self.ending}); call reset()")
         given, views, turn = actions or {}, self._views(), next_turn(self.episode)
-        if early := [n for n, action in given.items() if n not in self.to_move and action.action_type != "none"]:
-            raise InputError(f"it is not {early[0]}'s turn, but that of {' and '.join(self.to_move)}")
+        if early := [
+            n
+            for n, action in given.items()
+            if n not in self.to_move and action.action_type != "none"
+        ]:
+            raise InputError(
+                f"it is not {early[0]}'s turn, but that of {' and '.join(self.to_move)}"
+            )
         for agent in movers(self.episode, self.action_order, self._settings.seed):
             action = given.get(agent.name) or self._model_action(views[agent.name], agent)
             self.episode.turns.append(Move(speaker=agent.name, turn=turn, **action.model_dump()))
-        self.ending = next(filter(None, (evaluate(self.episode) for evaluate in self.evaluators)), None)
+        self.ending = next(
+            filter(None, (evaluate(self.episode) for evaluate in self.evaluators)), None
+        )
         if self.ending:
             self.evaluations = [evaluate(self.episode) for evaluate in self.terminal_evaluators]
         return self._views()
@@ -77,7 +101,9 @@ class ParallelSotopiaEnv:
 
     def _model_action(self, view: Episode, agent: AgentProfile) -> AgentAction:
         self._shared.engine.wait_ready()
-        model = Model(self._shared.engine, Deadline.after(self._settings.deadline), self._settings.seed)
+        model = Model(
+            self._shared.engine, Deadline.after(self._settings.deadline), self._settings.seed
+        )
         try:
             return choose_action(view, agent, self._templates, model)
         except EngineError as error:

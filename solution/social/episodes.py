@@ -23,7 +23,10 @@ class AgentProfile(BaseModel):
         values = {key: value for key, value in given.items() if value is not None}
         if "name" not in values and "first_name" in values:
             values["name"] = f"{values['first_name']} {values.get('last_name', '')}".strip()
-            about = (values.get(key) for key in ("age", "occupation", "public_info", "personality_and_values"))
+            about = (
+                values.get(key)
+                for key in ("age", "occupation", "public_info", "personality_and_values")
+            )
             values.setdefault("background", ". ".join(str(part) for part in about if part))
         return values
 
@@ -54,7 +57,9 @@ class Episode(BaseModel):
         if len(set(names)) < len(names):
             raise ValueError("field 'agents': two agents have one name; rename one")
         if strangers := [move.speaker for move in self.turns if move.speaker not in names]:
-            raise ValueError(f"field 'turns': speaker {strangers[0]!r} is not one of {', '.join(names)}")
+            raise ValueError(
+                f"field 'turns': speaker {strangers[0]!r} is not one of {', '.join(names)}"
+            )
         return self
 
     def bare(self) -> "Episode":
@@ -72,8 +77,13 @@ class RatedEpisode(Episode):
 
     @model_validator(mode="after")
     def _rates_every_agent(self) -> Self:
-        if any(len(scores) != len(self.agents) for scores in [*(self.ratings or []), self.gpt4 or self.agents]):
-            raise ValueError("field 'ratings' or 'gpt4': each rating needs one entry for each agent")
+        if any(
+            len(scores) != len(self.agents)
+            for scores in [*(self.ratings or []), self.gpt4 or self.agents]
+        ):
+            raise ValueError(
+                "field 'ratings' or 'gpt4': each rating needs one entry for each agent"
+            )
         return self
 
 
@@ -88,8 +98,13 @@ class Scenario(Episode):
     @model_validator(mode="after")
     def _has_goals(self) -> Self:
         if self.agent_goals:
-            self.agents = [a.model_copy(update={"goal": g}) for a, g in zip(self.agents, self.agent_goals, strict=True)]
+            self.agents = [
+                a.model_copy(update={"goal": g})
+                for a, g in zip(self.agents, self.agent_goals, strict=True)
+            ]
         if not all(agent.goal for agent in self.agents):
-            raise ValueError("field 'agents': each agent needs a 'goal'; add them, or give 'agent_goals'")
+            raise ValueError(
+                "field 'agents': each agent needs a 'goal'; add them, or give 'agent_goals'"
+            )
         self.turns = []
         return self

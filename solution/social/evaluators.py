@@ -2,7 +2,7 @@
 
 import weakref
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from solution.engine.contract import SupervisedEngine
 from solution.engine.launch import start_engine
@@ -19,7 +19,9 @@ from solution.templates import Templates
 class SharedEngine:
     """One loaded model for all the evaluators and environments that name it. It ends with the last."""
 
-    _living: "weakref.WeakValueDictionary[str, SharedEngine]" = weakref.WeakValueDictionary()
+    _living: ClassVar["weakref.WeakValueDictionary[str, SharedEngine]"] = (
+        weakref.WeakValueDictionary()
+    )
 
     def __init__(self, settings: Settings) -> None:
         self.engine: SupervisedEngine = start_engine(settings)
@@ -37,24 +39,39 @@ class SharedEngine:
 class ReachGoalLLMEvaluator:
     """Judges a finished episode. `settings` are the flags of `shoptalk judge`; the model loads on first use."""
 
-    def __init__(self, model_name: str | None = None, response_format_class: Any = None, **settings: Any) -> None:
+    def __init__(
+        self, model_name: str | None = None, response_format_class: Any = None, **settings: Any
+    ) -> None:
         self.model_name = model_name
-        self.response_format_class = response_format_class or EvaluationForTwoAgents[SotopiaDimensions]  # type: ignore[valid-type]
+        self.response_format_class = (
+            response_format_class or EvaluationForTwoAgents[SotopiaDimensions]
+        )  # type: ignore[valid-type]
         self._settings = Settings.load(model=model_name, **settings)
         field = getattr(self.response_format_class, "model_fields", {}).get("agent_1_evaluation")
         scores = field.annotation if field else None
         if not (isinstance(scores, type) and issubclass(scores, DimensionScores)):
-            raise InputError("give EvaluationForTwoAgents[D], with D from EvaluationDimensionBuilder")
+            raise InputError(
+                "give EvaluationForTwoAgents[D], with D from EvaluationDimensionBuilder"
+            )
         templates = Templates(self._settings.templates)
-        self._judge = Judge(templates, scores.__dimensions__, self._settings.deadline, plain=self._settings.plain)
+        self._judge = Judge(
+            templates, scores.__dimensions__, self._settings.deadline, plain=self._settings.plain
+        )
 
     def __call__(self, episode: Episode | dict[str, Any]) -> EvaluationForTwoAgents[Any]:
         episode = Episode.model_validate(episode).bare()
         if len(episode.agents) != 2:
-            raise InputError(f"the episode has {len(episode.agents)} agents; this evaluator judges two")
-        [prediction] = Solver(self._judge, self._shared.engine, self._settings).solve_in_order([episode])
+            raise InputError(
+                f"the episode has {len(episode.agents)} agents; this evaluator judges two"
+            )
+        [prediction] = Solver(self._judge, self._shared.engine, self._settings).solve_in_order(
+            [episode]
+        )
         if prediction.status != "ok":
-            log.warning("some judgements failed or were cut short: %s", prediction.details.get("error", "timeout"))
+            log.warning(
+                "some judgements failed or were cut short: %s",
+                prediction.details.get("error", "timeout"),
+            )
         first, second = prediction.output
         evaluation: EvaluationForTwoAgents[Any] = self.response_format_class(
             agent_1_evaluation=first, agent_2_evaluation=second

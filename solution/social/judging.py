@@ -32,14 +32,18 @@ class Judge(Answerer[Episode]):
         return len(question.agents) * len(self.dimensions)
 
     def answers(self, question: Episode, model: Model) -> Iterator[Answer]:
-        verdicts: Verdicts = [dict.fromkeys(d.name for d in self.dimensions) for _ in question.agents]
+        verdicts: Verdicts = [
+            dict.fromkeys(d.name for d in self.dimensions) for _ in question.agents
+        ]
         yield Answer(verdicts)
         status: Status = "ok"
         details = {}
         for agent, verdict in zip(question.agents, verdicts, strict=True):
             for dimension in self.dimensions:
                 try:
-                    for judgement in self._judgements(question, agent, dimension, model.within(self.seconds)):
+                    for judgement in self._judgements(
+                        question, agent, dimension, model.within(self.seconds)
+                    ):
                         verdict[dimension.name] = judgement
                 except EngineError as error:
                     is_late = isinstance(error, EngineTimeoutError) and status != "error"
@@ -57,16 +61,28 @@ class Judge(Answerer[Episode]):
             rating = _written_rating(model, ask(low, high), dimension)
         else:
             has_goal = dimension.name == "goal" and agent.goal
-            met = self.templates.prompt("social/goal_met", episode=episode, agent=agent) if has_goal else None
+            met = (
+                self.templates.prompt("social/goal_met", episode=episode, agent=agent)
+                if has_goal
+                else None
+            )
             rating = rate(model, ask, low, high, met)
         judgement = {"reasoning": "", "score": rating.score, "expected": rating.expected}
         yield judgement
         if self.reasoning and not model.hurried:
-            written = model.write(ask(low, high, rating.score), _REASONING_TOKENS, stop=("\n", ". "))
+            written = model.write(
+                ask(low, high, rating.score), _REASONING_TOKENS, stop=("\n", ". ")
+            )
             yield {**judgement, "reasoning": written.strip()}
 
     def _prompt(
-        self, episode: Episode, agent: AgentProfile, dimension: Dimension, low: int, high: int, score: int | None = None
+        self,
+        episode: Episode,
+        agent: AgentProfile,
+        dimension: Dimension,
+        low: int,
+        high: int,
+        score: int | None = None,
     ) -> Prompt:
         values = {"episode": episode, "agent": agent, "dimension": dimension}
         return self.templates.prompt("social/judge", **values, low=low, high=high, score=score)

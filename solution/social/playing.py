@@ -31,7 +31,9 @@ class RuleBasedTerminatedEvaluator:
 
     def __call__(self, episode: Episode) -> str | None:
         """Why the episode is over, or None if it goes on."""
-        numbered = groupby(enumerate(episode.turns), lambda at: at[0] if at[1].turn is None else at[1].turn)
+        numbered = groupby(
+            enumerate(episode.turns), lambda at: at[0] if at[1].turn is None else at[1].turn
+        )
         turns = [[move.action_type for _, move in moves] for _, moves in numbered]
         gone = {move.speaker for move in episode.turns if move.action_type == "leave"}
         stale = takewhile(lambda move: move.action_type == "none", reversed(episode.turns))
@@ -57,13 +59,22 @@ def next_turn(episode: Episode) -> int:
 
 def view_of(episode: Episode, agent: AgentProfile) -> Episode:
     """The only thing that an agent's prompts are made from, so no template can leak the rest."""
-    agents = [a if a.name == agent.name else a.model_copy(update={"goal": "", "secret": ""}) for a in episode.agents]
-    return Episode.model_construct(scenario=episode.scenario, agents=agents, turns=list(episode.turns))
+    agents = [
+        a if a.name == agent.name else a.model_copy(update={"goal": "", "secret": ""})
+        for a in episode.agents
+    ]
+    return Episode.model_construct(
+        scenario=episode.scenario, agents=agents, turns=list(episode.turns)
+    )
 
 
-def choose_action(view: Episode, agent: AgentProfile, templates: Templates, model: Model) -> AgentAction:
+def choose_action(
+    view: Episode, agent: AgentProfile, templates: Templates, model: Model
+) -> AgentAction:
     labels = [str(number) for number in range(1, len(ACTION_TYPES) + 1)]
-    logprobs = label_logprobs(model, templates.prompt("social/choose_action", episode=view, agent=agent), labels)
+    logprobs = label_logprobs(
+        model, templates.prompt("social/choose_action", episode=view, agent=agent), labels
+    )
     logprobs[0] += _HEAD_START_OF_SPEECH
     action_type = ACTION_TYPES[int(np.argmax(logprobs))]
     if action_type in ("none", "leave"):
@@ -93,15 +104,23 @@ class Simulator(Answerer[Episode]):
         failures = []
         while not (ending := self.rules(episode)):
             turn = next_turn(episode)
-            for agent, view in [(a, view_of(episode, a)) for a in movers(episode, self.order, model.seed)]:
+            for agent, view in [
+                (a, view_of(episode, a)) for a in movers(episode, self.order, model.seed)
+            ]:
                 try:
-                    action = choose_action(view, agent, self.judge.templates, model.within(self.judge.seconds))
+                    action = choose_action(
+                        view, agent, self.judge.templates, model.within(self.judge.seconds)
+                    )
                 except EngineError as error:
                     action = AgentAction(action_type="none")
                     failures.append(error)
                 episode.turns.append(Move(speaker=agent.name, turn=turn, **action.model_dump()))
         answer = next(verdicts)
-        details = {**answer.details, "turns": [move.model_dump() for move in episode.turns], "ending": ending}
+        details = {
+            **answer.details,
+            "turns": [move.model_dump() for move in episode.turns],
+            "ending": ending,
+        }
         if not failures:
             yield replace(answer, details=details)
             return

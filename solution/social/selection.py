@@ -30,11 +30,16 @@ def select_dimensions(wanted: str, store_path: Path | None) -> list[Dimension]:
     with open_store(store_path) as store:
         lists = store.lists()
         names = filter(None, map(str.strip, wanted.split(",")))
-        return store.by_keys([pk for name in names for pk in lists.get(name) or store.keys_of([name])])
+        return store.by_keys(
+            [pk for name in names for pk in lists.get(name) or store.keys_of([name])]
+        )
 
 
 def export_store(store: Store) -> dict[str, Any]:
-    lists = {name: [d.name for d in store.by_keys(members)] for name, members in store.stored_lists().values()}
+    lists = {
+        name: [d.name for d in store.by_keys(members)]
+        for name, members in store.stored_lists().values()
+    }
     return _Export(dimensions=list(store.stored_dimensions().values()), lists=lists).model_dump()
 
 
@@ -46,7 +51,9 @@ def import_file(store: Store, path: Path) -> int:
     for dimension in new:
         store.save_dimension(dimension)
     lists = {name: store.keys_of(members) for name, members in given.lists.items()}
-    new_lists = {name: members for name, members in lists.items() if store.lists().get(name) != members}
+    new_lists = {
+        name: members for name, members in lists.items() if store.lists().get(name) != members
+    }
     for name, members in new_lists.items():
         store.save_list(name, members)
     return len(new) + len(new_lists)

@@ -10,7 +10,13 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from solution.errors import InputError, ShoptalkError, suggest
-from solution.social.dimensions import BUILT_IN_LISTS, Dimension, built_in_dimensions, built_in_list, require_distinct
+from solution.social.dimensions import (
+    BUILT_IN_LISTS,
+    Dimension,
+    built_in_dimensions,
+    built_in_list,
+    require_distinct,
+)
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = 0x53687054
@@ -30,7 +36,9 @@ _SCHEMA = (
 @contextmanager
 def open_store(path: Path | None = None, *, write: bool = False) -> Iterator["Store"]:
     """One transaction: all of it is kept or none. Reading never creates the file."""
-    path = path or Path(os.environ.get("SHOPTALK_STORE") or user_data_path("shoptalk") / "dimensions.db")
+    path = path or Path(
+        os.environ.get("SHOPTALK_STORE") or user_data_path("shoptalk") / "dimensions.db"
+    )
     try:
         if write:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,7 +51,9 @@ def open_store(path: Path | None = None, *, write: bool = False) -> Iterator["St
     except (sqlite3.OperationalError, OSError) as error:
         raise ShoptalkError(f"{path}: {error}; mend that, or give another --store") from error
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{path}: not a dimension store ({error}); give another --store") from error
+        raise InputError(
+            f"{path}: not a dimension store ({error}); give another --store"
+        ) from error
 
 
 def _prepare(database: sqlite3.Connection, path: Path, write: bool) -> None:
@@ -54,7 +64,9 @@ def _prepare(database: sqlite3.Connection, path: Path, write: bool) -> None:
     if application != _APPLICATION_ID:
         if database.execute("SELECT 1 FROM sqlite_master").fetchone():
             raise InputError(f"{path}: is another program's database; give another --store")
-        for statement in _SCHEMA if write else (s.replace("TABLE", "TEMP TABLE") for s in _SCHEMA[:3]):
+        for statement in (
+            _SCHEMA if write else (s.replace("TABLE", "TEMP TABLE") for s in _SCHEMA[:3])
+        ):
             database.execute(statement)
 
 
@@ -66,7 +78,10 @@ class Store:
 
     def stored_dimensions(self) -> dict[str, Dimension]:
         rows = self._database.execute("SELECT * FROM dimensions ORDER BY rowid")
-        return {pk: Dimension(name=n, description=d, range_low=low, range_high=high) for pk, n, d, low, high in rows}
+        return {
+            pk: Dimension(name=n, description=d, range_low=low, range_high=high)
+            for pk, n, d, low, high in rows
+        }
 
     def dimensions(self) -> dict[str, Dimension]:
         return built_in_dimensions() | self.stored_dimensions()
@@ -76,24 +91,32 @@ class Store:
         members = "SELECT dimension_pk FROM members WHERE list_pk = ? ORDER BY position"
         return {
             pk: (name, [member for (member,) in self._database.execute(members, (pk,))])
-            for pk, name in self._database.execute("SELECT pk, name FROM lists ORDER BY rowid").fetchall()
+            for pk, name in self._database.execute(
+                "SELECT pk, name FROM lists ORDER BY rowid"
+            ).fetchall()
         }
 
     def lists(self) -> dict[str, list[str]]:
         """Members' keys, by the list's name."""
-        built_in = {name: [dimension.name for dimension in built_in_list(name)] for name in BUILT_IN_LISTS}
+        built_in = {
+            name: [dimension.name for dimension in built_in_list(name)] for name in BUILT_IN_LISTS
+        }
         return built_in | dict(self.stored_lists().values())
 
     def by_keys(self, pks: Sequence[str]) -> list[Dimension]:
         dimensions = self.dimensions()
         if unknown := [pk for pk in pks if pk not in dimensions]:
-            raise InputError(f"no dimension has the key {unknown[0]}; `shoptalk dimensions list` shows them")
+            raise InputError(
+                f"no dimension has the key {unknown[0]}; `shoptalk dimensions list` shows them"
+            )
         return require_distinct([dimensions[pk] for pk in pks])
 
     def keys_of(self, names: Sequence[str]) -> list[str]:
         keys = {dimension.name: pk for pk, dimension in self.dimensions().items()}
         if unknown := [name for name in names if name not in keys]:
-            raise InputError(f"no dimension is called {unknown[0]}; {suggest(unknown[0], [*keys, *self.lists()])}")
+            raise InputError(
+                f"no dimension is called {unknown[0]}; {suggest(unknown[0], [*keys, *self.lists()])}"
+            )
         return [keys[name] for name in names]
 
     def by_list_name(self, name: str) -> list[Dimension]:
@@ -106,7 +129,13 @@ class Store:
         """Add a dimension, or replace the one that has `pk`."""
         pk = pk or uuid.uuid4().hex
         self._require_free(dimension.name, pk)
-        values = (pk, dimension.name, dimension.description, dimension.range_low, dimension.range_high)
+        values = (
+            pk,
+            dimension.name,
+            dimension.description,
+            dimension.range_low,
+            dimension.range_high,
+        )
         self._database.execute("INSERT OR REPLACE INTO dimensions VALUES (?, ?, ?, ?, ?)", values)
         return pk
 
@@ -118,7 +147,9 @@ class Store:
         self.by_keys(members)
         self._database.execute("INSERT OR REPLACE INTO lists VALUES (?, ?)", (pk, name))
         self._database.execute("DELETE FROM members WHERE list_pk = ?", (pk,))
-        self._database.executemany("INSERT INTO members VALUES (?, ?, ?)", [(pk, *m) for m in enumerate(members)])
+        self._database.executemany(
+            "INSERT INTO members VALUES (?, ?, ?)", [(pk, *m) for m in enumerate(members)]
+        )
         return pk
 
     def remove(self, name: str) -> None:
@@ -141,4 +172,6 @@ class Store:
         taken |= {listed: listed for listed in BUILT_IN_LISTS}
         taken |= {listed: key for key, (listed, _) in self.stored_lists().items()}
         if taken.get(name, pk) != pk or pk in built_in_dimensions():
-            raise InputError(f"the name {name} is taken; choose another, or remove the old one first")
+            raise InputError(
+                f"the name {name} is taken; choose another, or remove the old one first"
+            )

@@ -26,26 +26,41 @@ from solution.templates import Templates
 
 class JudgeSettings(Settings):
     dimensions: str | None = Field(
-        None, description="A list's name, names parted by commas, or a JSON file. Default: by the input."
+        None,
+        description="A list's name, names parted by commas, or a JSON file. Default: by the input.",
     )
-    store: Annotated[Path | None, MayChange] = Field(None, description="The dimension store's file.")
-    reasoning: bool = Field(True, description="Write a reason for each score. Most of the time goes here.")
+    store: Annotated[Path | None, MayChange] = Field(
+        None, description="The dimension store's file."
+    )
+    reasoning: bool = Field(
+        True, description="Write a reason for each score. Most of the time goes here."
+    )
 
     def chosen_dimensions(self) -> list[Dimension]:
         return select_dimensions(self.dimensions or "sotopia", self.store)
 
     def digests(self) -> dict[str, list[str]]:
-        definitions = orjson.dumps([dimension.model_dump() for dimension in self.chosen_dimensions()])
+        definitions = orjson.dumps(
+            [dimension.model_dump() for dimension in self.chosen_dimensions()]
+        )
         return super().digests() | {"dimensions": [hashlib.sha256(definitions).hexdigest()]}
 
     def judge(self) -> Judge:
-        return Judge(Templates(self.templates), self.chosen_dimensions(), self.deadline, self.reasoning, self.plain)
+        return Judge(
+            Templates(self.templates),
+            self.chosen_dimensions(),
+            self.deadline,
+            self.reasoning,
+            self.plain,
+        )
 
 
 class SimulateSettings(JudgeSettings):
     action_order: ActionOrder = Field("round-robin", description="Who moves in a turn.")
     max_turns: int = Field(20, gt=0, description="Turns before an episode is ended.")
-    max_stale_turns: int = Field(2, ge=0, description="`none` actions in a row that are put up with.")
+    max_stale_turns: int = Field(
+        2, ge=0, description="`none` actions in a row that are put up with."
+    )
 
 
 class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
@@ -56,7 +71,9 @@ class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
     output_type = list[dict[str, Judgement | None]]
 
     def settings_for(self, path: Path, settings: JudgeSettings) -> JudgeSettings:
-        return settings.model_copy(update={"dimensions": settings.dimensions or default_dimensions(path)})
+        return settings.model_copy(
+            update={"dimensions": settings.dimensions or default_dimensions(path)}
+        )
 
     def read(self, path: Path, settings: JudgeSettings) -> list[RatedEpisode]:
         return read_episodes(path)
@@ -67,14 +84,20 @@ class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
     def answerer(self, settings: JudgeSettings) -> Answerer[Episode]:
         return settings.judge()
 
-    def score(self, answered: Sequence[tuple[RatedEpisode, Prediction]], settings: JudgeSettings) -> Scorecard:
+    def score(
+        self, answered: Sequence[tuple[RatedEpisode, Prediction]], settings: JudgeSettings
+    ) -> Scorecard:
         scorecard = _summarise(answered)
         judged = [(episode, prediction.output) for episode, prediction in answered]
-        found = {name: a for name in scorecard.metrics["dimensions"] if (a := agreement(judged, name))}
+        found = {
+            name: a for name in scorecard.metrics["dimensions"] if (a := agreement(judged, name))
+        }
         if not found:
             return scorecard
         metrics = {**scorecard.metrics, "agreement": found}
-        return replace(scorecard, metrics=metrics, tables=[*scorecard.tables, agreement_table(found)])
+        return replace(
+            scorecard, metrics=metrics, tables=[*scorecard.tables, agreement_table(found)]
+        )
 
 
 class SimulateTask(Family[Scenario, Episode, SimulateSettings]):
@@ -94,15 +117,25 @@ class SimulateTask(Family[Scenario, Episode, SimulateSettings]):
         rules = RuleBasedTerminatedEvaluator(settings.max_turns, settings.max_stale_turns)
         return Simulator(settings.judge(), settings.action_order, rules)
 
-    def score(self, answered: Sequence[tuple[Scenario, Prediction]], settings: SimulateSettings) -> Scorecard:
+    def score(
+        self, answered: Sequence[tuple[Scenario, Prediction]], settings: SimulateSettings
+    ) -> Scorecard:
         return _summarise([(_played(*pair), pair[1]) for pair in answered])
 
     def exports(self, answered: Sequence[tuple[Scenario, Prediction]]) -> dict[str, bytes]:
-        return {"episodes.jsonl": b"".join(orjson.dumps(_played(*pair).model_dump()) + b"\n" for pair in answered)}
+        return {
+            "episodes.jsonl": b"".join(
+                orjson.dumps(_played(*pair).model_dump()) + b"\n" for pair in answered
+            )
+        }
 
 
 def _played(scenario: Scenario, prediction: Prediction) -> Episode:
-    return Episode(scenario=scenario.scenario, agents=scenario.agents, turns=prediction.details.get("turns", []))
+    return Episode(
+        scenario=scenario.scenario,
+        agents=scenario.agents,
+        turns=prediction.details.get("turns", []),
+    )
 
 
 def _summarise(answered: Sequence[tuple[Episode, Prediction]]) -> Scorecard:
@@ -110,16 +143,33 @@ def _summarise(answered: Sequence[tuple[Episode, Prediction]]) -> Scorecard:
     by_dimension: dict[str, list[Any]] = {}
     samples = []
     for episode, prediction in answered:
-        agents = [{name: found and found["score"] for name, found in verdict.items()} for verdict in prediction.output]
+        agents = [
+            {name: found and found["score"] for name, found in verdict.items()}
+            for verdict in prediction.output
+        ]
         for name, score in (pair for scores in agents for pair in scores.items()):
             by_dimension.setdefault(name, []).append(score)
-        moves = "".join(f"\n{move.speaker} ({move.action_type}): {move.argument}" for move in episode.turns)
+        moves = "".join(
+            f"\n{move.speaker} ({move.action_type}): {move.argument}" for move in episode.turns
+        )
         overall = mean([mean(list(scores.values())) for scores in agents])
         samples.append(SampleScore(prediction.id, episode.scenario + moves, score=overall))
-    rows = [(name, mean(scores), len(scores) - scores.count(None), scores.count(None)) for name, scores in by_dimension.items()]
-    metrics = {"dimensions": {row[0]: row[1] for row in rows}, "failed_judgements": sum(row[3] for row in rows)}
+    rows = [
+        (name, mean(scores), len(scores) - scores.count(None), scores.count(None))
+        for name, scores in by_dimension.items()
+    ]
+    metrics = {
+        "dimensions": {row[0]: row[1] for row in rows},
+        "failed_judgements": sum(row[3] for row in rows),
+    }
     table = Table("Scores as judged by the model", ("dimension", "mean", "judged", "failed"), rows)
-    return Scorecard("overall, as judged by the model", mean([s.score for s in samples]), metrics, samples, [table])
+    return Scorecard(
+        "overall, as judged by the model",
+        mean([s.score for s in samples]),
+        metrics,
+        samples,
+        [table],
+    )
 
 
 JUDGE, SIMULATE = JudgeTask(), SimulateTask()

@@ -21,9 +21,19 @@ _NOT_NEEDED = ["onnx/*", "openvino/*", "original/*", "runs/*"]
 _SKIPPED_NAMES = {"__pycache__", ".git", ".cache", "shipped", "checkpoints", "scores.cache"}
 _LFS_RULES = "".join(
     f"{pattern} filter=lfs diff=lfs merge=lfs -text\n"
-    for pattern in ("*.safetensors", "*.bin", "*.model", "tokenizer.json", "user_files/corpus/**", "user_files/examples/**")
+    for pattern in (
+        "*.safetensors",
+        "*.bin",
+        "*.model",
+        "tokenizer.json",
+        "user_files/corpus/**",
+        "user_files/examples/**",
+    )
 )
-_ENTRY_POINTS = {"shop": ("models", "shopbench", "UserModel"), "persona": ("agents", "persona", "UserAgent")}
+_ENTRY_POINTS = {
+    "shop": ("models", "shopbench", "UserModel"),
+    "persona": ("agents", "persona", "UserAgent"),
+}
 _LOCAL_ONLY = {"out", "limit", "retry_failed", "ray", "base_url", "track"}
 
 
@@ -39,13 +49,20 @@ class Entry:
 def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, str]) -> int:
     """`models` are the names to copy in, by setting. Returns the size in bytes."""
     refuse_other_files(out, _MARKER)
-    stored = settings.model_dump(mode="json", exclude=_LOCAL_ONLY, exclude_defaults=True, exclude_none=True)
+    stored = settings.model_dump(
+        mode="json", exclude=_LOCAL_ONLY, exclude_defaults=True, exclude_none=True
+    )
     if "seed" not in settings.model_fields_set:
         stored.pop("seed", None)
-    sources = {name: SHIPPED / name for name in ("prompt_templates", "dev_data", "run.py", "LICENSE", "apt.txt")}
+    sources = {
+        name: SHIPPED / name
+        for name in ("prompt_templates", "dev_data", "run.py", "LICENSE", "apt.txt")
+    }
     sources |= {name: SHIPPED / name for name in ("Dockerfile", ".dockerignore")}
     sources |= {"solution": PACKAGE, "parsers": Path(parsers.__file__).parent}
-    sources["requirements.txt"] = SHIPPED / ("requirements.txt" if settings.backend == "vllm" else "requirements/cpu.txt")
+    sources["requirements.txt"] = SHIPPED / (
+        "requirements.txt" if settings.backend == "vllm" else "requirements/cpu.txt"
+    )
     for name, model in models.items():
         stored[name] = f"weights/{name}/{Path(model).resolve().name}"
         sources[stored[name]] = _model_folder(model)
@@ -53,9 +70,17 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
         if isinstance(value, Path) and name not in _LOCAL_ONLY:
             stored[name] = f"user_files/{name}/{value.resolve().name}"
             sources[stored[name]] = value
-    if inside := [source for source in sources.values() if source.resolve().is_relative_to(out.resolve())]:
-        raise InputError(f"{inside[0]} is inside {out}, which would be replaced; give another --out")
-    files = {out / name / path.relative_to(source): path for name, source in sources.items() for path in _files(source)}
+    if inside := [
+        source for source in sources.values() if source.resolve().is_relative_to(out.resolve())
+    ]:
+        raise InputError(
+            f"{inside[0]} is inside {out}, which would be replaced; give another --out"
+        )
+    files = {
+        out / name / path.relative_to(source): path
+        for name, source in sources.items()
+        for path in _files(source)
+    }
     size = sum(path.stat().st_size for path in files.values())
     if entry.track.gigabytes and size > entry.track.gigabytes * 1e9:
         raise InputError(
@@ -79,30 +104,51 @@ def _replace_contents(out: Path, files: dict[Path, Path]) -> None:
 
 
 def _write_descriptions(out: Path, entry: Entry, stored: dict[str, Any]) -> None:
-    facts = {"track": entry.track.name, "phase": entry.phase, "expected_questions": entry.expected_questions}
-    (out / CONFIG_NAME).write_text(f"{_toml(stored)}\n[submission]\n{_toml(facts)}", encoding="utf-8")
+    facts = {
+        "track": entry.track.name,
+        "phase": entry.phase,
+        "expected_questions": entry.expected_questions,
+    }
+    (out / CONFIG_NAME).write_text(
+        f"{_toml(stored)}\n[submission]\n{_toml(facts)}", encoding="utf-8"
+    )
     (out / ".gitattributes").write_text(_LFS_RULES)
     description = f"Shoptalk, {entry.track.name}"
     write_json(
         out / "aicrowd.json",
-        {"challenge_id": entry.track.challenge_id, "authors": entry.authors, "gpu": entry.gpu, "description": description},
+        {
+            "challenge_id": entry.track.challenge_id,
+            "authors": entry.authors,
+            "gpu": entry.gpu,
+            "description": description,
+        },
     )
     package, module, name = _ENTRY_POINTS[entry.track.task]
     (out / package).mkdir(exist_ok=True)
     (out / package / "__init__.py").touch()
-    (out / package / "user_config.py").write_text(f'from solution.submission.{module} import {name}\n\n__all__ = ["{name}"]\n')
+    (out / package / "user_config.py").write_text(
+        f'from solution.submission.{module} import {name}\n\n__all__ = ["{name}"]\n'
+    )
 
 
 def _toml(values: dict[str, Any]) -> str:
     """JSON writes strings, numbers and booleans as TOML does."""
-    return "".join(f"{name} = {json.dumps(v, ensure_ascii=False)}\n" for name, v in values.items() if v is not None)
+    return "".join(
+        f"{name} = {json.dumps(v, ensure_ascii=False)}\n"
+        for name, v in values.items()
+        if v is not None
+    )
 
 
 def _files(source: Path) -> list[Path]:
     if not source.exists():
         raise InputError(f"{source}: no such file or folder; check the path")
     found = sorted(source.rglob("*")) if source.is_dir() else [source]
-    return [path for path in found if path.is_file() and _SKIPPED_NAMES.isdisjoint(path.relative_to(source).parts)]
+    return [
+        path
+        for path in found
+        if path.is_file() and _SKIPPED_NAMES.isdisjoint(path.relative_to(source).parts)
+    ]
 
 
 def _model_folder(model: str) -> Path:
@@ -112,7 +158,13 @@ def _model_folder(model: str) -> Path:
 def _snapshot(model: str, **options: Any) -> Path:
     from huggingface_hub import snapshot_download
 
-    folder = Path(snapshot_download(model, allow_patterns=_MODEL_FILES, ignore_patterns=_NOT_NEEDED, **options))
+    folder = Path(
+        snapshot_download(
+            model, allow_patterns=_MODEL_FILES, ignore_patterns=_NOT_NEEDED, **options
+        )
+    )
     if not any(folder.glob("*.safetensors")):
-        raise FileNotFoundError("it has no safetensors weights; download it to a folder and give that")
+        raise FileNotFoundError(
+            "it has no safetensors weights; download it to a folder and give that"
+        )
     return folder

@@ -18,7 +18,9 @@ def _shop(model: Any, rows: list[dict[str, Any]]) -> list[str]:
     for is_multiple_choice, group in groupby(rows, lambda row: row["is_multiple_choice"]):
         prompts = [row["input_field"] for row in group]
         for start in range(0, len(prompts), size):
-            outputs += model.batch_predict({"prompt": prompts[start : start + size]}, is_multiple_choice)
+            outputs += model.batch_predict(
+                {"prompt": prompts[start : start + size]}, is_multiple_choice
+            )
     return outputs
 
 
@@ -42,7 +44,11 @@ def main(task: str, questions: Path, results: Path) -> None:
         entrant, play = importlib.import_module("agents.user_config").UserAgent(), _persona
     loaded = time.monotonic()
     outputs = play(entrant, json.loads(questions.read_bytes()))
-    results.write_text(json.dumps({"outputs": outputs, "load": loaded - started, "answer": time.monotonic() - loaded}))
+    results.write_text(
+        json.dumps(
+            {"outputs": outputs, "load": loaded - started, "answer": time.monotonic() - loaded}
+        )
+    )
 
 
 if __name__ == "__main__":

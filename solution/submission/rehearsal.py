@@ -17,7 +17,13 @@ from solution.settings import Settings
 from solution.shop.question import Kind
 from solution.shop.router import route
 
-_CACHES = ("HF_HOME", "HF_HUB_CACHE", "SENTENCE_TRANSFORMERS_HOME", "XDG_CACHE_HOME", "SHOPTALK_CACHE")
+_CACHES = (
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "SENTENCE_TRANSFORMERS_HOME",
+    "XDG_CACHE_HOME",
+    "SHOPTALK_CACHE",
+)
 _OFFLINE = {"HF_HUB_OFFLINE": "1", "TRANSFORMERS_OFFLINE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -30,28 +36,38 @@ class Rehearsal:
 
     @property
     def differing(self) -> list[int]:
-        return [p.id for p, output in zip(self.local, self.outputs, strict=True) if p.output != output]
+        return [
+            p.id for p, output in zip(self.local, self.outputs, strict=True) if p.output != output
+        ]
 
 
 def rehearse(bundle: Path, family: AnyFamily, questions: Path, settings: Settings) -> Rehearsal:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        result = run_task(family, questions, settings.model_copy(update={"out": scratch / "run", "budget": None}))
+        result = run_task(
+            family, questions, settings.model_copy(update={"out": scratch / "run", "budget": None})
+        )
         if result.engine_failure:
             raise ShoptalkError(f"the local run failed: {result.engine_failure}")
         samples = RunFolder(result.folder).samples()
-        rows = [_evaluator_row(samples[prediction.id], prediction) for prediction in result.predictions]
+        rows = [
+            _evaluator_row(samples[prediction.id], prediction) for prediction in result.predictions
+        ]
         (scratch / "questions.json").write_text(json.dumps(rows))
         environment = {key: value for key, value in os.environ.items() if key != "SHOPTALK_CONFIG"}
         environment |= _OFFLINE | {key: str(scratch / "cache") for key in _CACHES}
         arguments = [family.name, str(scratch / "questions.json"), str(scratch / "results.json")]
         command = [sys.executable, "-m", "solution.submission.evaluator", *arguments]
-        played = subprocess.run(command, cwd=bundle, env=environment, capture_output=True, text=True)
+        played = subprocess.run(
+            command, cwd=bundle, env=environment, capture_output=True, text=True
+        )
         if played.returncode:
             cause = (played.stderr.strip().splitlines() or [f"exit code {played.returncode}"])[-1]
             raise ShoptalkError(f"{bundle} failed its rehearsal, so do not submit it: {cause}")
         found = json.loads((scratch / "results.json").read_bytes())
-    return Rehearsal(list(result.predictions), found["outputs"], found["load"], found["answer"] / len(rows))
+    return Rehearsal(
+        list(result.predictions), found["outputs"], found["load"], found["answer"] / len(rows)
+    )
 
 
 def _evaluator_row(sample: dict[str, Any], prediction: Prediction) -> dict[str, Any]:

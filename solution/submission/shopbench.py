@@ -36,7 +36,9 @@ class UserModel:
     def get_batch_size(self) -> int:
         return _BATCH_SIZE
 
-    def batch_predict(self, batch: Mapping[str, Sequence[str]], is_multiple_choice: bool) -> list[str]:
+    def batch_predict(
+        self, batch: Mapping[str, Sequence[str]], is_multiple_choice: bool
+    ) -> list[str]:
         prompts = batch.get("prompt") if isinstance(batch, Mapping) else None
         if prompts is None or isinstance(prompts, str):
             raise InputError('batch_predict takes {"prompt": [text, ...]}')
@@ -54,7 +56,12 @@ def warn_of_fallbacks(predictions: Sequence[Prediction]) -> None:
     for prediction in predictions:
         if FALLBACK in prediction.marks:
             cause = prediction.details.get("error", ", ".join(prediction.marks))
-            log.warning("answer %d of the batch is a fallback (%s): %s", prediction.id, prediction.status, cause)
+            log.warning(
+                "answer %d of the batch is a fallback (%s): %s",
+                prediction.id,
+                prediction.status,
+                cause,
+            )
 
 
 def _as_text(prompt: object) -> str:

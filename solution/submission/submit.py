@@ -25,10 +25,18 @@ _SHARE_THAT_MAY_DIFFER_ON_VLLM = 0.15
 
 class SubmitSettings(Settings):
     author: list[str] = Field([], description="An AIcrowd user name. Repeatable.")
-    phase: int = Field(1, ge=1, le=2, description="ShopBench's phase, which sets the deadline and the limits.")
-    expected_questions: int | None = Field(None, gt=0, description="For the budget. Default: as published.")
-    rehearse_on: Path | None = Field(None, description="Questions to rehearse with. Default: the shipped sample.")
-    examples: Path | None = Field(None, description="For ShopBench tracks: labelled questions to draw on.")
+    phase: int = Field(
+        1, ge=1, le=2, description="ShopBench's phase, which sets the deadline and the limits."
+    )
+    expected_questions: int | None = Field(
+        None, gt=0, description="For the budget. Default: as published."
+    )
+    rehearse_on: Path | None = Field(
+        None, description="Questions to rehearse with. Default: the shipped sample."
+    )
+    examples: Path | None = Field(
+        None, description="For ShopBench tracks: labelled questions to draw on."
+    )
     corpus: Path | None = Field(None, description="For persona tracks: dialogues to draw on.")
     knowledge: Path | None = Field(None, description="For persona tracks: a knowledge graph.")
 
@@ -46,7 +54,9 @@ def submit(track_name: str, out: Path, given: SubmitSettings) -> Table:
     entry = Entry(track, given.phase, given.author, expected, gpu)
     size = write_bundle(out, entry, settings, _models(settings, track))
     rehearsal = rehearse(out, family, questions, settings)
-    allowed = _SHARE_THAT_MAY_DIFFER_ON_VLLM * len(rehearsal.outputs) if settings.backend == "vllm" else 0
+    allowed = (
+        _SHARE_THAT_MAY_DIFFER_ON_VLLM * len(rehearsal.outputs) if settings.backend == "vllm" else 0
+    )
     if len(rehearsal.differing) > allowed:
         raise ShoptalkError(
             f"{out} answered samples {rehearsal.differing} unlike a local run, so do not submit it; "
@@ -54,17 +64,34 @@ def submit(track_name: str, out: Path, given: SubmitSettings) -> Table:
         )
     if not given.author:
         say_once("aicrowd.json names no author; give --author NAME before you push")
-    return Table(f"Submission in {out}", ("figure", "value"), [("size, GB", size / 1e9), *_findings(entry, rehearsal)])
+    return Table(
+        f"Submission in {out}",
+        ("figure", "value"),
+        [("size, GB", size / 1e9), *_findings(entry, rehearsal)],
+    )
 
 
 def _task_settings(family: AnyFamily, track: Track, given: SubmitSettings) -> Settings:
     spec = engine_spec(given)
     if spec.backend == "openai" and track.name != "persona-api":
-        raise InputError("the evaluator has no network, so --backend openai cannot be submitted; use vllm or transformers")
+        raise InputError(
+            "the evaluator has no network, so --backend openai cannot be submitted; use vllm or transformers"
+        )
     own = {"author", "phase", "expected_questions", "rehearse_on"}
-    defaults = {"deadline": track.deadline, "limit": _REHEARSED, "model": spec.model, "backend": spec.backend}
-    defaults |= {"budget": track.minutes} if family is SHOP else {"prompt_track": track.name == "persona-api"}
-    settings: Settings = family.settings_type.load(**defaults | given.model_dump(exclude_unset=True, exclude=own))
+    defaults = {
+        "deadline": track.deadline,
+        "limit": _REHEARSED,
+        "model": spec.model,
+        "backend": spec.backend,
+    }
+    defaults |= (
+        {"budget": track.minutes}
+        if family is SHOP
+        else {"prompt_track": track.name == "persona-api"}
+    )
+    settings: Settings = family.settings_type.load(
+        **defaults | given.model_dump(exclude_unset=True, exclude=own)
+    )
     return settings
 
 
@@ -74,7 +101,9 @@ def _models(settings: Settings, track: Track) -> dict[str, str]:
         models["model"] = settings.model
     if settings.encoder != "none" and not settings.plain:
         models["encoder"] = settings.encoder
-        models |= {"multilingual_encoder": settings.multilingual_encoder} if track.task == "shop" else {}
+        models |= (
+            {"multilingual_encoder": settings.multilingual_encoder} if track.task == "shop" else {}
+        )
     return models
 
 
@@ -88,10 +117,18 @@ def _findings(entry: Entry, rehearsal: Rehearsal) -> list[tuple[str, object]]:
     ]
     if entry.expected_questions is None:
         room = int((track.minutes * 60 - rehearsal.load_seconds) / rehearsal.seconds_a_question)
-        say_once("this track's size is not published; give --expected-questions to have its limit kept")
+        say_once(
+            "this track's size is not published; give --expected-questions to have its limit kept"
+        )
         return [*findings, ("questions that fit in the limit", room)]
-    minutes = (rehearsal.load_seconds + entry.expected_questions * rehearsal.seconds_a_question) / 60
+    minutes = (
+        rehearsal.load_seconds + entry.expected_questions * rehearsal.seconds_a_question
+    ) / 60
     if minutes > track.minutes:
-        outcome = "many answers will be made without the model" if track.task == "shop" else "it would be stopped"
+        outcome = (
+            "many answers will be made without the model"
+            if track.task == "shop"
+            else "it would be stopped"
+        )
         say_once(f"at this machine's speed the run is over the track's limit, and {outcome}")
     return [*findings, (f"projected minutes for {entry.expected_questions} questions", minutes)]

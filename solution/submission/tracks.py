@@ -26,9 +26,23 @@ class Track:
 def find_track(name: str, phase: int) -> Track:
     if name in PERSONA_TRACKS:
         return Track(name, _PERSONA_CHALLENGE, "persona", 60, 350, 10.0, None)
-    matches = [n for n, known in TRACKS.items() if f"-{CHALLENGE_PREFIX}{known}".endswith(f"-{name}") or name == str(n)]
+    matches = [
+        n
+        for n, known in TRACKS.items()
+        if f"-{CHALLENGE_PREFIX}{known}".endswith(f"-{name}") or name == str(n)
+    ]
     if len(matches) != 1:
-        raise InputError(f"--track {name}: no such track; {suggest(name, [*TRACKS.values(), *PERSONA_TRACKS])}")
+        raise InputError(
+            f"--track {name}: no such track; {suggest(name, [*TRACKS.values(), *PERSONA_TRACKS])}"
+        )
     at, known = matches[0] - 1, TRACKS[matches[0]]
     deadline, gigabytes = (15.0, 25) if phase == 1 else (10.0, 200)
-    return Track(known, CHALLENGE_PREFIX + known, "shop", _MINUTES[phase][at], _QUESTIONS[phase][at], deadline, gigabytes)
+    return Track(
+        known,
+        CHALLENGE_PREFIX + known,
+        "shop",
+        _MINUTES[phase][at],
+        _QUESTIONS[phase][at],
+        deadline,
+        gigabytes,
+    )

@@ -26,7 +26,11 @@ _SECONDS_A_ROW = 600.0
 
 
 def calibrate(
-    source: Path, out: Path, settings: ShopSettings, passes: Sequence[Pass], progress: Callable[[int, int], None]
+    source: Path,
+    out: Path,
+    settings: ShopSettings,
+    passes: Sequence[Pass],
+    progress: Callable[[int, int], None],
 ) -> Table:
     """The model's scores stay in `out`, so the same command resumes, and a refit is quick."""
     examples = list(filter(is_contest, labelled_examples(read_shop(source))))
@@ -50,14 +54,25 @@ def calibrate(
         rows = []
         for count, example in enumerate(examples, 1):
             try:
-                rows.append(observe(example, assistance, Model(recording, Deadline.after(_SECONDS_A_ROW)), passes))
+                rows.append(
+                    observe(
+                        example,
+                        assistance,
+                        Model(recording, Deadline.after(_SECONDS_A_ROW)),
+                        passes,
+                    )
+                )
             except EngineError as error:
-                raise ShoptalkError(f"the model failed: {error}; run the same command to resume") from error
+                raise ShoptalkError(
+                    f"the model failed: {error}; run the same command to resume"
+                ) from error
             progress(count, len(examples))
     fitted = fit_recipes([row for row in rows if row])
     if not fitted:
         raise InputError(f"{source}: no one kind of question has {FEWEST_ROWS} rows; give more")
-    Calibration(model=spec.model, recipes={regime: recipe for regime, (recipe, _) in fitted.items()}).save(out)
+    Calibration(
+        model=spec.model, recipes={regime: recipe for regime, (recipe, _) in fitted.items()}
+    ).save(out)
     lines = [
         (
             regime.value,
@@ -68,4 +83,6 @@ def calibrate(
         )
         for regime, (_, trials) in fitted.items()
     ]
-    return Table("Cross-validated scores", ("regime", "rows", "no model", "passes", "with them"), lines)
+    return Table(
+        "Cross-validated scores", ("regime", "rows", "no model", "passes", "with them"), lines
+    )

@@ -33,7 +33,11 @@ def convert(
     if out.exists():
         raise InputError(f"{out}: exists already; give --out a new name")
     writer = _Writer()
-    rows = _esci(writer, source, products, split) if data_set == "esci" else _ecinstruct(writer, source, split)
+    rows = (
+        _esci(writer, source, products, split)
+        if data_set == "esci"
+        else _ecinstruct(writer, source, split)
+    )
     samples = list(islice(rows, limit))
     if not samples:
         raise InputError(f"{source}: gave no rows for the split '{split}'; try --split all")
@@ -48,23 +52,41 @@ class _Writer:
         self.templates = Templates()
         self.skipped: Counter[str] = Counter()
 
-    def row(self, task: str, kind: Kind, stem: str, options: Sequence[str], reference: Any) -> ShopSample:
+    def row(
+        self, task: str, kind: Kind, stem: str, options: Sequence[str], reference: Any
+    ) -> ShopSample:
         options = [" ".join(option.split()) for option in options]
-        text = self.templates.prompt("shop/converted", kind=kind, stem=stem, options=options).as_text()
-        return ShopSample(input_field=f"{text} ", output_field=reference, task_name=task, task_type=kind)
+        text = self.templates.prompt(
+            "shop/converted", kind=kind, stem=stem, options=options
+        ).as_text()
+        return ShopSample(
+            input_field=f"{text} ", output_field=reference, task_name=task, task_type=kind
+        )
 
 
 def _esci(writer: _Writer, source: Path, products: Path | None, split: str) -> Iterator[ShopSample]:
     needed = ["query", "esci_label", "product_id" if products else "product_title"]
-    judged = [record for record in _table(source, needed, ["split", "product_locale"]) if _in_split(record, split)]
+    judged = [
+        record
+        for record in _table(source, needed, ["split", "product_locale"])
+        if _in_split(record, split)
+    ]
     wanted = {_product_key(record) for record in judged}
-    catalogue = _table(products, ["product_id", "product_title"], ["product_locale"]) if products else []
-    titles = {key: record.value["product_title"] for record in catalogue if (key := _product_key(record)) in wanted}
+    catalogue = (
+        _table(products, ["product_id", "product_title"], ["product_locale"]) if products else []
+    )
+    titles = {
+        key: record.value["product_title"]
+        for record in catalogue
+        if (key := _product_key(record)) in wanted
+    }
     by_query: dict[str, dict[str, str]] = defaultdict(dict)
     for record in judged:
         label = str(record.value["esci_label"]).strip()[:1].upper()
         if label not in _GAINS:
-            raise record.error(f"column 'esci_label' should be E, S, C or I, but is {record.value['esci_label']!r}")
+            raise record.error(
+                f"column 'esci_label' should be E, S, C or I, but is {record.value['esci_label']!r}"
+            )
         if title := titles.get(_product_key(record)) or record.value.get("product_title"):
             by_query[str(record.value["query"]).strip()][" ".join(str(title).split())] = label
         else:
@@ -74,15 +96,25 @@ def _esci(writer: _Writer, source: Path, products: Path | None, split: str) -> I
     for query, labels in by_query.items():
         shuffled = chance.sample(list(labels), len(labels))
         order = chance.sample(list(meanings), len(meanings))
-        stem = writer.templates.prompt("shop/converted_esci", query=query, title=shuffled[0]).as_text()
+        stem = writer.templates.prompt(
+            "shop/converted_esci", query=query, title=shuffled[0]
+        ).as_text()
         options = [meanings[label] for label in order]
-        yield writer.row("esci_relevance", Kind.CHOICE, stem, options, order.index(labels[shuffled[0]]))
+        yield writer.row(
+            "esci_relevance", Kind.CHOICE, stem, options, order.index(labels[shuffled[0]])
+        )
         # One product of each grade first, or most rankings would be five exact matches.
         graded = list({labels[title]: title for title in shuffled}.values())
         if len(labels) >= _RANKED and len(graded) > 1:
             ranked = chance.sample(list(dict.fromkeys(graded + shuffled))[:_RANKED], _RANKED)
             stem = writer.templates.prompt("shop/converted_esci", query=query, title=None).as_text()
-            yield writer.row("esci_ranking", Kind.RANKING, stem, ranked, [_GAINS[labels[title]] for title in ranked])
+            yield writer.row(
+                "esci_ranking",
+                Kind.RANKING,
+                stem,
+                ranked,
+                [_GAINS[labels[title]] for title in ranked],
+            )
 
 
 def _ecinstruct(writer: _Writer, source: Path, split: str) -> Iterator[ShopSample]:
@@ -96,18 +128,35 @@ def _ecinstruct(writer: _Writer, source: Path, split: str) -> Iterator[ShopSampl
 
 
 def _ecinstruct_row(writer: _Writer, values: dict[str, Any]) -> ShopSample | None:
-    task, output = str(values.get("task") or "ecinstruct").lower(), str(values["output"] or "").strip()
+    task, output = (
+        str(values.get("task") or "ecinstruct").lower(),
+        str(values["output"] or "").strip(),
+    )
     given, options = _decoded(values["input"]), _decoded(values.get("options"))
     fields = dict(given) if isinstance(given, dict) else {"input": given}
-    listed = next((name for name, value in fields.items() if "option" in name and isinstance(value, list)), None)
+    listed = next(
+        (name for name, value in fields.items() if "option" in name and isinstance(value, list)),
+        None,
+    )
     options = fields.pop(listed) if listed else options if isinstance(options, list) else []
     options = options or (["yes", "no"] if output.lower() in ("yes", "no") else [])
-    stem = "\n".join([str(values["instruction"]), *(f"{name.capitalize()}: {value}" for name, value in fields.items())])
+    stem = "\n".join(
+        [
+            str(values["instruction"]),
+            *(f"{name.capitalize()}: {value}" for name, value in fields.items()),
+        ]
+    )
     if not options:
         return writer.row(task, Kind.GENERATION, stem, [], output) if output else None
     lettered = [_LETTERED.fullmatch(str(option)) for option in options]
-    texts = [found[2] if found else str(option) for found, option in zip(lettered, options, strict=True)]
-    names = {name.lower(): at for at, option in enumerate(options) for name in (chr(65 + at), str(option), texts[at])}
+    texts = [
+        found[2] if found else str(option) for found, option in zip(lettered, options, strict=True)
+    ]
+    names = {
+        name.lower(): at
+        for at, option in enumerate(options)
+        for name in (chr(65 + at), str(option), texts[at])
+    }
     if output.lower() in names and len(texts) <= 10:
         return writer.row(task, Kind.CHOICE, stem, texts, names[output.lower()])
     if output.lower() in names:
@@ -117,7 +166,13 @@ def _ecinstruct_row(writer: _Writer, values: dict[str, Any]) -> ShopSample | Non
         # Only the order is given, so ESCI's gains are dealt out along it.
         kept = sorted(range(len(texts)), key=order.index)[:_RANKED]
         gains = dict(zip(kept, [*_GAINS.values(), 0.0], strict=False))
-        return writer.row(task, Kind.RANKING, stem, [texts[at] for at in sorted(kept)], [gains[at] for at in sorted(kept)])
+        return writer.row(
+            task,
+            Kind.RANKING,
+            stem,
+            [texts[at] for at in sorted(kept)],
+            [gains[at] for at in sorted(kept)],
+        )
     return None
 
 
@@ -142,8 +197,16 @@ def _table(path: Path, needed: list[str], optional: list[str]) -> Iterator[Recor
     else:
         records = read_records(path) if looks_like_json(path) else read_table(path, needed)
     for record in records:
-        if missing := [name for name in needed if not isinstance(record.value, dict) or name not in record.value]:
-            mend = "give ESCI's products file with --products" if "product_title" in missing else "check the data set's name"
+        if missing := [
+            name
+            for name in needed
+            if not isinstance(record.value, dict) or name not in record.value
+        ]:
+            mend = (
+                "give ESCI's products file with --products"
+                if "product_title" in missing
+                else "check the data set's name"
+            )
             raise record.error(f"column '{missing[0]}' is missing; {mend}")
         yield record
 
@@ -152,7 +215,11 @@ def _parquet(path: Path, columns: list[str]) -> Iterator[Record]:
     try:
         table = import_extra("pyarrow.parquet", "train").ParquetFile(path)
     except (OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read as Parquet ({first_line(error)}); check the file") from None
-    batches = table.iter_batches(columns=[name for name in columns if name in table.schema_arrow.names])
+        raise InputError(
+            f"{path}: cannot be read as Parquet ({first_line(error)}); check the file"
+        ) from None
+    batches = table.iter_batches(
+        columns=[name for name in columns if name in table.schema_arrow.names]
+    )
     rows = (row for batch in batches for row in batch.to_pylist())
     return (Record(row, path, number) for number, row in enumerate(rows, 1))

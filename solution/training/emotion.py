@@ -32,9 +32,13 @@ def train_emotion(source: Path, out: Path, settings: Settings) -> Table:
     texts, labels = _sampled(source, settings.limit or _MOST_TEXTS, settings.seed)
     counts = Counter(labels.tolist())
     if len(counts) < 2:
-        raise InputError(f"{source}: has fewer than two emotions; give lines of text TAB label, or a pairs file")
+        raise InputError(
+            f"{source}: has fewer than two emotions; give lines of text TAB label, or a pairs file"
+        )
     refuse_other_files(out, MANIFEST)
-    vectoriser = ngram_vectoriser(min_df=2 if len(texts) >= _RARE_NGRAMS_DROPPED_FROM else 1, max_features=300_000)
+    vectoriser = ngram_vectoriser(
+        min_df=2 if len(texts) >= _RARE_NGRAMS_DROPPED_FROM else 1, max_features=300_000
+    )
     ngrams = vectoriser.fit_transform(texts)
     encoder = None
     if settings.plain or len(counts) < len(NAMES) or min(counts.values()) < _FEWEST_TO_STACK:
@@ -43,15 +47,23 @@ def train_emotion(source: Path, out: Path, settings: Settings) -> Table:
         encoder = None if settings.encoder == "none" else settings.multilingual_encoder
         quick, full = _stacked(ngrams, embed(encoder, texts) if encoder else None, labels)
     names = vectoriser.get_feature_names_out().tolist()
-    EmotionClassifier(names, vectoriser.idf_, quick.astype("f4"), full.astype("f4"), encoder).save(out)
-    return Table("Trained on", ("emotion", "texts"), [(name, counts[number]) for number, name in enumerate(NAMES)])
+    EmotionClassifier(names, vectoriser.idf_, quick.astype("f4"), full.astype("f4"), encoder).save(
+        out
+    )
+    return Table(
+        "Trained on",
+        ("emotion", "texts"),
+        [(name, counts[number]) for number, name in enumerate(NAMES)],
+    )
 
 
 def _sampled(source: Path, most: int, seed: int) -> tuple[list[str], Any]:
     chance = random.Random(seed)
     kept: list[tuple[str, int]] = []
     count = 0
-    for count, row in enumerate(((p.post, p.label) for p in read_texts(source) if p.label is not None), 1):
+    for count, row in enumerate(
+        ((p.post, p.label) for p in read_texts(source) if p.label is not None), 1
+    ):
         if len(kept) < most:
             kept.append(row)
         elif (place := chance.randrange(count)) < most:
@@ -68,7 +80,9 @@ def _baseline(ngrams: Any, labels: Any) -> Vector:
     weights = np.zeros((ngrams.shape[1] + 1, len(NAMES)))
     weights[-1] = _NEVER
     learnt = _matrix(fitted)
-    weights[:, fitted.classes_] = np.hstack([0 * learnt, learnt]) if len(fitted.classes_) == 2 else learnt
+    weights[:, fitted.classes_] = (
+        np.hstack([0 * learnt, learnt]) if len(fitted.classes_) == 2 else learnt
+    )
     return weights
 
 

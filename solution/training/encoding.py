@@ -9,7 +9,9 @@ from solution.training.lessons import Lesson
 IGNORED = -100
 
 
-def encode_lessons(lessons: Iterable[Lesson], tokenizer: Any, context_length: int) -> list[dict[str, list[int]]]:
+def encode_lessons(
+    lessons: Iterable[Lesson], tokenizer: Any, context_length: int
+) -> list[dict[str, list[int]]]:
     prompts = PromptTokeniser(tokenizer, context_length - 1)
     end_of_turn = _end_of_turn(tokenizer)
     encoded = []
@@ -17,7 +19,13 @@ def encode_lessons(lessons: Iterable[Lesson], tokenizer: Any, context_length: in
         prompt, [ending] = prompts.encode_with_continuations(lesson.prompt, [lesson.answer])
         answer = [*ending, end_of_turn] if lesson.ends_turn else list(ending)
         ids = [*prompt.ids, *answer]
-        encoded.append({"input_ids": ids, "attention_mask": [1] * len(ids), "labels": [IGNORED] * len(prompt.ids) + answer})
+        encoded.append(
+            {
+                "input_ids": ids,
+                "attention_mask": [1] * len(ids),
+                "labels": [IGNORED] * len(prompt.ids) + answer,
+            }
+        )
     return encoded
 
 

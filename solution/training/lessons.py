@@ -42,9 +42,14 @@ def read_lessons(
     rows = list(readers[kind](path, templates))
     if not rows and not need_answers and kind == "shop":
         prompts = ShopPrompts(Templates(templates))
-        rows = [[Lesson(prompts.main(route(s.input_field, s.is_multiple_choice)), "", False)] for s in read_shop(path)]
+        rows = [
+            [Lesson(prompts.main(route(s.input_field, s.is_multiple_choice)), "", False)]
+            for s in read_shop(path)
+        ]
     if not rows:
-        raise InputError(f"{path}: read as a {kind} file, it has no row with an answer; add some, or give --task")
+        raise InputError(
+            f"{path}: read as a {kind} file, it has no row with an answer; add some, or give --task"
+        )
     return rows
 
 
@@ -53,11 +58,19 @@ def _kind_of(path: Path) -> FileKind:
         return "shop"
     if not looks_like_json(path):
         first = next(line for _, line in numbered_lines(path) if line.strip())
-        return "persona" if first.startswith("1 ") and ("persona:" in first or "\t" in first) else "reply"
+        return (
+            "persona"
+            if first.startswith("1 ") and ("persona:" in first or "\t" in first)
+            else "reply"
+        )
     if is_pairs_file(path):
         return "emotion"
     first_record = next(read_records(path)).value
-    return "persona" if isinstance(first_record, dict) and {"turn_0", "dialogue"} & set(first_record) else "shop"
+    return (
+        "persona"
+        if isinstance(first_record, dict) and {"turn_0", "dialogue"} & set(first_record)
+        else "shop"
+    )
 
 
 def _shop(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:
@@ -66,7 +79,9 @@ def _shop(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:
         question = example.question
         if not question.options:
             lessons = [Lesson(prompts.write(question), example.text)]
-            if question.target and (question.kind is Kind.ENTITIES or question.writing is Writing.EXTRACTION):
+            if question.target and (
+                question.kind is Kind.ENTITIES or question.writing is Writing.EXTRACTION
+            ):
                 span = example.reference[0] if question.kind is Kind.ENTITIES else example.text
                 lessons.append(Lesson(prompts.span(question, question.source), f" {span}\n", False))
             yield lessons
@@ -88,7 +103,12 @@ def _emotion(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:
     rendering = Templates(templates)
     for pair in corpus_pairs(path):
         if pair.label is not None:
-            yield [Lesson(rendering.prompt("emotion/reply", post=pair.prompt, emotion=pair.label), pair.reply)]
+            yield [
+                Lesson(
+                    rendering.prompt("emotion/reply", post=pair.prompt, emotion=pair.label),
+                    pair.reply,
+                )
+            ]
 
 
 def _reply(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:

@@ -33,18 +33,29 @@ class LoraSettings(Settings):
     batch_size: int = Field(8, gt=0, description="Lessons in an update.")
     learning_rate: float = Field(2e-4, gt=0, description="The peak learning rate.")
     rank: int = Field(16, gt=0, description="The adapter's rank.")
-    validation: float = Field(0.05, ge=0, lt=1, description="The share of rows held out, 500 at most.")
+    validation: float = Field(
+        0.05, ge=0, lt=1, description="The share of rows held out, 500 at most."
+    )
     save_steps: int = Field(50, gt=0, description="Updates between checkpoints.")
 
 
 def train_lora(sources: Sequence[Path], out: Path, settings: LoraSettings) -> Table:
-    rows = [row for path in sources for row in read_lessons(path, settings.templates, settings.task)]
+    rows = [
+        row for path in sources for row in read_lessons(path, settings.templates, settings.task)
+    ]
     random.Random(settings.seed).shuffle(rows)
     rows = rows[: settings.limit]
-    held_out = min(_MOST_VALIDATION_ROWS, len(rows) - 1, max(round(len(rows) * settings.validation), settings.validation > 0))
+    held_out = min(
+        _MOST_VALIDATION_ROWS,
+        len(rows) - 1,
+        max(round(len(rows) * settings.validation), settings.validation > 0),
+    )
     manifest = _open_folder(sources, out, settings)
     if "results" not in manifest:
-        validation, training = ([lesson for row in part for lesson in row] for part in (rows[:held_out], rows[held_out:]))
+        validation, training = (
+            [lesson for row in part for lesson in row]
+            for part in (rows[:held_out], rows[held_out:])
+        )
         # The trainer prints its logs, and standard output is for the results.
         with contextlib.redirect_stdout(sys.stderr):
             _train(training, validation, out, settings, manifest)
@@ -54,18 +65,29 @@ def train_lora(sources: Sequence[Path], out: Path, settings: LoraSettings) -> Ta
 
 def _open_folder(sources: Sequence[Path], out: Path, settings: LoraSettings) -> dict[str, Any]:
     refuse_other_files(out, _MANIFEST)
-    recipe = settings.model_dump(mode="json", exclude={"save_steps"}, exclude_defaults=True) | settings.digests()
+    recipe = (
+        settings.model_dump(mode="json", exclude={"save_steps"}, exclude_defaults=True)
+        | settings.digests()
+    )
     recipe["input"] = [sha256_of(path) for path in sources]
     if not (out / _MANIFEST).exists():
         return {"format": FORMAT, "recipe": recipe}
     stored = read_versioned(out / _MANIFEST, "a training folder", FORMAT)
-    if changed := [name for name in recipe | stored["recipe"] if recipe.get(name) != stored["recipe"].get(name)]:
-        raise InputError(f"{out} holds a training with another {', '.join(changed)}; give another --out")
+    if changed := [
+        name for name in recipe | stored["recipe"] if recipe.get(name) != stored["recipe"].get(name)
+    ]:
+        raise InputError(
+            f"{out} holds a training with another {', '.join(changed)}; give another --out"
+        )
     return stored
 
 
 def _train(
-    training: list[Lesson], validation: list[Lesson], out: Path, settings: LoraSettings, manifest: dict[str, Any]
+    training: list[Lesson],
+    validation: list[Lesson],
+    out: Path,
+    settings: LoraSettings,
+    manifest: dict[str, Any],
 ) -> None:
     import transformers
 
@@ -114,14 +136,23 @@ def _adapted_model(settings: LoraSettings) -> tuple[Any, Any]:
         four_bits = transformers.BitsAndBytesConfig(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=best_dtype("cuda")
         )
-        options = {"dtype": best_dtype("cuda"), "quantization_config": four_bits, "device_map": "auto"}
-    tokenizer = load_pretrained(transformers.AutoTokenizer.from_pretrained, name, padding_side="right")
+        options = {
+            "dtype": best_dtype("cuda"),
+            "quantization_config": four_bits,
+            "device_map": "auto",
+        }
+    tokenizer = load_pretrained(
+        transformers.AutoTokenizer.from_pretrained, name, padding_side="right"
+    )
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = load_pretrained(transformers.AutoModelForCausalLM.from_pretrained, name, **options)
     if on_cuda:
         model = peft.prepare_model_for_kbit_training(model)
     config = peft.LoraConfig(
-        r=settings.rank, lora_alpha=2 * settings.rank, target_modules="all-linear", task_type="CAUSAL_LM"
+        r=settings.rank,
+        lora_alpha=2 * settings.rank,
+        target_modules="all-linear",
+        task_type="CAUSAL_LM",
     )
     return peft.get_peft_model(model, config), tokenizer
 
@@ -157,5 +188,9 @@ def _arguments(settings: LoraSettings) -> dict[str, Any]:
 
 def _last_whole_checkpoint(folder: Path) -> Path | None:
     """The trainer writes its state last, so a checkpoint without one was cut off."""
-    whole = [state.parent for state in folder.glob("checkpoint-*/trainer_state.json") if state.stat().st_size]
+    whole = [
+        state.parent
+        for state in folder.glob("checkpoint-*/trainer_state.json")
+        if state.stat().st_size
+    ]
     return max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)

@@ -12,14 +12,19 @@ def merge_adapter(adapter: Path, out: Path, weight: float, base: str | None) -> 
     if not (adapter / "adapter_config.json").is_file():
         raise InputError(f"{adapter}: has no adapter_config.json; give a folder from `train lora`")
     refuse_other_files(out)
-    base = base or json.loads((adapter / "adapter_config.json").read_bytes())["base_model_name_or_path"]
+    base = (
+        base
+        or json.loads((adapter / "adapter_config.json").read_bytes())["base_model_name_or_path"]
+    )
     peft = import_extra("peft", "train")
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     quieten_libraries()
     model = load_pretrained(AutoModelForCausalLM.from_pretrained, base)
     if getattr(model.config, "quantization_config", None):
-        raise InputError(f"{base} is quantised; merge into the original with --model, then run `quantize`")
+        raise InputError(
+            f"{base} is quantised; merge into the original with --model, then run `quantize`"
+        )
     adapted = peft.PeftModel.from_pretrained(model, adapter)
     for layer in adapted.modules():
         if isinstance(layer, peft.tuners.lora.LoraLayer):

@@ -21,9 +21,13 @@ _DEFAULT_LENGTH = 1024
 
 def quantize(source: Path, out: Path, settings: Settings) -> Table:
     if settings.model is None:
-        raise InputError("--model is missing: name the unquantised model, or a folder from `train merge`")
+        raise InputError(
+            "--model is missing: name the unquantised model, or a folder from `train merge`"
+        )
     rows = read_lessons(source, settings.templates, need_answers=False)
-    rows = random.Random(settings.seed).sample(rows, min(len(rows), settings.limit or _DEFAULT_PROMPTS))
+    rows = random.Random(settings.seed).sample(
+        rows, min(len(rows), settings.limit or _DEFAULT_PROMPTS)
+    )
     refuse_other_files(out)
     llmcompressor = import_extra("llmcompressor", "quantize")
     group_size = _group_size(settings.model)
@@ -34,20 +38,39 @@ def quantize(source: Path, out: Path, settings: Settings) -> Table:
     tokenizer = load_pretrained(AutoTokenizer.from_pretrained, settings.model)
     model = load_pretrained(AutoModelForCausalLM.from_pretrained, settings.model)
     length = settings.context_length or _DEFAULT_LENGTH
-    prompts = Dataset.from_list(encode_lessons((row[0] for row in rows), tokenizer, length)).remove_columns("labels")
-    weights = {"num_bits": 4, "type": "int", "symmetric": True, "strategy": "group", "group_size": group_size}
+    prompts = Dataset.from_list(
+        encode_lessons((row[0] for row in rows), tokenizer, length)
+    ).remove_columns("labels")
+    weights = {
+        "num_bits": 4,
+        "type": "int",
+        "symmetric": True,
+        "strategy": "group",
+        "group_size": group_size,
+    }
     # Static ordering has the accuracy of desc_act without its index, which vLLM no longer takes.
     recipe = import_extra("llmcompressor.modifiers.gptq", "quantize").GPTQModifier(
-        config_groups={"linear": {"targets": ["Linear"], "weights": weights}}, ignore=["lm_head"], actorder="static"
+        config_groups={"linear": {"targets": ["Linear"], "weights": weights}},
+        ignore=["lm_head"],
+        actorder="static",
     )
     with contextlib.redirect_stdout(sys.stderr):
         llmcompressor.oneshot(
-            model=model, processor=tokenizer, dataset=prompts, recipe=recipe, max_seq_length=length, num_calibration_samples=len(rows)
+            model=model,
+            processor=tokenizer,
+            dataset=prompts,
+            recipe=recipe,
+            max_seq_length=length,
+            num_calibration_samples=len(rows),
         )
         model.save_pretrained(out, save_compressed=True)
         tokenizer.save_pretrained(out)
     megabytes = round(sum(path.stat().st_size for path in out.glob("*.safetensors")) / 1e6)
-    figures = [("calibration prompts", len(rows)), ("group size", group_size), ("weights, MB", megabytes)]
+    figures = [
+        ("calibration prompts", len(rows)),
+        ("group size", group_size),
+        ("weights, MB", megabytes),
+    ]
     return Table(f"4-bit model in {out}", ("figure", "value"), figures)
 
 
@@ -59,4 +82,6 @@ def _group_size(model: str) -> int:
     for size in _GROUP_SIZES:
         if not any(width % size for width in widths):
             return size
-    raise InputError(f"{model} has layers of width {widths}, which no group of 32 weights divides; choose another model")
+    raise InputError(
+        f"{model} has layers of width {widths}, which no group of 32 weights divides; choose another model"
+    )

@@ -1,0 +1,86 @@
+"""An engine that follows a JSON script, whose path is given as the model.
+
+prefer: the label of an option that holds one of these words gets the highest score, as does a
+continuation equal to one. writes: [words in the prompt, text or texts], the first that matches.
+Words in capitals in a prompt make it misbehave.
+"""
+
+import ctypes
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+from solution.engine.contract import (
+    Capabilities,
+    EngineError,
+    EngineTimeoutError,
+    Generation,
+    Scores,
+    Scoring,
+)
+
+BACKEND = "tests.scripted:ScriptedEngine"
+
+
+class ScriptedEngine:
+    def __init__(self, spec):
+        self.script = json.loads(Path(spec.model).read_text())
+        self.log = Path(spec.model).with_suffix(".log")
+        self.record({"loaded": os.getpid(), "cards": os.environ.get("CUDA_VISIBLE_DEVICES")})
+        self.capabilities = Capabilities(
+            Scoring(self.script.get("scoring", "packed")), 4096, self.script.get("concurrency", 1)
+        )
+
+    def generate(self, requests, deadline):
+        return [self.write(request, self.read(request, deadline)) for request in requests]
+
+    def score(self, requests, deadline):
+        return [self.judge(request, self.read(request, deadline)) for request in requests]
+
+    def write(self, request, text):
+        rules = [*self.script.get("writes", []), ["1, 2, 3, 4", "5"], ["", "A scripted answer."]]
+        texts = next(texts for words, texts in rules if words in text)
+        texts = [texts] if isinstance(texts, str) else texts
+        return Generation(tuple(texts[at % len(texts)] for at in range(request.count)))
+
+    def judge(self, request, text):
+        if "NAN" in text or self.script.get("nan"):
+            return Scores(
+                (float("nan"),) * len(request.continuations), (1,) * len(request.continuations)
+            )
+        preferred = self.script.get("prefer", [])
+        options = re.findall(r"^(\w)\. (.*)", request.prompt.messages[-1].content, re.M)
+        liked = {label for label, option in options if any(word in option for word in preferred)}
+        logprobs = [
+            -0.1 if c.strip() in {*liked, *preferred} else -30.0 for c in request.continuations
+        ]
+        return Scores(tuple(logprobs), (1,) * len(logprobs))
+
+    def read(self, request, deadline):
+        text = request.prompt.as_text()
+        if "1, 2, 3, 4" in text:
+            return text
+        self.record(
+            {"prompt": text, "pid": os.getpid(), "first": request.prompt.messages[0].content}
+        )
+        if "HANG" in text:
+            ctypes.PyDLL(None).sleep(600)  # PyDLL keeps the interpreter lock
+        if "DIE" in text:
+            os._exit(3)
+        if "OOM" in text:
+            bytearray(1 << 60)
+        if any(words in text for words in self.script.get("fails", [])):
+            raise EngineError("scripted failure")
+        seconds = 600 if "SLOW" in text else self.script.get("seconds", 0)
+        if seconds:
+            time.sleep(min(seconds, deadline.left))
+        if deadline.passed:
+            raise EngineTimeoutError("scripted timeout")
+        return text
+
+    def record(self, entry):
+        if self.script.get("log", True):
+            with self.log.open("a") as file:
+                file.write(json.dumps(entry) + "\n")

@@ -1,0 +1,61 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import choice, shoptalk, write_lines
+
+BROWSER = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+)
+HOSTILE = "</script><img src=x onerror='document.title=1'><!-- [bold red]x \x1b[2J"
+
+
+@pytest.fixture
+def printed():
+    rows = [choice(f"Fruit {n}?", task_name=f"task {n % 2}", track="a") for n in range(20_000)]
+    rows[0] = choice(HOSTILE, task_name=HOSTILE)
+    answers = [
+        {"id": n, "output": "2" if n % 100 else HOSTILE, "seconds": 20 if n == 7 else 1}
+        for n in range(20_000)
+    ]
+    return shoptalk(
+        "score",
+        "shop",
+        write_lines("in.jsonl", rows),
+        write_lines("answers.jsonl", answers),
+        "--out",
+        "out",
+    ).stdout
+
+
+def test_users_text_stays_text_in_the_terminal(printed):
+    assert "[bold red]x \\x1b[2J" in printed
+    assert "\x1b" not in printed
+
+
+@pytest.mark.skipif(BROWSER is None, reason="install Chromium to test the report")
+def test_a_large_report_in_a_browser(printed):
+    with sync_playwright() as playwright:
+        page = (
+            playwright.chromium.launch(executable_path=BROWSER).new_context(offline=True).new_page()
+        )
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", errors.append)
+        page.goto(Path("out/report.html").resolve().as_uri())
+        expect(page.locator("#count")).to_have_text("1 to 50 of 20000")
+        expect(page.locator(".bar")).to_have_count(5)
+        page.locator(".sample summary").first.click()
+        expect(page.locator(".sample dd").first).to_contain_text("</script><img src=x")
+        expect(page.locator("img")).to_have_count(0)
+        page.select_option("#show", "wrong")
+        page.click("#next")
+        expect(page.locator("#count")).to_have_text("51 to 100 of 200")
+        page.select_option("#show", "late")
+        expect(page.locator(".sample")).to_contain_text("Fruit 7?")
+        page.select_option("#show", "all")
+        page.fill("#search", "fruit 19999")
+        expect(page.locator("#count")).to_have_text("1 to 1 of 1")
+        assert (len(requests), errors) == (1, [])
