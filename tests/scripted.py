@@ -1,4 +1,4 @@
-"""An engine that follows a JSON script, whose path is given as the model.
+"""An engine that follows a JSON script, whose path or folder is given as the model.
 
 prefer: the label of an option that holds one of these words gets the highest score, as does a
 continuation equal to one. writes: [words in the prompt, text or texts], the first that matches.
@@ -26,8 +26,10 @@ BACKEND = "tests.scripted:ScriptedEngine"
 
 class ScriptedEngine:
     def __init__(self, spec):
-        self.script = json.loads(Path(spec.model).read_text())
-        self.log = Path(spec.model).with_suffix(".log")
+        path = Path(spec.model, "script.json") if Path(spec.model).is_dir() else Path(spec.model)
+        self.script, self.log = json.loads(path.read_text()), path.with_suffix(".log")
+        if self.script.get("tells_its_folder"):
+            self.script["writes"] = [["Explain", f"It is in {spec.model}."]]
         self.record({"loaded": os.getpid(), "cards": os.environ.get("CUDA_VISIBLE_DEVICES")})
         self.capabilities = Capabilities(
             Scoring(self.script.get("scoring", "packed")), 4096, self.script.get("concurrency", 1)

@@ -27,8 +27,9 @@ _RESERVE = 150
 _LONGEST_REPLY = 40
 _CHECKED_BY_MODEL = 2
 _PLAIN_TOKENS = 64
-_CLEARLY_SHOWN = 0.8
+_CLEARLY_SHOWN = 0.55
 _EMOTION_WEIGHT = 1.5
+_SHARED_WORDS_WEIGHT = 0.6
 # A draft written for this very post is more coherent than its likeness to the post shows.
 _HEAD_START = {"model": 0.3, "corpus": 0.0, "stock": -1.0}
 
@@ -54,6 +55,7 @@ class EmotionAnswerer(Answerer[Wanted]):
         self._stock = [
             line.split(" | ") for line in helpers.templates.lines("emotion/stock_replies")
         ]
+        self._any_posts = [text for texts in self._stock for text in texts]
         # For posts that share no words with the corpus. Embedded now, so that they are remembered.
         self._reserve: dict[int | None, list[Pair]] = defaultdict(list)
         for pair in helpers.corpus.sample() if helpers.corpus else ():
@@ -170,11 +172,12 @@ class EmotionAnswerer(Answerer[Wanted]):
         self, wanted: Wanted, drafts: Sequence[Draft], shown: Vector
     ) -> list[tuple[Draft, float]]:
         terms = set(search_terms(wanted.post))
-        near = 0.3 * np.array([share_of(terms, set(search_terms(draft.text))) for draft in drafts])
+        texts = [draft.text for draft in drafts]
+        near = _SHARED_WORDS_WEIGHT * np.sqrt([share_of(terms, set(search_terms(text))) for text in texts])
         if self._helpers.encoder:
-            near += self._helpers.encoder.cosines([wanted.post], [draft.text for draft in drafts])[
-                0
-            ]
+            # A bland reply is near to every post, so only what is above its usual nearness counts.
+            cosines = self._helpers.encoder.cosines([wanted.post, *self._any_posts], texts)
+            near += cosines[0] - cosines[1:].mean(axis=0)
         worth = (
             _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN)
             + near

@@ -23,6 +23,7 @@ class Budget:
         self._end = Deadline.after(seconds * (1 - _RESERVED_SHARE) - spent)
         self._remaining = samples
         self._costs: dict[Effort, float] = {}
+        self._saved = 0.0
         self._counts = dict.fromkeys(Effort, 0)
         self._lock = threading.Lock()
 
@@ -37,9 +38,15 @@ class Budget:
             allowance = self._end.left / max(self._remaining, 1)
             self._remaining = max(0, self._remaining - 1)
             full = self._costs.get(Effort.FULL, 0.0)
-            costs = {Effort.FULL: full, Effort.HURRIED: self._costs.get(Effort.HURRIED, full / 2)}
-        affordable = [effort for effort, cost in costs.items() if cost <= min(allowance, spare)]
-        return max(affordable, default=Effort.CHEAP) if spare > 0 else Effort.CHEAP
+            hurried = self._costs.get(Effort.HURRIED, full / 2)
+            if spare > 0 and full <= min(allowance, spare):
+                return Effort.FULL
+            # Saving up spreads the model over the whole run, whose tasks may come in blocks.
+            self._saved += allowance - self._costs.get(Effort.CHEAP, 0.0)
+            if hurried < min(self._saved, spare):
+                self._saved = min(self._saved - hurried, hurried)
+                return Effort.HURRIED
+            return Effort.CHEAP
 
     def record(self, effort: Effort, seconds: float) -> None:
         """`seconds` is the sample's share of the wall clock."""

@@ -35,7 +35,9 @@ class RunResult:
     def engine_failure(self) -> str | None:
         """The first error, if errors are why the model answered no sample."""
         errors = [p for p in self.predictions if p.status == "error"]
-        served = any(p.status != "error" and p.details.get("model_calls") for p in self.predictions)
+        # A sample of many deadlines is in parts, and some may stand although one failed.
+        standing = (p for p in self.predictions if p.status != "error" or "deadlines" in p.details)
+        served = any(prediction.details.get("model_calls") for prediction in standing)
         return str(errors[0].details.get("error")) if errors and not served else None
 
 

@@ -58,6 +58,7 @@ _NAMED_ASPECT = re.compile(
     re.I,
 )
 _SHORT_NAME_WORDS = 5
+_LONGEST_TITLE = 400
 
 
 def route_open(text: str, layout: Layout) -> Question:
@@ -110,12 +111,11 @@ def _route_copying(question: Question, layout: Layout) -> Question | None:
     if not names_entity and (_WRITES.search(instruction) or _ANSWERS.search(instruction)):
         return None
     attribute = _ATTRIBUTE.search(instruction)
-    in_short_text = re.search(r"\b(?:query|title|search)", instruction, re.I) or layout.field(
-        "query|title"
+    in_a_title = (
+        re.search(r"\b(?:query|title|search)", instruction, re.I) and len(layout.quotes) > 1
     )
-    if names_entity or (
-        in_short_text and ((copies and attribute) or (target and (copies or layout.quotes[1:])))
-    ):
+    asks_for_value = (copies and (attribute or target)) or (target and in_a_title)
+    if names_entity or (asks_for_value and len(source) <= _LONGEST_TITLE):
         wanted = target or (attribute[1] if attribute else "")
         return replace(question, kind=Kind.ENTITIES, source=source, target=wanted)
     if copies and _SPAN.search(instruction):

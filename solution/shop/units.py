@@ -35,7 +35,7 @@ _SPELLINGS = (
 )
 # Pint knows these as units too (a carat, a typographer's point, a year), but shoppers do not mean them.
 _NOT_UNITS = frozenset(
-    "a as at b c count counts ct d e k pc pcs pk pack point points r u x case dozen sheet".split()
+    "a am are as at b c count counts ct d e k pc pcs pk pm pack point points r u x case dozen sheet".split()
 )
 # Pint reads "pins" as pico-inches and "cats" as centi-atmospheres.
 _FALSE_PREFIX = re.compile(

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import parsers
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
 from solution.files.stored import refuse_other_files, write_json
@@ -59,7 +58,7 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
         for name in ("prompt_templates", "dev_data", "run.py", "LICENSE", "apt.txt")
     }
     sources |= {name: SHIPPED / name for name in ("Dockerfile", ".dockerignore")}
-    sources |= {"solution": PACKAGE, "parsers": Path(parsers.__file__).parent}
+    sources |= {"solution": PACKAGE, "parsers": PACKAGE.parent / "parsers"}
     sources["requirements.txt"] = SHIPPED / (
         "requirements.txt" if settings.backend == "vllm" else "requirements/cpu.txt"
     )

@@ -1,0 +1,160 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from solution.emotion.classifier import EmotionClassifier
+from solution.multiturn.bleu import bleu
+from tests.support import (
+    SAMPLES,
+    SMALL_MODEL,
+    Script,
+    outputs,
+    predictions,
+    refusal,
+    shoptalk,
+    summary,
+    write_lines,
+)
+
+POSTS, PAIRS, LABELLED = (
+    SAMPLES / f"emotion_{name}" for name in ("posts.json", "pairs.json", "labelled.tsv")
+)
+SESSIONS, CORPUS = SAMPLES / "sessions.txt", SAMPLES / "sessions_train.txt"
+PASSES_PROBE = ["Reply in Chinese", "我很好，谢谢。"]
+
+
+def chinese_script(*writes, **script):
+    return Script.of(writes=[PASSES_PROBE, *writes], **script)
+
+
+@pytest.fixture
+def classifier():
+    shoptalk("train", "emotion", LABELLED, "--out", "classifier")
+    return Path("classifier")
+
+
+def test_a_model_without_chinese_answers_from_the_corpus_and_says_so_once(classifier):
+    shoptalk("train", "emotion", PAIRS, "--plain", "--out", "second")
+    flags = (
+        "--corpus",
+        PAIRS,
+        "--corpus",
+        CORPUS,
+        "--classifier",
+        classifier,
+        "--second-classifier",
+        "second",
+    )
+    done = Script.of().run("emotion", POSTS, *flags, "--emotion", "sADness", "--emotion", 5)
+    assert done.stderr.count("does not write Chinese") == 1
+    assert [(p["emotion"], p["source"]) for p in predictions()] == [
+        (2, "corpus"),
+        (5, "corpus"),
+    ] * 2
+    assert (outputs()[0], outputs()[3]) == ("下雪了我却回不了家，好难过", "哈哈，吃火锅最高兴了")
+    assert summary()["score"] == 1
+    first, second = (json.loads(Path(f"out/nlpcc_run_{n}.json").read_text()) for n in (1, 2))
+    assert first[0] == [["外面 下雪 了 ， 好 冷", 0], [outputs()[0], 2]]
+    assert all(a[0] == b[0] and a[1] != b[1] for a, b in zip(first, second, strict=True))
+    assert len(json.loads(Path("out/run.json").read_text())["drew_on"]["corpus"]) == 2
+
+
+def test_the_picking_classifier_is_never_the_proof(classifier):
+    flags = ("--corpus", PAIRS, "--classifier", classifier)
+    Script.of().run("emotion", POSTS, *flags)
+    assert (summary()["score"], summary()["samples"]) == (None, 10)
+    assert "proves nothing" in refusal("emotion", POSTS, *flags, "--second-classifier", classifier)
+
+
+@pytest.mark.parametrize(("task", "file"), [("emotion", POSTS), ("reply", SESSIONS)])
+def test_with_no_chinese_and_no_corpus_a_model_is_named(task, file):
+    assert "Qwen/" in refusal(task, file, *Script.of().flags, code=1)
+
+
+def test_the_probe_finds_out_a_real_small_model():
+    assert "does not write Chinese" in refusal("reply", SESSIONS, "--model", SMALL_MODEL, code=1)
+
+
+def test_the_model_writes_and_judges_emotional_replies():
+    script = chinese_script(
+        ["帖子", ["So sad!", "好\ufffd难过", "下雪天真让人难过"]], prefer=["Sadness", "2"]
+    )
+    script.run("emotion", POSTS, "--emotion", 2, "--limit", 1)
+    assert (outputs(), predictions()[0]["source"]) == (["下雪天真让人难过"], "model")
+    assert summary()["metrics"]["model_judged_score_0_to_2"] == 2
+
+
+@pytest.mark.parametrize(("task", "file"), [("emotion", POSTS), ("reply", SESSIONS)])
+@pytest.mark.parametrize("flags", [(), ("--plain",)])
+def test_english_is_never_given_as_a_reply(task, file, flags):
+    chinese_script().run(task, file, "--limit", 1, *flags)
+    assert "fallback" in predictions()[0]["marks"]
+    assert not any(character.isascii() for character in outputs()[0])
+
+
+def test_reply_reads_the_whole_context_but_not_the_reference():
+    script = chinese_script(["中午吃饭了吗", "我想吃牛肉面"])
+    script.run("reply", SESSIONS, "--with-replies", "--limit", 1, "--bleu-unit", "word")
+    assert "牛肉面" not in script.logged("prompt")[-1]
+    assert summary()["metrics"]["bleu_4"] == pytest.approx(1)
+    assert "jieba" in summary()["metrics"]["tokenisation"]
+
+
+@pytest.mark.parametrize("unit", ["character", "word"])
+def test_identical_short_strings_score_in_full(unit):
+    assert [bleu(["好 的"], ["好的"], order, unit) for order in (1, 4)] == pytest.approx([1, 1])
+    assert bleu(["不行"], ["好的"], 2, unit) == 0
+
+
+def test_split_and_unsplit_text_give_the_same_replies():
+    for name, path in (("in.txt", SESSIONS), ("corpus.txt", CORPUS)):
+        Path(name).write_text(" ".join(path.read_text()))
+    Script.of().run("reply", SESSIONS, "--corpus", CORPUS, out="unsplit")
+    Script.of().run("reply", "in.txt", "--corpus", "corpus.txt")
+    assert outputs() == outputs("unsplit")
+
+
+def test_an_index_is_built_once():
+    notes = [
+        Script.of().run("select", SAMPLES / "select.jsonl", "--corpus", CORPUS, out=out).stderr
+        for out in "ab"
+    ]
+    assert ["indexing" in note for note in notes] == [True, False]
+    assert outputs("a")[:2] == [0, 1]
+
+
+def test_select_trusts_a_model_that_knows_chinese():
+    chinese_script(prefer=["电脑"]).run("select", SAMPLES / "select.jsonl")
+    assert outputs() == [3, 3, 3]
+
+
+def test_classify_scores_and_relabels(classifier):
+    assert "macro F1" in shoptalk("classify", LABELLED, "--classifier", classifier).stdout
+    noisy = write_lines("noisy.json", [[[["收到礼物好开心", 4], ["他走了，我心里好难过", 1]]]])
+    shoptalk("classify", noisy, "--classifier", classifier, "--out", "clean.json")
+    assert json.loads(Path("clean.json").read_text()) == [
+        [["收到礼物好开心", 5], ["他走了，我心里好难过", 2]]
+    ]
+    Path("texts.txt").write_text("随便\n")
+    assert (
+        "Anger" in shoptalk("classify", "texts.txt", *Script.of(prefer=["Anger"]).flags[:4]).stdout
+    )
+
+
+def test_a_stacked_classifier_survives_saving():
+    rows = LABELLED.read_text().splitlines()
+    Path("many.tsv").write_text(
+        "Text\tLabel\n" + "".join(f"{n}{row}\n" for n in range(8) for row in rows)
+    )
+    shoptalk("train", "emotion", "many.tsv", "--encoder", "none", "--out", "stacked")
+    found = EmotionClassifier.load(Path("stacked")).probabilities(["真 让 人 讨厌", "今天真高兴"])
+    assert found.argmax(axis=1).tolist() == [3, 5]
+
+
+def test_bad_input_is_named():
+    assert "Happiness" in refusal("emotion", POSTS, "--emotion", "joy")
+    Path("bad.tsv").write_text("好\t1\n坏\t9\n")
+    assert "bad.tsv, line 2: field 'label'" in refusal("train", "emotion", "bad.tsv", "--out", "x")
+    row = {"context": ["好"], "candidates": ["甲", "乙"], "answer": 2}
+    assert "line 1: field 'answer'" in refusal("select", write_lines("in.jsonl", [row]))

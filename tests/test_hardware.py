@@ -1,0 +1,123 @@
+"""Layout on cards, against a stand-in for nvidia-smi."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from solution.engine import launch, planning
+from solution.engine.contract import EngineSpec
+from solution.engine.hardware import MIB, find_cards
+from solution.engine.planning import ModelShape, plan_for
+from solution.errors import InputError
+from solution.settings import Settings
+from tests.support import SAMPLES, refusal, shoptalk
+
+GPTQ = {"quant_method": "gptq", "bits": 4, "group_size": 128, "sym": True, "desc_act": False}
+SEVEN_B = {
+    "model_type": "qwen2",
+    "hidden_size": 3584,
+    "intermediate_size": 18944,
+    "num_hidden_layers": 28,
+}
+SEVEN_B |= {
+    "num_attention_heads": 28,
+    "num_key_value_heads": 4,
+    "vocab_size": 152064,
+    "max_position_embeddings": 32768,
+}
+
+
+@pytest.fixture(autouse=True)
+def four_t4s(monkeypatch):
+    listing = "".join(
+        f"echo '{n}, GPU-{n}x, Tesla T4, 15360, 15000, 7.5, 535.1'\n" for n in range(4)
+    )
+    Path("nvidia-smi").write_text(f"#!/bin/sh\n{listing}")
+    Path("nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(planning, "shared_memory", lambda: 1000 * MIB)
+
+
+def model(quantisation=GPTQ, **config):
+    Path("model").mkdir(exist_ok=True)
+    Path("model/config.json").write_text(
+        json.dumps(SEVEN_B | {"quantization_config": quantisation} | config)
+    )
+    return "model"
+
+
+def plan(name, **spec):
+    return plan_for(EngineSpec("vllm", name, **spec), ModelShape.of(name), find_cards())
+
+
+def cards_of_replicas(monkeypatch, **settings):
+    started = []
+    monkeypatch.setattr(
+        launch,
+        "Watchdog",
+        lambda _, environment: started.append(environment["CUDA_VISIBLE_DEVICES"]),
+    )
+    launch.start_engine(Settings(backend="vllm", **settings))
+    return started
+
+
+def test_vllm_and_the_7b_model_are_chosen_where_they_can_run(monkeypatch):
+    monkeypatch.setattr(launch, "find_spec", lambda _: True)
+    assert launch.engine_spec(Settings()).model == "Qwen/Qwen2.5-7B-Instruct-GPTQ-Int4"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert launch.engine_spec(Settings()).backend == "transformers"
+
+
+@pytest.mark.parametrize(
+    "quantisation", [GPTQ, {"quant_method": "awq", "bits": 4, "group_size": 128}]
+)
+def test_a_4_bit_model_gets_a_replica_on_each_card(monkeypatch, quantisation):
+    assert plan(model(quantisation)) == planning.Plan("float16", 4096, 1024, 1)
+    assert cards_of_replicas(monkeypatch, model="model") == ["0", "1", "2", "3"]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,GPU-1x")
+    assert cards_of_replicas(monkeypatch, model="model") == ["3", "1"]
+
+
+def test_a_model_too_large_for_a_card_is_split(monkeypatch):
+    assert cards_of_replicas(monkeypatch, model=model(None)) == ["0,1", "2,3"]
+    assert plan(model(model_type="gemma3")).dtype == "float32"
+
+
+@pytest.mark.parametrize(
+    ("config", "spec", "cause"),
+    [
+        ({}, {"tensor_parallel": 3}, "28 attention heads.*use 1 or 2 or 4"),
+        ({"intermediate_size": 128 * 37}, {"tensor_parallel": 2}, "128-weight groups"),
+        ({}, {"dtype": "bfloat16"}, "no bfloat16"),
+        ({"num_hidden_layers": 900}, {}, "does not fit"),
+        ({"quantisation": GPTQ | {"desc_act": True}}, {}, "desc_act=true"),
+        ({"quantisation": GPTQ | {"sym": False}}, {}, "sym=false"),
+        ({"quantisation": GPTQ | {"bits": 3}}, {}, "bits=3"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_its_cause(config, spec, cause):
+    with pytest.raises(InputError, match=cause):
+        plan(model(**config), **spec)
+
+
+def test_a_container_with_little_shared_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(planning, "shared_memory", lambda: 64 * MIB)
+    with pytest.raises(InputError, match="--shm-size"):
+        plan(model(), tensor_parallel=2)
+
+
+def test_an_impossible_split_is_refused_before_loading():
+    assert "do not divide by 3" in refusal(
+        "shop", SAMPLES / "shop.jsonl", "--model", model(), "--tensor-parallel", 3
+    )
+
+
+def test_doctor_reports_the_fit_and_an_old_driver():
+    shown = shoptalk("doctor", "--model", model(), "--backend", "vllm", code=1).stdout
+    assert all(
+        words in shown
+        for words in ("Tesla T4", "too old", "model fits", "4 replicas", "NCCL_P2P_DISABLE")
+    )

@@ -1,0 +1,168 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from agents.user_config import UserAgent
+from solution.methods.write import Draft
+from solution.persona.faults import fault_of
+from solution.persona.files import Turn, read_turns
+from tests.fake_server import FakeServer
+from tests.support import (
+    SAMPLES,
+    Script,
+    outputs,
+    predictions,
+    refusal,
+    shoptalk,
+    summary,
+    write_lines,
+)
+
+PERSONA = ["i am a nurse.", "i am 30 years old.", "i do not eat meat.", "i like jazz."]
+SAID = [
+    "hello , i repair old clocks for a living .",
+    "that sounds like very delicate work .",
+    "what music do you like ?",
+]
+TURN = {
+    "persona B": PERSONA,
+    "dialogue": [{"persona_id": "AB"[at % 2], "text": text} for at, text in enumerate(SAID)],
+}
+GOOD = "I like jazz a lot."
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "fault"),
+    [
+        (GOOD, "model", None),
+        ("No, I like jazz.", "model", None),
+        ("Do you eat meat?", "model", None),
+        ("That sounds like very delicate work.", "model", "repeats"),
+        ("What music do you like?", "model", "echoes"),
+        ("As an AI, I have no taste.", "model", "assistant"),
+        ("I don't like jazz.", "model", "contradicts"),
+        ("I eat meat all the time.", "model", "contradicts"),
+        ("I am 45 now.", "model", "contradicts"),
+        ("I am a teacher.", "model", "contradicts"),
+        ("I like I like I like it.", "model", "unnatural"),
+        ("I drive a tractor.", "corpus", "ungrounded"),
+    ],
+)
+def test_faults_of_drafts(text, source, fault):
+    assert fault_of(Draft(text, source), Turn.model_validate(TURN)) == fault
+
+
+def test_the_sound_draft_is_picked_and_explained():
+    script = Script.of(writes=[["music", ["As an AI, I like jazz.", "I don't like jazz.", GOOD]]])
+    script.run(
+        "persona",
+        write_lines("in.json", [{"turn_0": TURN | {"gold_reference": "i like jazz a lot ."}}]),
+    )
+    [prediction] = predictions()
+    assert (prediction["output"], prediction["source"], summary()["score"]) == (GOOD, "model", 1)
+    assert prediction["rejected"] == {"assistant": 1, "contradicts": 1}
+    assert "I often work night shifts." in prediction["facts"]
+    assert "clocks" in prediction["partner_revealed"][0]
+
+
+def test_a_turn_sees_neither_its_reference_nor_a_later_turn():
+    script = Script.of()
+    script.run("persona", SAMPLES / "persona.json", "--limit", 1)
+    assert not any(
+        word in prompt for prompt in script.logged("prompt") for word in ("shift at", "piano")
+    )
+    assert len(script.logged("prompt")) == 1
+
+
+def test_facts_are_inferred_once_for_a_persona():
+    script = Script.of(writes=[["probably true", "I own a smoker.\nI am a strong swimmer.\n"]])
+    turn = TURN | {"persona B": ["i keep bees."]}
+    script.run("persona", write_lines("in.json", [{"turn_0": turn, "turn_1": turn}]))
+    assert [p["facts"] for p in predictions()] == [["I own a smoker."]] * 2
+    assert sum("probably true" in prompt for prompt in script.logged("prompt")) == 1
+
+
+def test_parlai_text_gives_turns_and_a_corpus():
+    turns = list(read_turns(SAMPLES / "persona_corpus.txt"))
+    assert [(t.dialog_id, len(t.dialogue)) for t in turns] == [
+        (d, n) for d in "01" for n in (1, 3, 5)
+    ]
+    turn = {"persona B": [], "dialogue": [{"persona_id": "A", "text": "Hi, how are you today?"}]}
+    script = Script.of(writes=[["today", "As an AI I am fine."]])
+    script.run(
+        "persona",
+        write_lines("in.json", [{"turn_0": turn}]),
+        "--corpus",
+        SAMPLES / "persona_corpus.txt",
+    )
+    assert (outputs(), predictions()[0]["source"]) == (
+        ["I am doing well, thanks. How about you?"],
+        "corpus",
+    )
+
+
+def test_bad_turns_and_graphs_are_named():
+    assert "'dialogue' is missing" in refusal(
+        "persona", write_lines("in.json", [{"turn_0": {"persona B": []}}])
+    )
+    graph = write_lines("graph.jsonl", [{"head": "a", "relation": "colour", "tail": "b"}])
+    assert "graph.jsonl, line 1: field 'relation'" in refusal(
+        "persona", SAMPLES / "persona.json", "--knowledge", graph
+    )
+
+
+def test_chat_keeps_its_history():
+    script = Script.of(writes=[["second", "Then I play chess."], ["first", GOOD]])
+    done = shoptalk(
+        "chat", *script.flags, "--persona", "i am a nurse.", input="first thing\n\nsecond thing\n"
+    )
+    assert done.stdout.splitlines() == [GOOD, "Then I play chess."]
+    assert GOOD in script.logged("prompt")[-1]
+
+
+def test_the_agent_serves_both_evaluators():
+    agent = UserAgent(**Script.of(writes=[["music", GOOD]]).settings)
+    assert agent.generate_responses([TURN] * 2) == [GOOD] * 2
+    reply = agent.generate_responses([TURN] * 2, [])
+    assert (reply["use_api"], reply["final_responses"], len(reply["prompts"])) == (
+        False,
+        [GOOD] * 2,
+        2,
+    )
+    agent.close()
+
+
+@pytest.mark.parametrize(
+    "wrap", [str, lambda text: [text], lambda text: {"choices": [{"message": {"content": text}}]}]
+)
+def test_the_prompt_track_hands_prompts_back_within_its_limits(wrap):
+    agent = UserAgent(prompt_track=True, encoder="none")
+    long = TURN | {
+        "dialogue": [{"persona_id": "AB"[at % 2], "text": f"word{at} " * 900} for at in range(13)]
+    }
+    asked = agent.generate_responses([TURN, long], [])
+    assert asked["use_api"]
+    assert 7 * max(asked["max_generated_tokens"]) <= 1000
+    assert 7 * sum(len(message["content"]) for message in asked["prompts"][1]) / 3 <= 10_000
+    final = agent.generate_responses([TURN, long], [wrap(f"1. As an AI, no.\n2. {GOOD}"), wrap("")])
+    assert (final["use_api"], final["final_responses"][0]) == (False, GOOD)
+    assert "fallback" in agent.last_predictions[1].marks
+
+
+def test_the_prompt_track_is_played_locally_through_a_server():
+    Path("in.json").write_text(json.dumps([{"turn_0": TURN}]))
+    with FakeServer(text=GOOD) as server:
+        shoptalk(
+            "persona",
+            "in.json",
+            "--prompt-track",
+            "--base-url",
+            server.url,
+            "--encoder",
+            "none",
+            "--out",
+            "out",
+        )
+    assert outputs() == [GOOD]
+    assert sum("music" in str(body) for body in server.bodies) == 1
