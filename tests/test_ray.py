@@ -1,3 +1,4 @@
+import secrets
 import subprocess
 import sys
 
@@ -18,7 +19,8 @@ from tests.support import (
 def test_two_nodes_answer_as_one_process_and_one_may_die(monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # which keeps Ray on loopback
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     rows = [
         {"input_field": f"Fruit {n}?\n0. {a}\n1. {b}"} | {"is_multiple_choice": True}
         for n in range(60)

@@ -33,7 +33,9 @@ def questions():
 
 def started(script, questions):
     run = subprocess.Popen(
-        command("shop", questions, *script.flags, "--out", "out"), stderr=subprocess.PIPE, text=True,
+        command("shop", questions, *script.flags, "--out", "out"),
+        stderr=subprocess.PIPE,
+        text=True,
         # A background job inherits an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )

@@ -8,6 +8,7 @@ import typer
 from solution.api import TASKS
 from solution.cli.options import Command, with_settings
 from solution.cli.terminal import progress_bar, show_result
+from solution.errors import ShoptalkError
 from solution.runs.family import AnyFamily
 from solution.runs.loop import run_task
 from solution.settings import Settings
@@ -22,6 +23,10 @@ def run_and_show(family: AnyFamily, file: Path, settings: Settings) -> None:
     with progress_bar(family.name) as progress:
         result = run_task(family, file, settings, progress)
     show_result(result)
+    if result.engine_failure:
+        raise ShoptalkError(
+            f"the model answered no sample: {result.engine_failure}; mend that, and run again with --retry-failed"
+        )
 
 
 def _task_command(family: AnyFamily) -> Command:

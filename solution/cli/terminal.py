@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from solution.errors import ShoptalkError
 from solution.runs.results import RunResult
 from solution.runs.scorecard import Table, show_cell
 
@@ -76,7 +75,3 @@ def show_result(result: RunResult) -> None:
     print(printable(f"{summary['samples']} samples: {', '.join(counts)}"))
     print("Loading {load:.1f} s, answering {answer:.1f} s".format(**summary["seconds"]))
     print(printable(f"Report: {result.folder / 'report.html'}"))
-    if result.engine_failure:
-        raise ShoptalkError(
-            f"the model answered no sample: {result.engine_failure}; mend that, and run again with --retry-failed"
-        )

@@ -173,7 +173,9 @@ class EmotionAnswerer(Answerer[Wanted]):
     ) -> list[tuple[Draft, float]]:
         terms = set(search_terms(wanted.post))
         texts = [draft.text for draft in drafts]
-        near = _SHARED_WORDS_WEIGHT * np.sqrt([share_of(terms, set(search_terms(text))) for text in texts])
+        near = _SHARED_WORDS_WEIGHT * np.sqrt(
+            [share_of(terms, set(search_terms(text))) for text in texts]
+        )
         if self._helpers.encoder:
             # A bland reply is near to every post, so only what is above its usual nearness counts.
             cosines = self._helpers.encoder.cosines([wanted.post, *self._any_posts], texts)

@@ -19,6 +19,9 @@ def speed_up(model: Any) -> None:
         for name, child in list(module.named_children()):
             if type(child) is torch.nn.Linear and child.weight.dtype == torch.bfloat16:
                 setattr(module, name, _PrepackedLinear(child))
+    # Until the last tensor is copied out of it, the checkpoint stays mapped beside the new weights.
+    for parameter in model.parameters():
+        parameter.data = parameter.data.clone()
 
 
 class _PrepackedLinear(torch.nn.Module):

@@ -53,11 +53,11 @@ def quieten_libraries() -> None:
     """Keep download bars, but not the libraries' advice or their bar for loading weights."""
     import logging
 
-    from huggingface_hub.utils import enable_progress_bars  # type: ignore[attr-defined]
+    from huggingface_hub.utils import enable_progress_bars
     from transformers.utils import logging as transformers_logging
 
-    transformers_logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
     enable_progress_bars()
     for library in ("huggingface_hub", "sentence_transformers"):
         logging.getLogger(library).setLevel(logging.ERROR)

@@ -135,7 +135,7 @@ class TransformersEngine:
             *(published if isinstance(published, list) else [published]),
         ]
         ends = [token for token in candidates if token is not None]
-        return GenerationConfig(eos_token_id=ends or None, pad_token_id=ends[0] if ends else 0)  # type: ignore[no-untyped-call]
+        return GenerationConfig(eos_token_id=ends or None, pad_token_id=ends[0] if ends else 0)
 
 
 class _Nucleus(LogitsProcessor):

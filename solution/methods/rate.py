@@ -49,7 +49,7 @@ def rate(
 
 def _probabilities(model: Model, prompt: Prompt, values: list[str]) -> Vector:
     if model.capabilities.scoring is Scoring.NONE:
-        return np.eye(len(values))[label_logprobs(model, prompt, values).argmax()]
+        return np.asarray(np.eye(len(values))[label_logprobs(model, prompt, values).argmax()])
     if model.capabilities.scoring is Scoring.LABELS:
         return np.exp(label_logprobs(model, prompt, values))
     [scores] = model.score([ScoreRequest(prompt, tuple(values))])

@@ -13,6 +13,7 @@ from solution.methods.fusion import Signals
 _NEIGHBOURS = 30
 _NEIGHBOURS_OF_A_CANDIDATE = 10
 _CHARACTERS = 300
+_WHITENING_REPLIES = 2000
 _HASHED_FEATURES = 1 << 18
 _PUNCTUATION = re.compile(r"[^\w]")
 # Added to both the seen and the expected count of a pair of characters, so rare pairs say little.
@@ -37,6 +38,15 @@ class Matcher:
         ]
         pairs = corpus.sample() if corpus else []
         self._idf = [np.ones(_HASHED_FEATURES)] * 2
+        self._centre: Vector | None = None
+        if encoder and len(pairs) >= _WHITENING_REPLIES:
+            # Chat fills a narrow cone of the encoder's space, and spreading it out sharpens cosines.
+            vectors = encoder.embed([pair.reply for pair in pairs[:_WHITENING_REPLIES]])
+            spreads, axes = np.linalg.eigh(np.cov(vectors.T))
+            self._centre, self._whitening = (
+                vectors.mean(axis=0),
+                axes / np.sqrt(spreads + 0.1 * spreads.mean()),
+            )
         if pairs:
             replies = [hasher.transform([pair.reply for pair in pairs]) for hasher in self._hashers]
             self._idf = [
@@ -62,6 +72,13 @@ class Matcher:
         }
         if self._encoder:
             likeness["encoder"] = self._encoder.cosines(list(parts.values()), candidates)
+        if self._encoder and self._centre is not None:
+            vectors = self._encoder.embed([*parts.values(), *candidates])
+            white = (vectors - self._centre) @ self._whitening
+            white /= np.linalg.norm(white, axis=1, keepdims=True)
+            likeness["whitened"] = white[: len(parts)] @ white[len(parts) :].T
+            signals["blandness"] = vectors[len(parts) :] @ self._centre
+        signals["any_shared_pair"] = np.sqrt(likeness["2_grams"][-1])
         for kind, rows in likeness.items():
             signals |= {
                 f"{kind}_{part}": row * bool(parts[part])
@@ -136,7 +153,6 @@ class Matcher:
         ]
         prompts = ["".join(pair.prompt for pair in pairs) for pairs in found]
         return {
-            "like_precedents": self._cosines(replies, candidates, 0).mean(axis=0),
             "like_a_precedent": self._cosines(replies, candidates, 1).max(axis=0),
             "prompted_alike": self._cosines([query], prompts, 0)[0],
         }

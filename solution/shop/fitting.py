@@ -110,7 +110,7 @@ def _gains(example: Example, contest: Contest) -> Vector:
     if kind is Kind.RANKING:
         return np.asarray(np.exp2(np.maximum(reference, 0.0)) - 1)
     if example.question.options:
-        return 1.0 * np.isin(example.question.labels, reference)
+        return np.isin(example.question.labels, reference).astype(float)
     if kind is Kind.ENTITIES:
         entities = {entity.lower() for entity in reference}
         return np.array([text.lower() in entities for text in contest.candidates], dtype=float)

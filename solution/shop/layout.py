@@ -6,10 +6,12 @@ Cues such as "rank" or "extract" count only in the instruction, never in a produ
 import re
 from dataclasses import dataclass
 
+from solution.engine.shortening import cut_middle
 from solution.shop.question import Kind, Option, Question
 
 QUOTED = "§"  # stands for a quotation in an instruction
 
+_LONGEST_INSTRUCTION = 2000
 _ANSWER_CUE = re.compile(
     r"(?:^|(?<=[\s.?!]))(?:(?:your |the )?(?:output|answer|response|result|ranking|antwort|réponse|"
     r"respuesta|risposta)|回答|答え|出力) ?[:：]\s*\Z",
@@ -42,10 +44,15 @@ _ASKS = re.compile(r"\b(?:rank|select|choose|pick|which|what|extract|identify|fi
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    instruction: str
+    own_words: str
     quotes: tuple[str, ...]  # in the order of their marks in the instruction
     fields: tuple[tuple[str, str], ...]  # lower-case name, value
     stem: str  # all of the text but the sentences that only say how to format the answer
+
+    @property
+    def instruction(self) -> str:
+        """What is asked stands at the start or the end, and searching a whole essay for cues is slow."""
+        return cut_middle(self.own_words, _LONGEST_INSTRUCTION)
 
     def field(self, pattern: str) -> str:
         """The value of the last field whose name matches."""
@@ -53,12 +60,10 @@ class Layout:
 
     def quote_near(self, pattern: str) -> str:
         """The quotation whose mark is inside a match of `pattern` in the instruction."""
-        found = re.search(pattern, self.instruction, re.I)
+        found = re.search(pattern, self.own_words, re.I)
         if found is None:
             return ""
-        return self.quotes[
-            self.instruction.count(QUOTED, 0, found.start() + found[0].index(QUOTED))
-        ]
+        return self.quotes[self.own_words.count(QUOTED, 0, found.start() + found[0].index(QUOTED))]
 
     @property
     def passages(self) -> tuple[str, ...]:

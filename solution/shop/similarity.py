@@ -14,6 +14,8 @@ from solution.templates import Templates
 _MOST_PIECES = 8
 _OPTION_CHARACTERS = 400
 _FOCUS_CHARACTERS = 800
+# The cheap answer has to stay cheap, however many options there are.
+_MOST_ENCODED_CHARACTERS = 20_000
 
 
 def cheap_signals(
@@ -29,7 +31,7 @@ def cheap_signals(
     if regime is Regime.RELATION:
         return _relation_signals(question, encoder)
     signals = _word_signals(f"{focus} {asked_about(question)}", options)
-    if encoder:
+    if encoder and sum(map(len, options)) <= _MOST_ENCODED_CHARACTERS:
         signals |= _cosine_signals(question, focus, options, encoder)
     no_answer = np.array([is_no_answer(option) for option in options])
     support = signals["in_question"][~no_answer].max(initial=0.0)

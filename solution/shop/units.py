@@ -100,7 +100,7 @@ def _registry() -> Any:
 @lru_cache(maxsize=4096)
 def _parse_unit(words: str) -> Any | None:
     for pattern, spelling in _SPELLINGS:
-        words = re.sub(pattern, spelling, words)  # type: ignore[call-overload]
+        words = re.sub(pattern, spelling, words)
     words = words.replace(".", "").replace("/", " per ").strip()
     above, per, below = words.partition(" per ")
     parts = [_named_unit(part) for part in ([above, below] if per else [above])]

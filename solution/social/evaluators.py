@@ -15,6 +15,8 @@ from solution.social.episodes import Episode
 from solution.social.judging import Judge
 from solution.templates import Templates
 
+_SOTOPIA: Any = EvaluationForTwoAgents.__class_getitem__(SotopiaDimensions)
+
 
 class SharedEngine:
     """One loaded model for all the evaluators and environments that name it. It ends with the last."""
@@ -43,9 +45,7 @@ class ReachGoalLLMEvaluator:
         self, model_name: str | None = None, response_format_class: Any = None, **settings: Any
     ) -> None:
         self.model_name = model_name
-        self.response_format_class = (
-            response_format_class or EvaluationForTwoAgents[SotopiaDimensions]
-        )  # type: ignore[valid-type]
+        self.response_format_class = response_format_class or _SOTOPIA
         self._settings = Settings.load(model=model_name, **settings)
         field = getattr(self.response_format_class, "model_fields", {}).get("agent_1_evaluation")
         scores = field.annotation if field else None

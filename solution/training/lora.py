@@ -16,7 +16,7 @@ from solution.errors import InputError, import_extra
 from solution.files.stored import read_versioned, refuse_other_files, sha256_of, write_json
 from solution.runs.scorecard import Table
 from solution.settings import Settings
-from solution.training.encoding import encode_lessons
+from solution.training.encoding import IGNORED, encode_lessons
 from solution.training.lessons import FileKind, Lesson, read_lessons
 
 FORMAT = 1
@@ -98,7 +98,7 @@ def _train(
     trainer = transformers.Trainer(
         model,
         transformers.TrainingArguments(output_dir=str(out / "checkpoints"), **_arguments(settings)),
-        transformers.DataCollatorForSeq2Seq(tokenizer),
+        _answer_only,
         train_dataset=encode_lessons(training, tokenizer, length),
         eval_dataset=encode_lessons(validation, tokenizer, length),
     )
@@ -121,6 +121,20 @@ def _train(
     write_json(out / _MANIFEST, manifest)
 
 
+def _answer_only(lessons: list[dict[str, list[int]]]) -> dict[str, Any]:
+    """Logits over a whole prompt would take more memory than the model, and none of them has a loss."""
+    import torch
+
+    [lesson] = lessons
+    kept = 1 + sum(label != IGNORED for label in lesson["labels"])
+    labels = torch.tensor([lesson["labels"][-kept:]])
+    return {
+        "input_ids": torch.tensor([lesson["input_ids"]]),
+        "labels": labels,
+        "logits_to_keep": kept,
+    }
+
+
 def _adapted_model(settings: LoraSettings) -> tuple[Any, Any]:
     import torch
     import transformers
@@ -130,7 +144,7 @@ def _adapted_model(settings: LoraSettings) -> tuple[Any, Any]:
     peft = import_extra("peft", "train")
     on_cuda = torch.cuda.is_available()
     name = settings.model or (_GPU_MODEL if on_cuda else CPU_MODEL)
-    options: dict[str, Any] = {"dtype": torch.float32}
+    options: dict[str, Any] = {"dtype": best_dtype("cpu")}
     if on_cuda:
         import_extra("bitsandbytes", "qlora")
         four_bits = transformers.BitsAndBytesConfig(
@@ -141,10 +155,7 @@ def _adapted_model(settings: LoraSettings) -> tuple[Any, Any]:
             "quantization_config": four_bits,
             "device_map": "auto",
         }
-    tokenizer = load_pretrained(
-        transformers.AutoTokenizer.from_pretrained, name, padding_side="right"
-    )
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    tokenizer = load_pretrained(transformers.AutoTokenizer.from_pretrained, name)
     model = load_pretrained(transformers.AutoModelForCausalLM.from_pretrained, name, **options)
     if on_cuda:
         model = peft.prepare_model_for_kbit_training(model)
@@ -172,7 +183,7 @@ def _arguments(settings: LoraSettings) -> dict[str, Any]:
         "max_steps": settings.max_steps or -1,
         "learning_rate": settings.learning_rate,
         "warmup_steps": 0.05,
-        "bf16": best_dtype(device) == torch.bfloat16,
+        "bf16": device == "cuda" and best_dtype(device) == torch.bfloat16,
         "fp16": device == "cuda" and best_dtype(device) == torch.float16,
         "use_cpu": device == "cpu",
         "save_steps": settings.save_steps,
