@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from solution.emotion.files import read_texts
 from solution.errors import InputError
 from solution.files.records import read_records
 from solution.files.sessions import read_sessions
@@ -127,3 +128,22 @@ def test_missing_and_empty_files(task):
     assert "absent.json: no such file" in refusal(task, "absent.json")
     Path("empty.json").write_text("\n")
     assert "empty.json: " in refusal(task, "empty.json")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '好,"的"\t1\n\n坏\t2\n',
+        'Export\nText;Label\n"好,""的""";Like\n;\n坏;sadness\n',
+        '"好,""的""",1\n坏,2',
+        '帖\t好,"的"\t1\n帖\t坏\t2\t\n',
+    ],
+)
+def test_labelled_texts_as_people_save_them(text):
+    Path("saved.tsv").write_text(text)
+    assert [(p.post, p.label) for p in read_texts(Path("saved.tsv"))] == [('好,"的"', 1), ("坏", 2)]
+
+
+def test_a_spreadsheets_total_row_is_not_taken_for_a_question():
+    Path("in.csv").write_text("question,choices,answer\n" + CSV_ROW.format(",") + "\nTotal,,2")
+    assert "line 3: column 'choices' is empty" in refusal("prompts", "in.csv")

@@ -1,5 +1,6 @@
 """The `shoptalk` command."""
 
+import io
 import logging
 import os
 import sys
@@ -36,6 +37,8 @@ def shoptalk(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that know only ASCII
     log.addHandler(NoticeHandler())
     log.setLevel(logging.INFO)
     log.propagate = False

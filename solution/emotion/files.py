@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from solution.emotion.labels import Emotion
+from solution.emotion.labels import NAMES, Emotion
 from solution.errors import InputError
 from solution.files.records import Record, read_records
 from solution.files.text import looks_like_json, numbered_lines, open_text
 from solution.methods.chinese import is_chinese_reply, session_pairs, unspaced
 from solution.methods.corpus import Pair
 
-_HEADERS = ("label", "emotion")
+_HEADER = re.compile(r"[\t;,]\W*(?:label|emotion)\W*$", re.I)
+_OPENING_LINES = 40
 
 
 class Post(BaseModel):
@@ -83,29 +85,40 @@ def corpus_pairs(path: Path) -> Iterator[Pair]:
 
 
 def _read_lines(path: Path) -> Iterator[Post]:
-    labelled: bool | None = None
+    opening = [line for _, line in islice(numbered_lines(path), _OPENING_LINES)]
+    header = next((at for at, line in enumerate(opening, 1) if _HEADER.search(line)), 0)
+    delimiter = next((mark for mark in "\t;," if _parts_labels(mark, opening[header:])), None)
     count = 0
-    for number, line in numbered_lines(path):
-        cells = _cells(line, path.suffix.lower() == ".csv")
-        if not cells or (not count and len(cells) > 1 and cells[-1].lower() in _HEADERS):
-            continue
-        record = Record(cells[-2:], path, number)
-        labelled = len(cells) > 1 if labelled is None else labelled
-        if labelled != (len(cells) > 1):
-            raise record.error(
-                "some lines have TAB and a label and some do not; mend or remove the odd ones"
-            )
-        count += 1
-        yield record.parse(Post)
+    for number, line in islice(numbered_lines(path), header, None):
+        if line.strip(f" \t\u3000{delimiter or ''}"):
+            record = Record(_cells(line, delimiter) if delimiter else [line.strip()], path, number)
+            if delimiter and len(record.value) < 2:
+                raise record.error(
+                    "has no label, though other lines do; add one or remove the line"
+                )
+            count += 1
+            yield record.parse(Post)
     if not count:
         raise InputError(f"{path}: holds no texts; give a text on each line")
 
 
-def _cells(line: str, is_csv: bool) -> list[str]:
-    cells = re.split(r"[,;](?=[^,;]*$)", line.rstrip(",; ")) if is_csv else line.split("\t")
-    # Spreadsheets put quotes round a cell that holds one.
-    unquoted = (
-        c[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', c) else c
-        for c in map(str.strip, cells)
+def _parts_labels(mark: str, lines: list[str]) -> bool:
+    """A post may end in ",5" by chance, but most of a file's posts do not."""
+    ending = re.compile(rf"{mark}\W*(?:\d(?:\.0)?|{'|'.join(NAMES)})\W*$", re.I)
+    labelled = sum(bool(ending.search(line)) for line in lines)
+    return (
+        labelled > 0
+        if mark == "\t"
+        else 2 * labelled > sum(bool(line.strip(f" {mark}")) for line in lines)
     )
-    return [cell for cell in unquoted if cell]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    """The last two cells. Sentences often open with a quotation, which is not a spreadsheet's quoting."""
+    text, _, label = line.rstrip(f" {delimiter}").rpartition(delimiter)
+    text = text.strip()
+    if re.fullmatch(r'"(?:[^"]|"")*"', text):
+        text = text[1:-1].replace('""', '"')
+    elif delimiter == "\t":
+        text = text.rpartition("\t")[2]
+    return [text, label.strip(' "')] if text else [label]

@@ -64,7 +64,9 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 def looks_like_json(path: Path) -> bool:
     """True for an empty file too. A chat line may open with "[smile]", which is not."""
     with open_text(path) as stream:
-        return _JSON_START.match(stream.read(4096)) is not None
+        return path.suffix.lower() in (".json", ".jsonl") or bool(
+            _JSON_START.match(stream.read(4096))
+        )
 
 
 def too_large(place: str) -> InputError:

@@ -14,8 +14,8 @@ from solution.files.text import looks_like_json, numbered_lines
 from solution.methods.corpus import Pair
 
 _TURN_KEY = re.compile(r"turn_(\d+)")
-_PARLAI_LINE = re.compile(r"\s*(\d+) (.*)")
-_PARLAI_PERSONA = re.compile(r"(your|partner's) persona:(.*)")
+_PARLAI_LINE = re.compile(r"\s*(\d+)\s(.*)")
+_PARLAI_PERSONA = re.compile(r"(your|partner's)\spersona:(.*)")
 _SILENCE = "__SILENCE__"
 
 

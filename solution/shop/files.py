@@ -87,6 +87,10 @@ def _as_choice_row(record: Record) -> Record:
         raise record.error(
             f"column 'choices' should be a list such as ['a', 'b'], but is {choices[:60]!r}"
         )
+    if not choices and not re.search(r"\d|rat(?:e|ing)|star|review", question, re.I):
+        raise record.error(
+            "column 'choices' is empty, and this is no rating; fill it in or remove the row"
+        )
     listing = "".join(f"{label}. {choice}\n" for label, choice in enumerate(choices))
     row = {
         "input_field": f"{question.strip()}\n{listing}Answer: ",

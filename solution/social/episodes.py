@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 ActionType = Literal["speak", "non-verbal communication", "action", "none", "leave"]
 ACTION_TYPES: tuple[ActionType, ...] = get_args(ActionType)
@@ -39,6 +39,11 @@ class EnvironmentProfile(BaseModel):
 class AgentAction(BaseModel):
     action_type: ActionType = "speak"
     argument: str = ""
+
+    @field_validator("action_type", mode="before")
+    @classmethod
+    def _in_any_case(cls, name: Any) -> Any:
+        return name.strip().lower() if isinstance(name, str) else name
 
 
 class Move(AgentAction):

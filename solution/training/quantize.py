@@ -1,6 +1,7 @@
 """`quantize`: symmetric 4-bit GPTQ through llm-compressor, calibrated on the user's own prompts."""
 
 import contextlib
+import os
 import random
 import sys
 from pathlib import Path
@@ -29,7 +30,10 @@ def quantize(source: Path, out: Path, settings: Settings) -> Table:
         rows, min(len(rows), settings.limit or _DEFAULT_PROMPTS)
     )
     refuse_other_files(out)
-    llmcompressor = import_extra("llmcompressor", "quantize")
+    # Its logger takes hold of standard output when it is imported, and writes three lines a layer.
+    os.environ.setdefault("LLM_COMPRESSOR_LOG_LEVEL", "ERROR")
+    with contextlib.redirect_stdout(sys.stderr):
+        llmcompressor = import_extra("llmcompressor", "quantize")
     group_size = _group_size(settings.model)
     from datasets import Dataset
     from transformers import AutoModelForCausalLM, AutoTokenizer
