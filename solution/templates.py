@@ -1,8 +1,8 @@
 """Prompts from Jinja files.
 
 A template wraps each message in `{% call system() %}`, `user()` or `assistant()`, and may start the
-model's reply with `prefill()`. `text()` makes a plain document, sent without the chat template. A
-template with no such call is one user message. `{{ review | body }}` marks text that may be
+model's reply with `prefill()`. `text()` makes a plain document, sent without the chat template. Text
+outside those calls opens the last message, or is the only one. `{{ review | body }}` marks text that may be
 shortened to fit the context. Values are never rendered again, so users' text stays text.
 """
 
@@ -80,12 +80,17 @@ class Templates:
             ) from None
         finally:
             _parts.reset(token)
-        messages = parts.messages or [Message("user", loose_text.strip())]
-        return Prompt(tuple(messages), parts.prefill, tuple(parts.bodies))
+        *earlier, last = parts.messages or [Message("user", "")]
+        if loose_text.strip():
+            last = Message(last.role, "\n".join(filter(None, [loose_text.strip(), last.content])))
+        return Prompt((*earlier, last), parts.prefill, tuple(parts.bodies))
 
-    def lines(self, name: str, /, **values: Any) -> list[str]:
+    def lines(self, name: str, count: int | None = None, /, **values: Any) -> list[str]:
         """Render a template that is a list of phrases, one on each line."""
-        return [line for line in self.prompt(name, **values).as_text().split("\n") if line.strip()]
+        lines = [line for line in self.prompt(name, **values).as_text().split("\n") if line.strip()]
+        if count is not None and len(lines) != count:
+            raise InputError(f"template {name}.jinja: has {len(lines)} lines; it needs {count}")
+        return lines
 
     def _source(self, name: str) -> str | None:
         for folder in (self._override, TEMPLATES):

@@ -168,7 +168,9 @@ def test_examples_are_shown_but_never_the_question_itself():
 
 def test_templates_can_be_overridden_and_users_text_stays_text():
     Path("mine/shop").mkdir(parents=True)
-    Path("mine/shop/label.jinja").write_text("Mine: {{ question.stem }}")
+    Path("mine/shop/label.jinja").write_text(
+        "Mine:{% call user() %}{{ question.stem }}{% endcall %}"
+    )
     [row] = prompts(
         write_lines("in.jsonl", [choice("{{ 7 * 7 }} {% call x %}")]), "--templates", "mine"
     )
@@ -178,7 +180,7 @@ def test_templates_can_be_overridden_and_users_text_stays_text():
             "id": 0,
             "kind": "multiple-choice",
             "labels": [0, 1, 2],
-            "prompt": "Mine: {{ 7 * 7 }} {% call x %}",
+            "prompt": "Mine:\n{{ 7 * 7 }} {% call x %}",
         }.items()
     )
 

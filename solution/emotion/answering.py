@@ -53,7 +53,8 @@ class EmotionAnswerer(Answerer[Wanted]):
         self._helpers, self._plain = helpers, plain
         self._model_writes = False
         self._stock = [
-            line.split(" | ") for line in helpers.templates.lines("emotion/stock_replies")
+            line.split(" | ")
+            for line in helpers.templates.lines("emotion/stock_replies", len(NAMES))
         ]
         self._any_posts = [text for texts in self._stock for text in texts]
         # For posts that share no words with the corpus. Embedded now, so that they are remembered.

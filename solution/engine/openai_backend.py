@@ -69,7 +69,7 @@ class OpenAIEngine:
 
     async def _probe(self, spec: EngineSpec, deadline: Deadline) -> None:
         listed: dict[str, Any] = {}
-        with suppress(RefusedError, KeyError, TypeError):
+        with suppress(EngineError, KeyError, TypeError):
             served = (await self._client.request("models", None, deadline))["data"]
             listed = next(
                 (entry for entry in served if entry["id"] == spec.model),

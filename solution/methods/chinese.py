@@ -59,7 +59,7 @@ def writes_chinese(model: Model, templates: Templates) -> bool:
     """Ask for some, and where the engine can score, see whether everyday Chinese surprises the model."""
     try:
         if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
-            [passage] = templates.lines("shared/chinese_passage")
+            passage = templates.prompt("shared/chinese_passage").as_text()
             logprobs, tokens = likelihoods(
                 model, [templates.prompt("shared/chinese_probe", topic=0)], [passage]
             )

@@ -7,7 +7,8 @@ from solution.engine.contract import Deadline
 
 _SMOOTHING = 0.1
 # Kept back for scoring, writing the report, and estimates that prove too low.
-_RESERVED_SHARE = 0.04
+_RESERVED_SHARE = 0.03
+_RESERVED_SECONDS = 4.0
 
 
 class Effort(IntEnum):
@@ -20,7 +21,8 @@ class Budget:
     """Chooses for each sample the most effort that all the remaining ones could also have."""
 
     def __init__(self, seconds: float, spent: float, samples: int) -> None:
-        self._end = Deadline.after(seconds * (1 - _RESERVED_SHARE) - spent)
+        reserve = seconds * _RESERVED_SHARE + min(_RESERVED_SECONDS, seconds / 8)
+        self._end = Deadline.after(seconds - reserve - spent)
         self._remaining = samples
         self._costs: dict[Effort, float] = {}
         self._saved = 0.0

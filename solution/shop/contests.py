@@ -124,7 +124,7 @@ class OptionContest(Contest):
 
     def _verdict_signals(self, model: Model) -> Signals:
         prompts = self._assistance.prompts
-        verdicts = [f" {word}" for word in prompts.templates.lines("shop/rating_words")]
+        verdicts = [f" {word}" for word in prompts.templates.lines("shop/rating_words", 5)]
         logprobs = log_softmax(likelihoods(model, [prompts.verdict(self.question)], verdicts)[0][0])
         return {"text": logprobs, "text_leaning": leaning(softmax(logprobs))}
 

@@ -41,7 +41,7 @@ class ShopPrompts:
 
     def empty_label(self, labels: Sequence[int], form: str) -> Prompt:
         """The label prompt with nothing in it, which shows the model's liking for a position."""
-        [nothing] = self.templates.lines("shop/nothing")
+        nothing = self.templates.prompt("shop/nothing").as_text()
         question = Question(
             "", Kind.CHOICE, nothing, options=tuple(Option(n, nothing) for n in labels)
         )

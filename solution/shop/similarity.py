@@ -93,7 +93,7 @@ def _cosine_signals(
 def _sentiment_signals(review: str, encoder: Encoder | None, templates: Templates) -> Signals:
     signals = {f"point_{point}": np.eye(5)[point - 1] for point in range(1, 6)}
     if encoder:
-        cosines = encoder.cosines([review], templates.lines("shop/rating_anchors"))[0]
+        cosines = encoder.cosines([review], templates.lines("shop/rating_anchors", 5))[0]
         signals |= {"cosine": cosines, "cosine_leaning": leaning(cosines)}
     return signals
 
