@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -125,8 +126,51 @@ def test_an_index_is_built_once():
 
 
 def test_select_trusts_a_model_that_knows_chinese():
-    chinese_script(prefer=["电脑"]).run("select", SAMPLES / "select.jsonl")
+    chinese_script(prefer=["电脑"], scoring="reread").run("select", SAMPLES / "select.jsonl")
     assert outputs() == [3, 3, 3]
+
+
+def test_select_uses_a_real_models_likelihood():
+    row = {"context": ["What is the capital of France?"], "candidates": ["My dog barks.", "Paris."]}
+    shoptalk(
+        "select",
+        write_lines("in.jsonl", [row]),
+        "--model",
+        SMALL_MODEL,
+        "--encoder",
+        "none",
+        "--out",
+        "out",
+    )
+    dog, paris = predictions()[0]["signals"]["likelihood"]
+    assert paris > dog
+
+
+@pytest.mark.parametrize("flags", [(), ("--plain",)])
+def test_the_order_of_candidates_does_not_matter_even_in_ties(flags):
+    orders = list(itertools.permutations("甲乙丙"))
+    rows = [{"context": ["你好"], "candidates": order} for order in orders]
+    Script.of().run("select", write_lines("in.jsonl", rows), *flags)
+    assert len({order[picked] for order, picked in zip(orders, outputs(), strict=True)}) == 1
+
+
+def test_tab_separated_groups_and_their_metrics():
+    groups = {"吃 了 吗": "0100", "冷 吗": "0011", "在 吗": "0000"}
+    lines = [
+        f"{label}\t你好\t{query}\t回答{at}\n"
+        for query, labels in groups.items()
+        for at, label in enumerate(labels)
+    ]
+    Path("in.txt").write_text("".join(lines))
+    answers = [{"id": n, "output": 1, "ranking": [1, 2, 0, 3]} for n in range(3)]
+    shoptalk("score", "select", "in.txt", write_lines("answers.jsonl", answers), "--out", "out")
+    assert summary()["metrics"] == {
+        "precision": 0.5,
+        "recall_at_2": 0.75,
+        "recall_at_5": 1,
+        "mrr": 0.75,
+        "left_out_with_no_true_reply": 1,
+    }
 
 
 def test_classify_scores_and_relabels(classifier):

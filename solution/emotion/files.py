@@ -88,6 +88,7 @@ def _read_lines(path: Path) -> Iterator[Post]:
     opening = [line for _, line in islice(numbered_lines(path), _OPENING_LINES)]
     header = next((at for at, line in enumerate(opening, 1) if _HEADER.search(line)), 0)
     delimiter = next((mark for mark in "\t;," if _parts_labels(mark, opening[header:])), None)
+    header = header if delimiter else 0
     count = 0
     for number, line in islice(numbered_lines(path), header, None):
         if line.strip(f" \t\u3000{delimiter or ''}"):

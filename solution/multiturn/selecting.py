@@ -3,21 +3,32 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import orjson
 
+from solution.engine.contract import Scoring
 from solution.methods.chinese import has_chinese, unspaced, writes_chinese
 from solution.methods.encoder import Vector
 from solution.methods.fusion import Signals, fuse
 from solution.methods.model import Model
-from solution.methods.pick import label_logprobs, one_token_labels, softmax
+from solution.methods.pick import (
+    MOST_LABELS,
+    best_first,
+    label_logprobs,
+    likelihoods,
+    one_token_labels,
+    softmax,
+)
 from solution.multiturn.matching import Matcher
 from solution.notices import say_once
 from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
+# A judgement: the matching weights are fitted, but no model that knows Chinese was there to fit this.
+_LIKELIHOOD_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,27 +51,45 @@ class SelectAnswerer(Answerer[Choices]):
 
     def answers(self, question: Choices, model: Model) -> Iterator[Answer]:
         is_chinese = any(map(has_chinese, question.context + question.candidates))
-        context, candidates = (
+        context, given = (
             [unspaced(text) if is_chinese else text for text in texts]
             for texts in (question.context, question.candidates)
         )
-        signals = self._matcher.signals(context, candidates) if self._matcher else {}
-        matching = fuse(signals, self._weights, len(candidates))
-        yield _answer(matching, {"matching": matching})
-        if self._reads_chinese or not is_chinese:
-            labels = one_token_labels(range(len(candidates)))
-            prompt = self._templates.prompt(
-                "multiturn/select", context=context, options=zip(labels, candidates, strict=True)
-            )
-            logprobs = np.maximum(label_logprobs(model, prompt, labels), -20.0)
-            yield _answer(matching + logprobs, {"matching": matching, "label": logprobs})
+        # An order that comes from the texts alone, so that neither ties nor the model see the file's.
+        order = sorted(range(len(given)), key=lambda at: (crc32(given[at].encode()), given[at]))
+        candidates = [given[at] for at in order]
+        found = self._matcher.signals(context, candidates) if self._matcher else {}
+        signals = {"matching": fuse(found, self._weights, len(candidates))}
+        yield _answer(signals, order)
+        if len(candidates) > 1 and (self._reads_chinese or not is_chinese):
+            shortlist = sorted(best_first(signals["matching"])[:MOST_LABELS])
+            name, values = self._ask(context, [candidates[at] for at in shortlist], model)
+            signals[name] = np.full(len(candidates), values.min())
+            signals[name][shortlist] = values
+            yield _answer(signals, order)
+
+    def _ask(self, context: list[str], candidates: list[str], model: Model) -> tuple[str, Vector]:
+        if self._matcher and model.capabilities.scoring is Scoring.PACKED:
+            prompts = [
+                self._templates.prompt("multiturn/transcript", context=c) for c in (context, [])
+            ]
+            (after, alone), _ = likelihoods(model, prompts, [f" {text}\n" for text in candidates])
+            return "likelihood", _LIKELIHOOD_WEIGHT * (after - alone)
+        labels = one_token_labels(range(len(candidates)))
+        options = zip(labels, candidates, strict=True)
+        prompt = self._templates.prompt("multiturn/select", context=context, options=options)
+        return "label", np.maximum(label_logprobs(model, prompt, labels), -20.0)
 
 
-def _answer(scores: Vector, signals: Signals) -> Answer:
-    shown = {name: values.round(2).tolist() for name, values in signals.items()}
+def _answer(signals: Signals, order: list[int]) -> Answer:
+    scores = np.sum(list(signals.values()), axis=0)
+    ranking = [order[at] for at in best_first(scores)]
     details = {
         "source": "+".join(signals),
+        "ranking": ranking,
         "confidence": round(float(softmax(scores).max()), 3),
-        "signals": shown,
+        "signals": {
+            name: values[np.argsort(order)].round(2).tolist() for name, values in signals.items()
+        },
     }
-    return Answer(int(scores.argmax()), details)
+    return Answer(ranking[0], details)

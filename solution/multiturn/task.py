@@ -3,18 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
+from pydantic import BaseModel, Field
 
-from solution.files.records import read_records
 from solution.files.sessions import read_sessions
 from solution.methods.chinese import session_pairs
 from solution.methods.corpus import Corpus
 from solution.methods.encoder import assisting_encoder
-from solution.methods.pick import MOST_LABELS
 from solution.methods.write import variety
 from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_of
+from solution.multiturn.files import Selection, read_selections
 from solution.multiturn.matching import Matcher
 from solution.multiturn.replying import ReplyAnswerer
 from solution.multiturn.selecting import Choices, SelectAnswerer
@@ -40,22 +39,6 @@ class ReplySettings(SelectSettings):
 class Session(BaseModel):
     context: list[str]
     reference: str | None = None
-
-
-class Selection(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    context: list[str] = Field(min_length=1)
-    candidates: list[str] = Field(min_length=2, max_length=MOST_LABELS)
-    answer: NonNegativeInt | None = None
-
-    @model_validator(mode="after")
-    def _answer_is_a_candidate(self) -> Self:
-        if self.answer is not None and self.answer >= len(self.candidates):
-            raise ValueError(
-                f"field 'answer': {self.answer} is past the last candidate; they count from 0"
-            )
-        return self
 
 
 class ReplyTask(Family[Session, list[str], ReplySettings]):
@@ -130,7 +113,7 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
     output_type = int
 
     def read(self, path: Path, settings: SelectSettings) -> list[Selection]:
-        return [record.parse(Selection) for record in read_records(path)]
+        return read_selections(path)
 
     def question(self, sample: Selection) -> Choices:
         return Choices(sample.context, sample.candidates)
@@ -146,20 +129,34 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
     def score(
         self, answered: Sequence[tuple[Selection, Prediction]], settings: SelectSettings
     ) -> Scorecard:
-        scores = []
+        scores, places = [], []
         for sample, prediction in answered:
+            true = sample.true_replies
             listing = "".join(
                 f"\n{number}. {text}" for number, text in enumerate(sample.candidates)
             )
-            hit = None if sample.answer is None else float(prediction.output == sample.answer)
+            hit = float(prediction.output in true) if true else None
             scores.append(
                 SampleScore(
                     prediction.id, f"{_shown(sample.context)}\n{listing}", sample.answer, hit
                 )
             )
-        metrics = {"precision": mean([score.score for score in scores])}
+            ranking = prediction.details.get("ranking", [])
+            if true and true <= set(ranking):
+                places.append([place for place, index in enumerate(ranking, 1) if index in true])
+        metrics = {
+            "precision": mean([score.score for score in scores]),
+            **{
+                f"recall_at_{k}": mean(
+                    [sum(p <= k for p in found) / len(found) for found in places]
+                )
+                for k in (2, 5)
+            },
+            "mrr": mean([1 / found[0] for found in places]),
+            "left_out_with_no_true_reply": sum(sample.answer == [] for sample, _ in answered),
+        }
         return Scorecard(
-            "precision", metrics["precision"], metrics, scores, [metrics_table(metrics)]
+            "precision at 1", metrics["precision"], metrics, scores, [metrics_table(metrics)]
         )
 
 

@@ -22,7 +22,9 @@ _USUAL_REPLY_WORDS = 11.0
 _BEST_JOINED = 6
 # Joining costs a little fluency, so a joined draft has to win by this much.
 _JOINING_COST = 0.004
-_SPEAKER = re.compile(r"^\W*(?:(?:\d[.)]|(?:person(?:a)? )?[AB]:|me:|you:|reply:)\s*)?", re.I)
+_SPEAKER = re.compile(
+    r"^[\s\"*•-]*(?:(?:\d[.)](?!\d)|(?:person(?:a)? )?[AB]:|me:|you:|reply:)\s*)?", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)

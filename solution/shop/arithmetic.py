@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from solution.shop.question import Question
+from solution.shop.regimes import is_negated
 from solution.shop.units import Amount, amounts_in, convert, unit_at
 
 _CONVERTS = re.compile(
@@ -17,7 +18,7 @@ _TOTALS = re.compile(
     r"\b(?:total|altogether|combined|overall|in all|how (?:many|much)|entire|whole|number of)\b",
     re.I,
 )
-_EACH = re.compile(r"\b(?:per|each|single|individual|apiece|unit price)\b", re.I)
+_EACH = re.compile(r"\b(?:per|each|single|individual|apiece|unit price|in one)\b", re.I)
 _PRICE = re.compile(r"\b(?:price|costs?|pay|cheap\w*)\b", re.I)
 _TARGETS = [re.compile(rf"\b(?:{cue})(?= )", re.I) for cue in ("how many", "to|into|in|as", "per")]
 _CURRENCY_BEFORE = re.compile(r"(?:[$€£¥]|USD|EUR) ?$")
@@ -37,6 +38,14 @@ _NOT_A_COUNT = re.compile(
 )
 # Units to Pint, but in a title they count things.
 _CONTAINERS = ["bar", "bag", "cup", "shot", "barrel"]
+_NUMBER_WORDS = "two|three|four|five|six|seven|eight|nine|ten|twelve|dozen|twin|double|triple"
+_NOT_PLAIN = re.compile(
+    rf"\b(?:than|half|twice|left|remain\w*|off|discount\w*|{_NUMBER_WORDS})\b|%", re.I
+)
+_COUNT_IN_WORDS = re.compile(
+    rf"\b(?:{_NUMBER_WORDS})[ -]?pack|\bof (?:{_NUMBER_WORDS})\b|dozen", re.I
+)
+_HOW_MANY_CONTAINERS = re.compile(r"how many (?:boxes|packs|rolls|cases|cartons|tubs|sets)\b", re.I)
 _MOST_FACTORS = 4
 _LONGEST_STEM = 1500
 
@@ -66,7 +75,7 @@ def needs_arithmetic(question: Question) -> bool:
 
 
 def solve(question: Question) -> Worked | None:
-    if question.is_rating or len(question.stem) > _LONGEST_STEM:
+    if question.is_rating or len(question.stem) > _LONGEST_STEM or not _is_plain(question):
         return None
     options = numeric_options(question)
     if options is None:
@@ -114,24 +123,44 @@ def _attempts(question: Question, options: list[Amount]) -> Iterator[tuple[str, 
         for amount in measures[:_MOST_FACTORS]
         if wanted and (size := convert(amount.value, amount.unit, wanted)) is not None
     ]
+    sentences = re.split(r"(?<=[.?!])\s+(?=[A-Z])|\n", words)
+    asked = next((text for text in reversed(sentences) if _CONVERTS.search(text)), words)
+    wants_each, wants_total = bool(_EACH.search(asked)), bool(_TOTALS.search(asked))
     if prices and _PRICE.search(words):
-        totals = _totals(sizes, counts) if sizes else _count_totals(counts)
-        for price, total in itertools.product(prices[:2], totals):
-            if total and _EACH.search(words.rpartition(".")[2] or words):
-                yield "unit price", price.value / total, None, 0.02
-        if len(prices) == 1 and not sizes and _TOTALS.search(words):
-            for total in _count_totals(counts):
-                yield "total price", prices[0].value * total, None, 0.005
-    elif len(amounts) == 1 and sizes and (_CONVERTS.search(words) or not question.source):
+        if wants_each and "total" not in asked.lower() and len(prices) == 1:
+            for total in filter(None, _totals(sizes, counts) if sizes else _count_totals(counts)):
+                yield "unit price", prices[0].value / total, None, 0.02
+    elif len(amounts) == 1 and sizes and _CONVERTS.search(asked):
         # Wide enough for 1,024 bytes to the kilobyte, and for the two kinds of ton.
         yield "conversion", sizes[0], wanted, 0.11
-    elif _TOTALS.search(words) and not _EACH.search(words):
+    elif wants_each:
+        if len(sizes) == 1 and "total" not in stem.lower():
+            yield "one item", sizes[0], wanted, 0.012
+    elif wants_total and (wanted or _counts_multiply(question.source, asked, counts)):
         for total in _totals(sizes, counts) if wanted else _count_totals(counts):
             yield "pack total", total, wanted, 0.012
-    elif _EACH.search(words):
-        for size in sizes if wanted else counts:
-            if size not in _stated_totals(sizes if wanted else counts, counts):
-                yield "one item", size, wanted, 0.012
+
+
+def _is_plain(question: Question) -> bool:
+    """A comparison, a discount or a number in words is beyond these sums, and a wrong sum is final."""
+    words, title = question.instruction, question.source
+    own_amounts = [amount for amount in amounts_in(words) if not _is_price(words, amount)]
+    has_second_step = bool(title and amounts_in(title) and own_amounts)
+    return not (
+        is_negated(question)
+        or has_second_step
+        or _NOT_PLAIN.search(words)
+        or _COUNT_IN_WORDS.search(title)
+    )
+
+
+def _counts_multiply(title: str, asked: str, counts: list[float]) -> bool:
+    """Only a title's counts do, and not if it is the boxes or the single socks that are asked about."""
+    asks_for_containers = (
+        len(counts) > 1 and _HOW_MANY_CONTAINERS.search(asked) and "total" not in asked
+    )
+    splits_pairs = "pair" in title.lower() and "pair" not in asked.lower()
+    return bool(title) and not asks_for_containers and not splits_pairs
 
 
 def _totals(sizes: list[float], counts: list[float]) -> Iterator[float]:

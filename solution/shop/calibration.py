@@ -73,7 +73,11 @@ def recipes_for(model: str, adapter: Path | None, folder: Path | None) -> dict[R
     """The user's calibration or the shipped one, with the default behind it for what it lacks."""
     recipes = default_recipes()
     folder = folder or shipped_calibration(model, adapter)
-    if folder is not None:
+    if folder is None:
+        say_once(
+            f"{model} has no calibration, so it is trusted; a small model gains much from `train calibration`"
+        )
+    else:
         calibration = Calibration.load(folder)
         if Path(calibration.model).name.lower() != Path(model).name.lower():
             say_once(f"{folder} was fitted for {calibration.model}, and is being used with {model}")

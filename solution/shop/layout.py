@@ -29,6 +29,12 @@ _CLOSING_RULE = re.compile(
     r"what|which|how many stars|return|identify|summari[sz]e|now|from the|based on|rank|select)\b",
     re.I,
 )
+# A review's own lines may open with "Cons:" or "Please", so only these end it.
+_AFTER_REVIEW = re.compile(
+    r"[\w ]{0,12}(?:aspect|question|title|product|review|rating|entity|instruction|task|note|language|quer)[\w ]{0,8}:"
+    r"|.{0,80}\b(?:review|output|aspect|phrase|you should|explanations?|translate|commas?)\b|(?:which|what|how many) .*\?",
+    re.I,
+)
 _QUOTES = {"'": "'", '"': '"', "“": "”", "‘": "’", "「": "」", "«": "»", "„": "“", "`": "`"}
 _OPENING = re.compile(r"(?<![^\s:(=])['\"`](?= ?\S)|[“‘「«„]")
 _AFTER_CLOSING = r"(?![^\s.,;:?!)])"
@@ -90,8 +96,13 @@ def read_layout(text: str) -> Layout:
     stem: list[str] = []
     in_field = False
     for line in filter(None, map(str.strip, text.split("\n"))):
-        name, value = _split_field(line, expects_instruction=not instruction)
-        if name:
+        name, value = _split_field(line, expects_instruction=not instruction and not fields)
+        in_review = in_field and fields[-1][0].endswith("review")
+        if in_review and not (
+            _AFTER_REVIEW.match(line) or (not instruction and _CLOSING_RULE.match(line))
+        ):
+            fields[-1][1].append(line)
+        elif name:
             fields.append((name, [value]))
         elif in_field and not (_CLOSING_RULE.match(line) or value != line or not instruction):
             fields[-1][1].append(line)

@@ -7,14 +7,16 @@ from solution.shop.question import Kind, Question, Writing
 
 _SHORT_OPTION_WORDS = 6
 _PASSAGE_WORDS = 7
-_NEGATION = re.compile(
-    r"\b(?:which|what|select|choose|pick|identify|find)\b[^.?!\n]*?"
-    r"(?:\bnot\b|n't\b|\bcannot\b|\bnever\b|(?<!at )\bleast\b|"
-    r"\b(?:incompatible|inapplicable|unrelated|irrelevant|unlikely|unsuitable|odd one)\b)|\bexcept\b",
+_ASKING = re.compile(r"\b(?:which|what|select|choose|pick|identify|find|all)\b([^.?!\n]*)", re.I)
+# What follows these says something about the shopper or the format, not about the options.
+_ASIDE = re.compile(
+    r"\b(?:who|so|if|because|when|where|since|but|and (?:do|no)|or not)\b|, (?:and|not)\b|\band don't",
     re.I,
 )
-_NOT_NEGATION = re.compile(
-    r"\b(?:most|best)\b.*\bleast\b|\bor not\b|, (?:and|but) (?:do )?not\b", re.I
+_NEGATION = re.compile(
+    r"n't\b|\b(?:not|cannot|never|except|(?<!at )(?<!to )least|incompatible|inapplicable|unrelated|"
+    r"irrelevant|unlikely|unsuitable|odd one)\b",
+    re.I,
 )
 _NO_ANSWER = re.compile(
     r"(?:cannot|can't|can not|not) be (?:inferred|determined|known|told)|none of (?:the|these)|"
@@ -87,12 +89,8 @@ def regime_of(question: Question) -> Regime:
 
 def is_negated(question: Question) -> bool:
     """Whether the question wants the option that does not fit."""
-    words = question.instruction
-    return (
-        question.kind is not Kind.RANKING
-        and bool(_NEGATION.search(words))
-        and not _NOT_NEGATION.search(words)
-    )
+    clauses = (_ASIDE.split(clause)[0] for clause in _ASKING.findall(question.instruction))
+    return question.kind is not Kind.RANKING and any(map(_NEGATION.search, clauses))
 
 
 def is_no_answer(option: str) -> bool:

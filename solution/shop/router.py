@@ -14,7 +14,7 @@ from solution.shop.router_open import route_open
 
 _RANKED_ITEMS = 5
 _ORDERS = re.compile(
-    r"permut|\b(?:re-?)?(?:rank|sort|arrang)|\b(?:re-?)order|\bin (?:\w+ )?order (?!to)|\border(?:ing)? "
+    r"permut|\b(?:re-?)?(?:rank|sort(?!s? of)|arrang)|starting (?:with|from) the (?:most|best)|which next|\b(?:re-?)order|\bin (?:\w+ )?order (?!to)|\border(?:ing)? "
     r"(?:the|these|them|all)|(?:most|best|highest)\b.{0,40}\bto (?:the )?(?:least|worst|lowest)|"
     r"(?:best|most \w+|closest)(?: \w+)? first|prioriti[sz]e|\bordn|\bordena|\bordina|\bclassez|\btriez|並べ|順",
     re.I,
@@ -28,7 +28,7 @@ _SOME_OF = re.compile(
     r"|\b(?:3|three) (?:most|best|numbers|indices)",
     re.I,
 )
-_WANTS_NUMBERS = re.compile(r"\b(?:numbers?|indices|index(?:es)?|ids)\b", re.I)
+_WANTS_NUMBERS = re.compile(r"\b(?:numbers?(?! of)\b|indices|index(?:es)?|ids)\b", re.I)
 _WANTS_PROSE = re.compile(
     r"\b(?:translat|summar|extract|describe|explain (?!your)|write|rewrite|compose|draft|title|headline|"
     r"answer (?:the|this|their) (?:\w+ )?question|entit)",
@@ -40,8 +40,10 @@ _MATERIAL_HEADING = re.compile(
 _SCALE = re.compile(
     r"(?<![\d.])(\d)(?: ?(?:stars?|\([^()]{1,30}\)))? ?(?:to|-|–|and|through|bis|à|a|から|〜) ?(\d{1,2})(?!\d)"
 )
-_RATES = re.compile(r"\b(?:rat(?:e|ing)|stars?|score|scale|sentiment)\b", re.I)
-_YES_NO = re.compile(r"\b(\d)\W{1,3}(?:for|if|means|is)?\W{0,3}(yes|no|true|false)\b", re.I)
+_RATES = re.compile(r"\b(?:rat(?:e|ing)|stars?|score|scale|sentiment|review)\b", re.I)
+_NAMED_LABEL = re.compile(
+    r"\b(\d)\W{1,3}(?:(?:for|if|means|=) (?:it is )?([a-z]+)|(yes|no|true|false)\b)", re.I
+)
 _POINT = re.compile(r"(\d{1,2})(?: ?stars?)?", re.I)
 
 
@@ -72,6 +74,8 @@ def _list_kind(instruction: str, listed: OptionList) -> Kind | None:
     """None for a list that is only part of the material, such as a product's features."""
     count = len(listed.options)
     orders, selects = _ORDERS.search(instruction), _SELECTS.search(instruction)
+    if orders and count <= _RANKED_ITEMS and not selects:
+        return Kind.RANKING
     if _SOME_OF.search(instruction) and count > 3 and "permutation" not in instruction:
         return Kind.RETRIEVAL
     if orders and (count <= _RANKED_ITEMS or not selects):
@@ -89,7 +93,9 @@ def _route_choice(text: str, body: str, listed: OptionList | None) -> Question:
     if listed is None or listed.options[0].label > 0:
         whole = read_layout(body)
         scale = _scale(whole.instruction)
-        if listed is None or (scale and _is_inside_review(listed, scale)):
+        if listed is None or (
+            scale and _RATES.search(whole.instruction) and _is_inside_review(listed, scale)
+        ):
             return _route_unlisted(text, whole, scale)
     question = read_layout(_around(listed)).question(text, Kind.CHOICE, listed.options)
     points = (_POINT.fullmatch(option.text) for option in listed.options)
@@ -98,8 +104,11 @@ def _route_choice(text: str, body: str, listed: OptionList | None) -> Question:
 
 
 def _route_unlisted(text: str, layout: Layout, scale: range | None) -> Question:
-    named = {int(label): word.lower() for label, word in _YES_NO.findall(layout.instruction)}
-    if len(named) > 1:
+    named = {
+        int(label): (word or yes_no).lower()
+        for label, word, yes_no in _NAMED_LABEL.findall(layout.instruction)
+    }
+    if len(named) > 1 and (scale is None or len(scale) == len(named)):
         return layout.question(
             text, Kind.CHOICE, tuple(Option(*pair) for pair in sorted(named.items()))
         )

@@ -21,7 +21,10 @@ _LANGUAGE = re.compile(
     ),
     re.I,
 )
-_TOWARDS = re.compile(r"\b(?:into|to|in|for|ins?|auf|en|al)(?: the| an?| a\(n\))? $", re.I)
+_TOWARDS = [
+    re.compile(rf"\b(?:{words})(?: the| an?| a\(n\))? $", re.I)
+    for words in ("into|to|ins|auf|al", "in|en|for")
+]
 _TRANSLATES = re.compile(r"transla|locali[sz]|übersetz|tradu|訳", re.I)
 _RESTATES = re.compile(
     r"\b(?:title|name|listing|render|rewrite|convert|say|put|version|express|turn)", re.I
@@ -47,7 +50,8 @@ _EXPLAINS = re.compile(
     re.I,
 )
 _TITLES = re.compile(
-    r"\b(?:headline|heading|caption|(?<!product )(?<!the )title\b|subject line)", re.I
+    r"\b(?:headline|heading|caption|title (?:for|of) (?:the|this) (?:following )?review|(?<!product )(?<!the )title\b|subject line)",
+    re.I,
 )
 _WRITES = re.compile(r"\b(?:write|creat|generat|produc(?!t)|compos|craft|suggest|come up)", re.I)
 _ANSWERS = re.compile(r"\b(?:question|inquiry|enquiry|asks?|asked)\b", re.I)
@@ -66,8 +70,12 @@ def route_open(text: str, layout: Layout) -> Question:
     question = replace(layout.question(text, Kind.GENERATION), source=source)
     instruction = layout.instruction
     language = _target_language(layout)
-    if _TRANSLATES.search(instruction) or (language and source and _RESTATES.search(instruction)):
-        return replace(question, writing=Writing.TRANSLATION, language=language or "English")
+    restates = language and source and _RESTATES.search(instruction)
+    if _TRANSLATES.search(instruction) or (restates and not layout.field("review|question")):
+        source = _text_to_translate(layout) or source
+        return replace(
+            question, writing=Writing.TRANSLATION, language=language or "English", source=source
+        )
     if copied := _route_copying(question, layout):
         return copied
     asked = layout.field("question|inquiry") or (
@@ -89,12 +97,20 @@ def route_open(text: str, layout: Layout) -> Question:
 
 def _route_copying(question: Question, layout: Layout) -> Question | None:
     instruction = layout.instruction
-    target = layout.field("aspect|entity|type|attribute|label") or layout.quote_near(_TYPE_BEFORE)
-    if not target and len(layout.passages) > 1 and layout.quotes:
-        shortest = min(layout.quotes, key=len)
+    named_source = layout.quote_near(rf"\b(?:query|title|search|text)[ :]+{QUOTED}")
+    target = (
+        layout.field("aspect|entity|attribute|label")
+        or layout.quote_near(_TYPE_BEFORE)
+        or layout.field("type")
+    )
+    if not target and len(layout.passages) > 1:
+        shortest = min(
+            (quote for quote in layout.quotes if quote != named_source), key=len, default=""
+        )
         target = shortest if len(shortest.split()) <= _SHORT_NAME_WORDS else ""
     others = [passage for passage in layout.passages if passage != target]
-    source = layout.field("review|query|text") or max(others, key=len, default=question.source)
+    longest = max(others, key=len, default=question.source)
+    source = layout.field("(?:review|query|text)$") or named_source or longest
     if not source or layout.field("question|inquiry"):
         return None
     copies = _COPIES.search(instruction)
@@ -114,7 +130,11 @@ def _route_copying(question: Question, layout: Layout) -> Question | None:
     in_a_title = (
         re.search(r"\b(?:query|title|search)", instruction, re.I) and len(layout.quotes) > 1
     )
-    asks_for_value = (copies and (attribute or target)) or (target and in_a_title)
+    asks_for_value = (
+        (copies and (attribute or target))
+        or (target and in_a_title)
+        or (attribute and named_source)
+    )
     if names_entity or (asks_for_value and len(source) <= _LONGEST_TITLE):
         wanted = target or (attribute[1] if attribute else "")
         return replace(question, kind=Kind.ENTITIES, source=source, target=wanted)
@@ -124,15 +144,29 @@ def _route_copying(question: Question, layout: Layout) -> Question | None:
 
 
 def _target_language(layout: Layout) -> str | None:
-    """The language after "into" or the like, or else the last one named."""
-    words = f"{layout.instruction} to {layout.field('language')}"
+    """One that a field gives, or the one after "into" or the like, or else the last one named."""
+    words = f"{layout.instruction} into {layout.field('^(?!source|original).*language')}"
     named = list(_LANGUAGE.finditer(words))
-    towards = [
-        found
-        for found in named
-        if _TOWARDS.search(words[max(0, found.start() - 16) : found.start()])
-    ]
-    return (towards or named)[-1].lastgroup if named else None
+    for cue in _TOWARDS:
+        for found in reversed(named):
+            if cue.search(words[max(0, found.start() - 16) : found.start()]):
+                return found.lastgroup
+    if _TRANSLATES.search(words) and (
+        unlisted := re.search(r"\b(?:into|to) ([A-Z][a-z]+)\b", words)
+    ):
+        return unlisted[1]
+    return named[-1].lastgroup if named else None
+
+
+def _text_to_translate(layout: Layout) -> str:
+    """The field that the instruction names; a field of no usual name is a title with a colon in it."""
+    fields = [(name, value) for name, value in layout.fields if "language" not in name]
+    named = [value for name, value in fields if name.split()[-1] in layout.instruction.lower()]
+    if named or layout.quotes or not fields:
+        return max(named or layout.quotes, key=len, default="")
+    return layout.field("title|text|name|sent|input|source$|descr|product|review") or _after_colon(
+        layout.stem
+    )
 
 
 def _after_colon(stem: str) -> str:

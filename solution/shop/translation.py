@@ -46,7 +46,9 @@ def _is_fixed(term: str, source: str) -> bool:
     """A number, a model code, or a name spelt as only brands are: DEWALT, iPhone."""
     if re.fullmatch(r"\d+(?:st|nd|rd|th)", term):
         return False
-    in_capitals = term.isupper() and len(term) > 2 and not source.isupper()
+    # Later in a title, capitals are as often shouting, as in FREE SHIPPING.
+    is_brand = term.isupper() and source.startswith(term) and term != "NEW"
+    in_capitals = is_brand and len(term) > 2 and not source.isupper()
     return any(map(str.isdigit, term)) or in_capitals or bool(re.search(r"[a-z][A-Z]", term))
 
 

@@ -53,10 +53,20 @@ class Amount:
 
 
 def amounts_in(text: str) -> list[Amount]:
-    amounts = []
+    amounts: list[Amount] = []
     for number in _NUMBER.finditer(text):
         unit, length = unit_at(text, number.end())
-        amounts.append(Amount(_as_float(number[0]), unit, number.start(), number.end() + length))
+        value, start = _as_float(number[0]), number.start()
+        if (
+            "/" in number[0]
+            and value < 1
+            and amounts
+            and text[amounts[-1].end : start] in (" ", "-")
+            and not amounts[-1].unit
+        ):
+            whole = amounts.pop()  # as in "2 1/2 lb"
+            value, start = whole.value + value, whole.start
+        amounts.append(Amount(value, unit, start, number.end() + length))
     return amounts
 
 
