@@ -18,6 +18,7 @@ def solved(stem, options):
         ("Convert -40 Fahrenheit to Celsius.", "-40", ["40", "4.4"]),
         ("Convert 2 Terabytes to Gigabytes.", "2048", ["200", "512"]),
         ("Convert 2.2 Atmospheres to Bars.", "2.23", ["22", "1.1"]),
+        ("Convert 1 1/2 feet to inches.", "18", ["6", "12"]),
         ("How many ounces are in 2.5 pounds?", "40", ["32", "25"]),
         (
             "What is the total weight of 'Oat Bars 1.4 Ounce, 12 Count (Pack of 3)'?",
@@ -66,6 +67,11 @@ def test_exact_answers(stem, right, wrong):
         ("Convert 1 meter to feet.", ["3.2", "3.36"]),
         ("Convert 9**9**9 meters to __import__('os').", ["1", "2"]),
         ("What is the total weight of 'Rice'?", ["1 lb", "2 lb"]),
+        ("Which is NOT equal to 1 kilogram?", ["1000 grams", "100 grams"]),
+        ("What is half the total weight of 'Rice 2 lb, Pack of 3'?", ["6 lb", "3 lb"]),
+        ("What is the total weight of 'Rice 2 lb, Twin Pack'?", ["2 lb", "4 lb"]),
+        ("How many socks are in 'Socks, 6 Pairs'?", ["6", "12"]),
+        ("How many boxes are in 'Tissues, 4 Boxes, 120 Count'?", ["4", "480"]),
         ("Which size suits a 5 inch phone?", ["small", "large"]),
     ],
 )

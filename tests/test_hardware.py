@@ -83,7 +83,7 @@ def test_a_4_bit_model_gets_a_replica_on_each_card(monkeypatch, quantisation):
 
 def test_a_model_too_large_for_a_card_is_split(monkeypatch):
     assert cards_of_replicas(monkeypatch, model=model(None)) == ["0,1", "2,3"]
-    assert plan(model(model_type="gemma3")).dtype == "float32"
+    assert plan(model(None, model_type="gemma3")).dtype == "float32"
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,8 @@ def test_a_model_too_large_for_a_card_is_split(monkeypatch):
         ({}, {"tensor_parallel": 3}, "28 attention heads.*use 1 or 2 or 4"),
         ({"intermediate_size": 128 * 37}, {"tensor_parallel": 2}, "128-weight groups"),
         ({}, {"dtype": "bfloat16"}, "no bfloat16"),
+        ({}, {"dtype": "float32"}, "no quantised kernels: leave --dtype out"),
+        ({"model_type": "gemma3"}, {}, "no quantised kernels: use another model"),
         ({"num_hidden_layers": 900}, {}, "does not fit"),
         ({"quantisation": GPTQ | {"desc_act": True}}, {}, "desc_act=true"),
         ({"quantisation": GPTQ | {"sym": False}}, {}, "sym=false"),

@@ -4,10 +4,12 @@ import json
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
 from solution.engine.contract import (
     Deadline,
+    EngineLostError,
     EngineSpec,
     GenerateRequest,
     Message,
@@ -74,8 +76,8 @@ def test_vllm_picks_as_transformers_does():
     assert summary("vllm")["status"]["ok"] == len(rows)
 
 
-def test_inside_vllm_token_counts_aborts_and_adapters():
-    from solution.engine.vllm_backend import VllmEngine
+def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
+    from solution.engine import vllm_backend
 
     train = [
         "train",
@@ -91,7 +93,7 @@ def test_inside_vllm_token_counts_aborts_and_adapters():
         0.003,
     ]
     subprocess.run([ROOT / ".venv/bin/shoptalk", *map(str, train), "--out", "adapter"], check=True)
-    engine = VllmEngine(
+    engine = vllm_backend.VllmEngine(
         EngineSpec(
             "vllm",
             SMALL_MODEL,
@@ -129,6 +131,15 @@ def test_inside_vllm_token_counts_aborts_and_adapters():
         counting = Prompt((Message("user", "Count."),), "1, 2, 3, 4, 5, 6,")
         assert engine.generate([GenerateRequest(counting, 500)], Deadline.after(1))[0].timed_out
         wait_until(lambda: not engine._llm.output_processor.has_unfinished_requests(), 2)
+
+        monkeypatch.setattr(vllm_backend, "_HUNG_SECONDS", 1)
+        [core] = [child for child in psutil.Process().children() if "EngineCor" in child.name()]
+        core.suspend()
+        try:
+            with pytest.raises(EngineLostError):
+                engine.score([request], Deadline.after(2))
+        finally:
+            core.resume()
     finally:
         engine._llm.shutdown()
 

@@ -39,6 +39,7 @@ EIGHT = FIVE + "\n6. fork\n7. bowl\n8. pan"
             list(range(1, 9)),
         ),
         (f"Summarise the product.\nFeatures:\n{FIVE}\nOutput:", "generation", []),
+        (f"Explain how to arrange this set.\nFeatures:\n{FIVE}", "generation", []),
         (f"Translate into German.\nDescription:\n{EIGHT}", "generation", []),
         ("Explain the category 'Vanilla Extract Brand Entity'.", "generation", []),
         (

@@ -9,6 +9,7 @@ import pytest
 from models.user_config import UserModel
 from solution.engine import contract
 from solution.runs.pacing import Budget, Effort
+from tests.fake_server import FakeServer
 from tests.support import (
     Script,
     choice,
@@ -121,6 +122,24 @@ def test_what_changes_answers_is_refused_and_named(questions):
     assert "contents of --examples" in refusal(*arguments)
     write_lines(questions, [choice()])
     assert "the input differs" in refusal(*arguments)
+
+
+def test_new_weights_in_the_same_folder_are_another_model(questions):
+    Path("model").mkdir()
+    Script.of("model/script")
+    arguments = ("shop", questions, *Script(Path("model")).flags, "--out", "out")
+    for limit in (1, 2):
+        Path("model/model.safetensors").write_bytes(b"first")
+        shoptalk(*arguments, "--limit", limit)
+    Path("model/model.safetensors").write_bytes(b"other")
+    assert "contents of --model" in refusal(*arguments)
+
+
+def test_an_unnamed_model_is_known_by_its_server(questions):
+    arguments = ("shop", questions, "--encoder", "none", "--out", "out", "--base-url")
+    with FakeServer() as first, FakeServer() as second:
+        shoptalk(*arguments, first.url, "--limit", 1)
+        assert f"the one at {first.url}" in refusal(*arguments, second.url)
 
 
 def test_a_finished_run_loads_no_model_and_the_default_folder_is_found_again(questions):

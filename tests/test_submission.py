@@ -66,6 +66,18 @@ def test_a_bundle_that_answers_otherwise_is_refused():
     )
 
 
+def test_a_rehearsal_of_nothing_but_fallbacks_is_refused():
+    flags = (*scripted_flags(seconds=600), "--deadline", 0.5, "--limit", 3)
+    assert "answered nothing in time" in refusal("submit", "--track", "all-around", *flags, code=1)
+
+
+def test_a_bundle_with_an_adapter_requires_peft():
+    Path("adapter").mkdir()
+    Path("adapter/adapter_config.json").write_text("{}")
+    shoptalk("submit", "--track", "all-around", *scripted_flags(), "--adapter", "adapter")
+    assert Path("bundle/requirements.txt").read_text().splitlines()[-1].startswith("peft==")
+
+
 def test_a_bundle_over_the_phases_size_is_refused_before_it_is_written():
     flags = scripted_flags()
     with Path("model/weights.safetensors").open("wb") as sparse:

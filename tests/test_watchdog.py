@@ -88,6 +88,13 @@ def test_replicas_share_the_work_and_cover_for_a_dead_one():
     assert (outputs(), summary()["status"]["ok"]) == (["2"] * 60, 60)
 
 
+def test_long_questions_keep_every_replica_busy():
+    script = Script.of(seconds=0.5)
+    rows = [choice(f"Fruit {n}? " + "word " * 2000) for n in range(12)]
+    script.run("shop", write_lines("in.jsonl", rows), "--replicas", 2)
+    assert len(set(script.logged("pid"))) == 2
+
+
 def test_both_evaluator_interfaces_and_a_hang_between_them(caplog):
     model = UserModel(**Script.of().settings, deadline=2)
     prompts = [choice(stem)["input_field"] for stem in ("Fruit?", "HANG")]

@@ -81,6 +81,7 @@ class Capabilities:
     concurrency: int = 1  # calls that may be in flight at once
     constrains: bool = False
     continues_text: bool = True  # takes plain documents and prefills as they are
+    replicas: int = 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,6 +106,11 @@ def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan
             "or run `shoptalk quantize` on the original model"
         )
     dtype = _dtype(spec, shape, cards)
+    if spec.backend == "vllm" and cards and shape.quantisation and dtype == "float32":
+        mend = "leave --dtype out" if spec.dtype else "use another model, or its unquantised build"
+        raise InputError(
+            f"{spec.model} would run in float32, for which vLLM has no quantised kernels: {mend}"
+        )
     possible = [ways for ways in range(1, max(len(cards), 1) + 1) if not shape.split_fault(ways)]
     if spec.tensor_parallel and spec.tensor_parallel not in possible:
         cause = shape.split_fault(spec.tensor_parallel) or f"this machine has {len(cards)} cards"

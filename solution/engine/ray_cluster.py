@@ -26,6 +26,7 @@ from solution.errors import InputError, ShoptalkError, first_line, import_extra
 from solution.resources import PACKAGE
 
 _POLL_SECONDS = 0.25
+_SILENT_SECONDS = 3.0
 _UNPLACED_SECONDS = 300.0
 _ACTOR_THREADS = 72
 
@@ -91,6 +92,7 @@ class _RemoteReplica:
         self._ray, self._actor = ray, actor
         self._ready, self._closed = threading.Event(), threading.Event()
         self._failure: ShoptalkError | None = None
+        self._is_silent = False
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
 
@@ -117,7 +119,7 @@ class _RemoteReplica:
             while not self._ray.wait([reply], timeout=min(_POLL_SECONDS, deadline.left))[0]:
                 if deadline.passed:
                     raise EngineTimeoutError("the replica did not answer by the deadline")
-                if not self._ready.is_set():
+                if self._is_silent:
                     raise EngineLostError("a replica's node stopped answering")
             result = self._ray.get(reply)
         except self._ray.exceptions.RayError as error:
@@ -135,12 +137,13 @@ class _RemoteReplica:
             asked = asked or self._actor.state.remote()
             state = None
             try:
-                state = self._ray.get(asked, timeout=3)
+                state = self._ray.get(asked, timeout=_SILENT_SECONDS)
                 asked, heard = None, time.monotonic()
             except self._ray.exceptions.GetTimeoutError:
                 pass
             except self._ray.exceptions.RayError:
                 asked = None
+            self._is_silent = time.monotonic() - heard > _SILENT_SECONDS
             if isinstance(state, Capabilities):
                 self.capabilities = state
                 self._ready.set()

@@ -36,9 +36,8 @@ class ReplicaPool:
     def capabilities(self) -> Capabilities:
         while self._capabilities is None:
             self.wait_ready()
-        return replace(
-            self._capabilities, concurrency=self._capabilities.concurrency * len(self._busy)
-        )
+        one, count = self._capabilities, len(self._busy)
+        return replace(one, concurrency=one.concurrency * count, replicas=count)
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
         return self._call("generate", requests, deadline)

@@ -19,7 +19,7 @@ from solution.templates import Templates
 _SECONDS = 300.0
 _OVERFLOW = (
     "its numbers probably overflow in float16, as some GPTQ checkpoints do: "
-    "use the AWQ build of the model, or --dtype float32"
+    "use the AWQ build of the model, or if it is unquantised --dtype float32"
 )
 
 

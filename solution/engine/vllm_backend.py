@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import os
+import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -14,6 +15,7 @@ from solution.engine.contract import (
     Capabilities,
     Deadline,
     EngineError,
+    EngineLostError,
     EngineSpec,
     EngineTimeoutError,
     GenerateRequest,
@@ -38,6 +40,7 @@ _ENVIRONMENT = {
 _CONCURRENCY = 32
 _MOST_LABEL_IDS = 128
 _SHORT_CONTINUATION = 3
+_HUNG_SECONDS = 60.0
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 
 
@@ -90,6 +93,7 @@ class VllmEngine:
         # One token is kept free, because even scoring has to generate one.
         self._prompts = PromptTokeniser(self._llm.get_tokenizer(), plan.context_length - 1)
         self._numbers = itertools.count()
+        self._silent_since: float | None = None
         self.capabilities = Capabilities(
             Scoring.REREAD, plan.context_length, _CONCURRENCY, constrains=True
         )
@@ -103,7 +107,13 @@ class VllmEngine:
                 asyncio.wait_for(together(map(self._score, requests)), deadline.left)
             )
         except TimeoutError:
+            self._refuse_if_hung()
             raise EngineTimeoutError("the prompt could not be read by the deadline") from None
+
+    def _refuse_if_hung(self) -> None:
+        """vLLM computes in a process of its own, so this one keeps its deadlines when that hangs."""
+        if self._silent_since and time.monotonic() - self._silent_since > _HUNG_SECONDS:
+            raise EngineLostError("vLLM stopped answering")
 
     async def _generate(self, request: GenerateRequest, deadline: Deadline) -> Generation:
         from vllm.sampling_params import StructuredOutputsParams
@@ -129,6 +139,7 @@ class VllmEngine:
                     for completion in output.outputs:
                         texts[completion.index] = completion.text
         except TimeoutError:
+            self._refuse_if_hung()
             timed_out = True
         return Generation(tuple(texts) * (request.count // copies), prompt.shortened, timed_out)
 
@@ -187,10 +198,12 @@ class VllmEngine:
                 self._vllm.TokensPrompt(prompt_token_ids=list(ids)),
                 str(next(self._numbers)),
             )
+            self._silent_since = self._silent_since or time.monotonic()
             async with aclosing(
                 self._llm.generate(prompt, sampling, name, lora_request=self._adapter)
             ) as outputs:
                 async for output in outputs:
+                    self._silent_since = None
                     yield output
         except Exception as error:
             if self._llm.errored:

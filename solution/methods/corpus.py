@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from solution.errors import InputError, ShoptalkError
 from solution.files.stored import read_versioned, sha256_of, write_json
+from solution.methods.sampling import reservoir
 from solution.methods.words import words_of
 from solution.notices import log
 
@@ -110,10 +111,8 @@ def _build(folder: Path, pairs: Iterable[Pair]) -> int:
     folder.mkdir()
     # One thread keeps documents in order, so that ties in a search fall the same way each build.
     writer = tantivy.Index(schema.build(), path=str(folder)).writer(_WRITER_BYTES, num_threads=1)
-    chance = random.Random(0)
-    sample: list[bytes] = []
-    count = 0
-    for count, pair in enumerate(pairs, 1):
+
+    def add(pair: Pair) -> bytes:
         stored = orjson.dumps([pair.prompt, pair.reply, pair.label])
         document = tantivy.Document()
         prefix = "" if pair.label is None else f"{pair.label}:"
@@ -121,10 +120,10 @@ def _build(folder: Path, pairs: Iterable[Pair]) -> int:
         document.add_text("reply", prefix + f" {prefix}".join(search_terms(pair.reply)))
         document.add_bytes("pair", stored)
         writer.add_document(document)
-        if len(sample) < _SAMPLED_PAIRS:
-            sample.append(stored)
-        elif (place := chance.randrange(count)) < _SAMPLED_PAIRS:
-            sample[place] = stored
+        return stored
+
+    chance = random.Random(0)
+    sample, count = reservoir(map(add, pairs), _SAMPLED_PAIRS, chance)
     writer.commit()
     writer.wait_merging_threads()
     chance.shuffle(sample)

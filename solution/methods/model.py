@@ -11,6 +11,7 @@ from solution.engine.contract import (
     Deadline,
     Engine,
     EngineError,
+    EngineTimeoutError,
     GenerateRequest,
     Prompt,
     ScoreRequest,
@@ -41,7 +42,9 @@ class Model:
     def score(self, requests: Sequence[ScoreRequest]) -> list[Scores]:
         results = self.engine.score(requests, self.deadline)
         if any(math.isnan(value) for scores in results for value in scores.logprobs):
-            raise EngineError("the model's scores are NaN; try --dtype float32 or an AWQ build")
+            raise EngineError(
+                "the model's scores are NaN; try an AWQ build, or if unquantised --dtype float32"
+            )
         self.answered_calls.append("score")
         if any(scores.shortened for scores in results):
             self.marks.add(SHORTENED)
@@ -53,6 +56,8 @@ class Model:
         seed = zlib.crc32(f"{self.seed} {prompt.as_text()}".encode(errors="replace")) >> 1
         request = GenerateRequest(prompt, max_tokens, seed=seed, **options)
         [generation] = self.engine.generate([request], self.deadline)
+        if generation.timed_out and not any(generation.texts):
+            raise EngineTimeoutError("the model wrote nothing by the deadline")
         self.answered_calls.append("generate")
         if generation.shortened:
             self.marks.add(SHORTENED)

@@ -12,11 +12,14 @@ import orjson
 
 from solution import __version__
 from solution.engine.contract import EngineSpec
+from solution.engine.launch import SERVERS_OWN_MODEL
 from solution.files.stored import sha256_of
 from solution.settings import Settings
 
 FORMAT = 1
 _LIBRARIES = ("torch", "transformers", "sentence-transformers", "vllm", "peft", "sacrebleu", "nltk")
+_WEIGHT_SUFFIXES = (".safetensors", ".bin")
+_PROBES, _PROBE_BYTES = 256, 4096
 
 Manifest = dict[str, Any]
 
@@ -35,9 +38,28 @@ def describe_run(task: str, source: Path, settings: Settings, spec: EngineSpec |
         "settings": values,
         "input": str(source),
         "input_sha256": sha256_of(source),
-        "drew_on": settings.digests(),
+        "drew_on": settings.digests() | (_behind_the_name(spec) if spec else {}),
         "versions": library_versions(),
     }
+
+
+def _behind_the_name(spec: EngineSpec) -> dict[str, list[str]]:
+    """What tells one model from another where the name does not: its server, or its weights."""
+    if spec.backend == "openai":
+        is_unnamed = spec.model == SERVERS_OWN_MODEL
+        return {"model": [without_credentials(spec.base_url or "")]} if is_unnamed else {}
+    weights = sorted(path for path in Path(spec.model).glob("*") if path.suffix in _WEIGHT_SUFFIXES)
+    return {"model": [_fingerprint(path) for path in weights]} if weights else {}
+
+
+def _fingerprint(path: Path) -> str:
+    """A digest of blocks spread through a file, because weights take minutes to read whole."""
+    digest, size = hashlib.sha256(), path.stat().st_size
+    with path.open("rb") as file:
+        for probe in range(_PROBES):
+            file.seek(size * probe // _PROBES)
+            digest.update(file.read(_PROBE_BYTES))
+    return digest.hexdigest()
 
 
 def without_credentials(url: str) -> str:
@@ -63,6 +85,8 @@ def differences(stored: Manifest, wanted: Manifest, settings: type[Settings]) ->
         flag = f"--{name.replace('_', '-')}"
         if name == "input":
             found.append(f"the input differs from {stored['input']} as it was (another SHA-256)")
+        elif name == "model" and stored["model"] == wanted["model"] == SERVERS_OWN_MODEL:
+            found.append(f"the model was the one at {before[name][0]}")
         elif stored["settings"].get(name) == wanted["settings"][name]:
             found.append(f"the contents of {flag} differ")
         else:

@@ -60,14 +60,14 @@ class Budget:
 
 
 class TokenWindow:
-    """How many tokens may be in flight. It grows while samples finish early, and halves if not."""
+    """The tokens that a replica may have in flight: more while samples finish early, else half."""
 
     def __init__(self) -> None:
         self._allowed = 1024.0
         self._in_flight = 0
 
     def has_room(self, tokens: int) -> bool:
-        return self._in_flight == 0 or self._in_flight + tokens <= self._allowed
+        return self._in_flight + tokens <= self._allowed
 
     def enter(self, tokens: int) -> None:
         self._in_flight += tokens

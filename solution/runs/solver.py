@@ -48,7 +48,8 @@ class Solver(Generic[Question]):
         self, questions: Iterable[tuple[int, Question]], *, patient: bool = True
     ) -> Iterator[Prediction]:
         """Predictions as they finish. If `patient`, a restart is waited out between samples."""
-        concurrency = self.engine.capabilities.concurrency
+        capabilities = self.engine.capabilities
+        concurrency, replicas = capabilities.concurrency, capabilities.replicas
         if concurrency == 1:
             for number, question in questions:
                 self._wait_for_engine(patient)
@@ -58,8 +59,10 @@ class Solver(Generic[Question]):
         pool = ThreadPoolExecutor(concurrency)
         try:
             for number, question in questions:
-                tokens = len(str(question)) // 3
-                while len(running) >= concurrency or not self._window.has_room(tokens):
+                tokens = len(str(question)) // (3 * replicas)
+                while len(running) >= concurrency or (
+                    len(running) >= replicas and not self._window.has_room(tokens)
+                ):
                     yield from self._collect(running)
                 self._wait_for_engine(patient)
                 self._window.enter(tokens)
@@ -128,7 +131,7 @@ class Solver(Generic[Question]):
             marks.add(BUDGET)
         elapsed = time.monotonic() - started
         if self.budget:
-            self.budget.record(Effort.CHEAP, cheap_seconds)
+            self.budget.record(Effort.CHEAP, cheap_seconds / sharing)
             if effort is not Effort.CHEAP:
                 self.budget.record(effort, elapsed / sharing)
         details = {**answer.details, **failure, "model_calls": len(model.answered_calls)}

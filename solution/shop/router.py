@@ -14,7 +14,7 @@ from solution.shop.router_open import route_open
 
 _RANKED_ITEMS = 5
 _ORDERS = re.compile(
-    r"permut|\b(?:re-?)?(?:rank|sort(?!s? of)|arrang)|starting (?:with|from) the (?:most|best)|which next|\b(?:re-?)order|\bin (?:\w+ )?order (?!to)|\border(?:ing)? "
+    r"permut|(?<!how to )\b(?:re-?)?(?:rank|sort(?!s? of)|arrang)|starting (?:with|from) the (?:most|best)|which next|\b(?:re-?)order|\bin (?:\w+ )?order (?!to)|\border(?:ing)? "
     r"(?:the|these|them|all)|(?:most|best|highest)\b.{0,40}\bto (?:the )?(?:least|worst|lowest)|"
     r"(?:best|most \w+|closest)(?: \w+)? first|prioriti[sz]e|\bordn|\bordena|\bordina|\bclassez|\btriez|並べ|順",
     re.I,

@@ -10,6 +10,7 @@ from solution.engine.hub import load_pretrained
 from solution.errors import InputError
 from solution.files.stored import refuse_other_files, write_json
 from solution.resources import PACKAGE, SHIPPED
+from solution.runs.manifest import library_versions
 from solution.settings import Settings
 from solution.submission.config import CONFIG_NAME
 from solution.submission.tracks import Track
@@ -87,6 +88,9 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
             "run `shoptalk quantize`, or choose a smaller model"
         )
     _replace_contents(out, files)
+    if settings.adapter and settings.backend != "vllm" and (peft := library_versions().get("peft")):
+        with (out / "requirements.txt").open("a") as requirements:
+            print(f"peft=={peft}", file=requirements)
     _write_descriptions(out, entry, stored)
     return size
 

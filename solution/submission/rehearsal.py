@@ -49,6 +49,12 @@ def rehearse(bundle: Path, family: AnyFamily, questions: Path, settings: Setting
         )
         if result.engine_failure:
             raise ShoptalkError(f"the local run failed: {result.engine_failure}")
+        late = [p for p in result.predictions if p.status == "timeout"]
+        if late and not any(p.details.get("model_calls") for p in result.predictions):
+            raise ShoptalkError(
+                "the model answered nothing in time, so the rehearsal would prove nothing; "
+                "rehearse on a faster machine, or choose a smaller model"
+            )
         samples = RunFolder(result.folder).samples()
         rows = [
             _evaluator_row(samples[prediction.id], prediction) for prediction in result.predictions

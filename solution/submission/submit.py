@@ -111,6 +111,7 @@ def _findings(entry: Entry, rehearsal: Rehearsal) -> list[tuple[str, object]]:
     count, track = len(rehearsal.outputs), entry.track
     findings: list[tuple[str, object]] = [
         ("answers that match a local run", f"{count - len(rehearsal.differing)} of {count}"),
+        ("late or failed in the local run", sum(p.status != "ok" for p in rehearsal.local)),
         ("loading, seconds", rehearsal.load_seconds),
         ("seconds for a question, on this machine", rehearsal.seconds_a_question),
         ("the track's limit, minutes", track.minutes),

@@ -14,6 +14,7 @@ from solution.emotion.labels import NAMES
 from solution.errors import InputError
 from solution.files.stored import refuse_other_files
 from solution.methods.encoder import Vector
+from solution.methods.sampling import reservoir
 from solution.notices import say_once
 from solution.runs.scorecard import Table
 from solution.settings import Settings
@@ -58,16 +59,8 @@ def train_emotion(source: Path, out: Path, settings: Settings) -> Table:
 
 
 def _sampled(source: Path, most: int, seed: int) -> tuple[list[str], Any]:
-    chance = random.Random(seed)
-    kept: list[tuple[str, int]] = []
-    count = 0
-    for count, row in enumerate(
-        ((p.post, p.label) for p in read_texts(source) if p.label is not None), 1
-    ):
-        if len(kept) < most:
-            kept.append(row)
-        elif (place := chance.randrange(count)) < most:
-            kept[place] = row
+    labelled = ((p.post, p.label) for p in read_texts(source) if p.label is not None)
+    kept, count = reservoir(labelled, most, random.Random(seed))
     if count > most:
         say_once(f"training on a random {most:,} of {count:,} texts; --limit changes that")
     return [text for text, _ in kept], np.array([label for _, label in kept])
