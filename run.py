@@ -1,6 +1,6 @@
 """The `shoptalk` command, from a checkout."""
 
-from solution.cli.app import main
+from solution.cli import main
 
 if __name__ == "__main__":
     main()

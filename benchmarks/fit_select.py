@@ -20,7 +20,7 @@ from solution.multiturn.selecting import WEIGHTS_FILE
 from solution.multiturn.task import SelectSettings
 from solution.settings import MULTILINGUAL_ENCODER
 
-HELD_OUT = 1500
+HELD_OUT = 3000
 CANDIDATES = 10
 
 

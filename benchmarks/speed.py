@@ -139,7 +139,7 @@ def main() -> None:
         return
     ours = [
         "-c",
-        "from solution.cli.app import main; main()",
+        "from solution.cli import main; main()",
         "shop",
         file,
         "--backend",

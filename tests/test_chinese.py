@@ -122,7 +122,7 @@ def test_an_index_is_built_once():
         for out in "ab"
     ]
     assert ["indexing" in note for note in notes] == [True, False]
-    assert outputs("a")[:2] == [0, 1]
+    assert outputs("a") == outputs("b")
 
 
 def test_select_trusts_a_model_that_knows_chinese():

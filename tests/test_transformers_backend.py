@@ -5,6 +5,7 @@ import transformers
 from solution.engine.contract import Deadline, Message, Prompt
 from solution.engine.cpu_speedups import speed_up
 from solution.engine.hub import load_pretrained
+from solution.engine.lookup_decoding import greedy_tokens
 from solution.engine.packing import batches_by_length
 from solution.engine.tokenising import PromptTokeniser
 from solution.engine.torch_model import best_dtype
@@ -93,6 +94,21 @@ def test_quick_decoding_gives_the_same_logits():
     before = model.generate(prompt, **options).logits
     speed_up(model)
     torch.testing.assert_close(model.generate(prompt, **options).logits, before)
+
+
+@pytest.mark.parametrize("quick", [False, True])
+@torch.inference_mode()
+def test_guessing_ahead_writes_the_same_tokens_in_fewer_steps(quick):
+    model, prompt = tiny_model("llama"), (*range(3, 40), *range(3, 9))
+    written = model.generate(torch.tensor([prompt]), max_new_tokens=120, eos_token_id=None)
+    if quick:
+        speed_up(model)
+    reader, steps = TorchReader(model), []
+    cache = reader.cache_of(prompt[:-1], 0, FOREVER)
+    model.register_forward_hook(lambda *_: steps.append(1))
+    tokens = list(greedy_tokens(reader, cache, prompt, 120))
+    assert tokens == written[0, len(prompt) :].tolist()
+    assert len(steps) < 100
 
 
 def test_float16_where_bfloat16_is_missing(monkeypatch):

@@ -36,7 +36,7 @@ def shoptalk(
         tasks.run_and_show(SHOP, SAMPLES / "shop.jsonl", ShopSettings.load())
 
 
-def main() -> None:
+def run_command() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that know only ASCII
     log.addHandler(NoticeHandler())

@@ -14,6 +14,8 @@ from typing import Any
 _STANDARD_ERROR = 2
 # oneDNN keeps a kernel for each of 1,024 shapes by default, and every prompt length is a new shape.
 _LEAN_MEMORY = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96", "LRU_CACHE_CAPACITY": "96"}
+# glibc would hand each large tensor back to the kernel, and fault it in again for the next layer.
+_REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 # Not multiprocessing's own start, which would run the caller's main script a second time.
 _START = "from solution.engine.worker import main; main()"
 
@@ -26,7 +28,13 @@ class WorkerProcess:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, str(far_end.fileno()), str(lifeline)],
             pass_fds=(far_end.fileno(), lifeline),
-            env={**_LEAN_MEMORY, **os.environ, "PYTHONPATH": search_path, **environment},
+            env={
+                **_LEAN_MEMORY,
+                **_REUSED_MEMORY,
+                **os.environ,
+                "PYTHONPATH": search_path,
+                **environment,
+            },
             stdin=subprocess.DEVNULL,
             stdout=_STANDARD_ERROR,
             start_new_session=True,

@@ -88,6 +88,11 @@ class TorchReader:
                         scores[at] = sum(row[step, token].item() for step, token in enumerate(ids))
         return scores
 
+    def next_tokens(self, ids: Sequence[int], cache: Any) -> list[int]:
+        """The likeliest token after each of `ids`, which are added to the cache."""
+        logits = self._forward([ids], Deadline.after(float("inf")), cache)
+        return list(logits[0].float().argmax(-1).tolist())
+
     def _read_on(self, cache: Any, ids: Ids, deadline: Deadline) -> None:
         for start in range(cache.get_seq_length(), len(ids), self.step_tokens):
             step = ids[start : start + self.step_tokens]

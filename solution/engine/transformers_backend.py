@@ -20,6 +20,7 @@ from solution.engine.contract import (
     Scoring,
 )
 from solution.engine.hub import load_pretrained, quieten_libraries
+from solution.engine.lookup_decoding import greedy_tokens
 from solution.engine.packing import batches_by_length
 from solution.engine.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
 from solution.engine.torch_model import load_causal_model
@@ -105,6 +106,8 @@ class TransformersEngine:
             options.update(do_sample=True, top_k=0, logits_processor=[_Nucleus(request)])
         if len(prompts) == 1 and width > 1 and width + new_tokens <= self._reader.packs_up_to:
             cache = self._reader.cache_of(rows[0][:-1], prompts[0].shared, deadline)
+            if not request.temperature:
+                return [self._write_greedily(request, prompts[0], new_tokens, cache, deadline)]
             cache.batch_repeat_interleave(copies)
             options[self._reader.cache_argument] = cache
         pad, device = self._model.generation_config.pad_token_id, self._model.device
@@ -126,6 +129,29 @@ class TransformersEngine:
             )
             for at, prompt in enumerate(prompts)
         ]
+
+    def _write_greedily(
+        self,
+        request: GenerateRequest,
+        prompt: TokenisedPrompt,
+        most: int,
+        cache: Any,
+        deadline: Deadline,
+    ) -> Generation:
+        ends = self._model.generation_config.eos_token_id or ()
+        written: list[int] = []
+        text, timed_out = "", False
+        for token in greedy_tokens(self._reader, cache, prompt.ids, most):
+            if token in ends:
+                break
+            written.append(token)
+            text = self._tokenizer.decode(written, skip_special_tokens=True)
+            if len(written) == most or any(stop in text for stop in request.stop):
+                break
+            if timed_out := deadline.passed:
+                break
+        texts = (cut_at_stop(text, request.stop),) * request.count
+        return Generation(texts, prompt.shortened, timed_out)
 
     def _neutral_generation_config(self) -> GenerationConfig:
         """Publishers' sampling defaults would make this back end write unlike the others."""

@@ -2,42 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from solution.methods.corpus import Corpus
 from solution.methods.encoder import Encoder, Vector
 from solution.methods.fusion import Signals
+from solution.multiturn.habits import Habits
 
 _NEIGHBOURS = 30
 _NEIGHBOURS_OF_A_CANDIDATE = 10
 _CHARACTERS = 300
 _WHITENING_REPLIES = 2000
-_HASHED_FEATURES = 1 << 18
 _PUNCTUATION = re.compile(r"[^\w]")
-# Added to both the seen and the expected count of a pair of characters, so rare pairs say little.
-_SMOOTHING = 3.0
 
 
 class Matcher:
     def __init__(self, corpus: Corpus | None, encoder: Encoder | None) -> None:
-        from sklearn.feature_extraction.text import HashingVectorizer
-
         self._corpus, self._encoder = corpus, encoder
-        self._hashers = [
-            HashingVectorizer(
-                analyzer="char",
-                ngram_range=(n, n),
-                n_features=_HASHED_FEATURES,
-                binary=True,
-                norm=None,
-                alternate_sign=False,
-            )
-            for n in (1, 2)
-        ]
         pairs = corpus.sample() if corpus else []
-        self._idf = [np.ones(_HASHED_FEATURES)] * 2
+        self._habits = {length: Habits(pairs, length) for length in (1, 2)}
         self._centre: Vector | None = None
         if encoder and len(pairs) >= _WHITENING_REPLIES:
             # Chat fills a narrow cone of the encoder's space, and spreading it out sharpens cosines.
@@ -47,15 +31,6 @@ class Matcher:
                 vectors.mean(axis=0),
                 axes / np.sqrt(spreads + 0.1 * spreads.mean()),
             )
-        if pairs:
-            replies = [hasher.transform([pair.reply for pair in pairs]) for hasher in self._hashers]
-            self._idf = [
-                np.log((len(pairs) + 1) / (1 + _column_sums(matrix))) + 0.1 for matrix in replies
-            ]
-            prompts = self._hashers[0].transform([pair.prompt for pair in pairs])
-            self._together = (prompts.T @ replies[0]).tocsr()
-            self._prompt_counts = _column_sums(prompts)
-            self._reply_shares = _column_sums(replies[0]) / len(pairs)
 
     def signals(self, context: Sequence[str], candidates: Sequence[str]) -> Signals:
         candidates = [text[:_CHARACTERS] for text in candidates]
@@ -68,7 +43,8 @@ class Matcher:
         }
         signals = self._style(context, candidates)
         likeness = {
-            f"{n + 1}_grams": self._cosines(list(parts.values()), candidates, n) for n in range(2)
+            f"{length}_grams": habits.cosines(list(parts.values()), candidates)
+            for length, habits in self._habits.items()
         }
         if self._encoder:
             likeness["encoder"] = self._encoder.cosines(list(parts.values()), candidates)
@@ -88,10 +64,8 @@ class Matcher:
             likeness["encoder"].max(axis=0) if self._encoder else np.zeros(len(candidates))
         )
         if self._corpus:
-            signals |= {
-                f"association_{part}": self._association(parts[part], candidates)
-                for part in ("query", "context")
-            }
+            for habits in self._habits.values():
+                signals |= habits.signals(parts["query"], parts["context"], candidates)
             signals |= self._precedents(self._corpus, parts["query"], candidates)
         return signals
 
@@ -122,29 +96,6 @@ class Matcher:
                 )
         return signals
 
-    def _cosines(self, texts: Sequence[str], others: Sequence[str], order: int) -> Vector:
-        from sklearn.preprocessing import normalize
-
-        weighted = self._hashers[order].transform([*texts, *others])
-        weighted.data *= self._idf[order][weighted.indices]
-        unit = normalize(weighted)
-        return np.asarray((unit[: len(texts)] @ unit[len(texts) :].T).toarray())
-
-    def _association(self, prompt: str, candidates: Sequence[str]) -> Vector:
-        """Pointwise mutual information between the characters of prompts and of their replies."""
-        encoded = self._hashers[0].transform([prompt, *candidates])
-        asked, *replies = np.split(encoded.indices, encoded.indptr[1:-1])
-        said = np.unique(np.concatenate(replies))
-        seen = self._together[asked][:, said].toarray()
-        expected = np.outer(self._prompt_counts[asked], self._reply_shares[said])
-        gain = np.log((seen + _SMOOTHING) / (expected + _SMOOTHING)).sum(axis=0)
-        return np.array(
-            [
-                gain[np.searchsorted(said, r)].sum() / np.sqrt(1 + len(r) * len(asked))
-                for r in replies
-            ]
-        )
-
     def _precedents(self, corpus: Corpus, query: str, candidates: Sequence[str]) -> Signals:
         """What was said to prompts like this one, and what prompts led to replies like these."""
         replies = [pair.reply for pair in corpus.search(query, _NEIGHBOURS)] or [""]
@@ -153,14 +104,10 @@ class Matcher:
         ]
         prompts = ["".join(pair.prompt for pair in pairs) for pairs in found]
         return {
-            "like_a_precedent": self._cosines(replies, candidates, 1).max(axis=0),
-            "prompted_alike": self._cosines([query], prompts, 0)[0],
+            "like_a_precedent": self._habits[2].cosines(replies, candidates).max(axis=0),
+            "prompted_alike": self._habits[1].cosines([query], prompts)[0],
         }
 
 
 def _ending(text: str) -> str:
     return text[-1:] if _PUNCTUATION.match(text[-1:]) else ""
-
-
-def _column_sums(matrix: Any) -> Vector:
-    return np.asarray(matrix.sum(axis=0)).ravel()
