@@ -1,11 +1,15 @@
 """Things that a user should be told once, however often they happen."""
 
 import logging
-from functools import cache
+import threading
 
 log = logging.getLogger("shoptalk")
+_said: set[str] = set()
+_lock = threading.Lock()
 
 
-@cache
 def say_once(message: str) -> None:
-    log.warning(message)
+    with _lock:
+        if message not in _said:
+            _said.add(message)
+            log.warning(message)

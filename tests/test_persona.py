@@ -66,6 +66,13 @@ def test_the_sound_draft_is_picked_and_explained():
     assert "clocks" in prediction["partner_revealed"][0]
 
 
+def test_a_draft_that_recites_the_instruction_is_not_said():
+    recited = "I'm a person getting to know someone in a casual chat."
+    script = Script.of(writes=[["music", [recited, recited, recited, GOOD]]])
+    script.run("persona", write_lines("in.json", [{"turn_0": TURN}]))
+    assert predictions()[0]["output"] == GOOD
+
+
 def test_a_turn_sees_neither_its_reference_nor_a_later_turn():
     script = Script.of()
     script.run("persona", SAMPLES / "persona.json", "--limit", 1)

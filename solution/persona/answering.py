@@ -14,7 +14,7 @@ from solution.methods.pick import best_first
 from solution.methods.words import share_of
 from solution.methods.write import Draft, sample_drafts
 from solution.persona.choosing import Chooser, tidy
-from solution.persona.faults import self_disclosures
+from solution.persona.faults import recites, self_disclosures
 from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.metrics import topics_of
@@ -80,7 +80,9 @@ class PersonaAnswerer(Answerer[Turn]):
         spare = [
             Draft(tidy(text).rstrip(".") + ".", "persona") for text in grounding.statements[:2]
         ]
-        choice = self._chooser.choose(turn, written or [], spare + stock)
+        instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content
+        own = [text for text in written or [] if not recites(text, instruction)]
+        choice = self._chooser.choose(turn, own, spare + stock)
         draft = choice.draft if choice else stock[len(turn.dialogue) // 2 % len(stock)]
         details = {
             "source": draft.source,

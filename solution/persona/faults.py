@@ -12,7 +12,7 @@ from solution.persona.metrics import topics_of, word_f1
 _ASSISTANT = re.compile(
     r"\b(?:an? ai\b|language model|assistant|chat ?bot|artificial|how (?:can|may) i (?:help|assist)|"
     r"(?:here|happy|glad) to (?:help|assist)|assist you|help you with|feel free to|let me know if|"
-    r"personal (?:experiences|opinions|preferences)|i apologi[sz]e|my persona|role-?play as)|[*#<>{}\[\]_]|https?:",
+    r"personal (?:experiences|opinions|preferences)|i apologi[sz]e|my persona|responding to your|role-?play as)|[*#<>{}\[\]_]|https?:",
     re.I,
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|mine|me|we|our|im)\b", re.I)
@@ -33,6 +33,7 @@ _SLOTS = [
 _NUMBERS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6"}
 _TOO_ALIKE = 0.7
 _FEWEST_WORDS = 3
+_RECITED_WORDS = 5
 
 
 def fault_of(draft: Draft, turn: Turn) -> str | None:
@@ -53,6 +54,16 @@ def fault_of(draft: Draft, turn: Turn) -> str | None:
         if draft.source == "corpus" and _is_from_another_life(draft.text, turn)
         else None
     )
+
+
+def recites(text: str, instruction: str) -> bool:
+    """Small models sometimes say their instruction back, in the first person."""
+    return bool(_runs(text, _RECITED_WORDS) & _runs(instruction, _RECITED_WORDS))
+
+
+def _runs(text: str, length: int) -> set[tuple[str, ...]]:
+    words = words_of(text)
+    return {tuple(words[at : at + length]) for at in range(len(words) - length + 1)}
 
 
 def self_disclosures(utterances: Sequence[str]) -> list[str]:

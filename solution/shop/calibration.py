@@ -75,7 +75,7 @@ def recipes_for(model: str, adapter: Path | None, folder: Path | None) -> dict[R
     folder = folder or shipped_calibration(model, adapter)
     if folder is None:
         say_once(
-            f"{model} has no calibration, so it is trusted; a small model gains much from `train calibration`"
+            "this model has no calibration, so it is trusted; a small model gains much from `train calibration`"
         )
     else:
         calibration = Calibration.load(folder)
