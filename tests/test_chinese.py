@@ -12,6 +12,7 @@ from tests.support import (
     Script,
     outputs,
     predictions,
+    read_lines,
     refusal,
     shoptalk,
     summary,
@@ -202,3 +203,17 @@ def test_bad_input_is_named():
     assert "bad.tsv, line 2: field 'label'" in refusal("train", "emotion", "bad.tsv", "--out", "x")
     row = {"context": ["好"], "candidates": ["甲", "乙"], "answer": 2}
     assert "line 1: field 'answer'" in refusal("select", write_lines("in.jsonl", [row]))
+
+
+@pytest.mark.parametrize("line", ["{}\t你好\t{}\t\t\n", '"{}"\t"你好"\t"{}"\n', "{}.0\t你好\t{}\n"])
+def test_select_reads_tabbed_lines_as_spreadsheets_save_them(line):
+    Path("in.tsv").write_text(line.format(0, "再见") + line.format(1, "你也好"))
+    Script.of().run("select", "in.tsv")
+    assert read_lines("out/samples.jsonl") == [
+        {"context": ["你好"], "candidates": ["再见", "你也好"], "answer": 1}
+    ]
+
+
+def test_select_refuses_a_line_that_belongs_to_no_group():
+    Path("in.tsv").write_text("1\t嗨\t你好\t你也好\n0\t嗨\t你好\t再见\n0\t嗨\t你好\t\n")
+    assert "line 3: no line beside it" in refusal("select", "in.tsv", *Script.of().flags)

@@ -1,5 +1,6 @@
 """Groups of candidate replies, as JSON or as lines of `label TAB turns TAB candidate`."""
 
+import csv
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -50,6 +51,10 @@ def _groups(path: Path) -> Iterator[Record]:
     """Successive lines with the same turns are one group."""
     for context, lines in groupby(_lines(path), lambda line: line.value[1:-1]):
         group = list(lines)
+        if len(group) == 1:
+            raise group[0].error(
+                "no line beside it has the same turns; look for a stray tab or an empty candidate"
+            )
         true = [index for index, line in enumerate(group) if line.value[0] == "1"]
         value = {"context": context, "candidates": [line.value[-1] for line in group]}
         yield Record(value | {"answer": true[0] if len(true) == 1 else true}, path, group[0].line)
@@ -57,7 +62,10 @@ def _groups(path: Path) -> Iterator[Record]:
 
 def _lines(path: Path) -> Iterator[Record]:
     for number, line in numbered_lines(path):
-        record = Record([cell.strip() for cell in line.split("\t")], path, number)
+        cells = [cell.strip() for cell in line.rstrip().split("\t")]
+        if cells[0].startswith('"'):  # a spreadsheet quoted every cell
+            cells = next(csv.reader([line.rstrip()], delimiter="\t"))
+        record = Record([cells[0].removesuffix(".0"), *cells[1:]], path, number)
         if not line.strip() or (number == 1 and record.value[0].lower() == "label"):
             continue
         if len(record.value) < 3 or record.value[0] not in ("0", "1"):
