@@ -124,6 +124,7 @@ def test_an_index_is_built_once():
     ]
     assert ["indexing" in note for note in notes] == [True, False]
     assert outputs("a") == outputs("b")
+    assert outputs("a")[:2] == [0, 1]
 
 
 def test_select_trusts_a_model_that_knows_chinese():
