@@ -24,6 +24,14 @@ def fuse(signals: Signals, weights: Weights, options: int) -> Vector:
     )
 
 
+def spread(signals: Signals, kept: list[int], options: int) -> Signals:
+    """Signals of a shortlist, for all the options: those off it get the lowest value on it."""
+    whole = {name: np.full(options, values.min()) for name, values in signals.items()}
+    for name, values in signals.items():
+        whole[name][kept] = values
+    return whole
+
+
 def fit_weights(
     observations: Sequence[Observation], names: Sequence[str], prior: Weights, pull: float
 ) -> dict[str, float]:

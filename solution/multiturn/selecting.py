@@ -10,8 +10,7 @@ import orjson
 
 from solution.engine.contract import Scoring
 from solution.methods.chinese import has_chinese, unspaced, writes_chinese
-from solution.methods.encoder import Vector
-from solution.methods.fusion import Signals, fuse
+from solution.methods.fusion import Signals, fuse, spread
 from solution.methods.model import Model
 from solution.methods.pick import (
     MOST_LABELS,
@@ -63,22 +62,20 @@ class SelectAnswerer(Answerer[Choices]):
         yield _answer(signals, order)
         if len(candidates) > 1 and (self._reads_chinese or not is_chinese):
             shortlist = sorted(best_first(signals["matching"])[:MOST_LABELS])
-            name, values = self._ask(context, [candidates[at] for at in shortlist], model)
-            signals[name] = np.full(len(candidates), values.min())
-            signals[name][shortlist] = values
-            yield _answer(signals, order)
+            asked = self._ask(context, [candidates[at] for at in shortlist], model)
+            yield _answer(signals | spread(asked, shortlist, len(candidates)), order)
 
-    def _ask(self, context: list[str], candidates: list[str], model: Model) -> tuple[str, Vector]:
+    def _ask(self, context: list[str], candidates: list[str], model: Model) -> Signals:
         if self._matcher and model.capabilities.scoring is Scoring.PACKED:
             prompts = [
                 self._templates.prompt("multiturn/transcript", context=c) for c in (context, [])
             ]
             (after, alone), _ = likelihoods(model, prompts, [f" {text}\n" for text in candidates])
-            return "likelihood", _LIKELIHOOD_WEIGHT * (after - alone)
+            return {"likelihood": _LIKELIHOOD_WEIGHT * (after - alone)}
         labels = one_token_labels(range(len(candidates)))
         options = zip(labels, candidates, strict=True)
         prompt = self._templates.prompt("multiturn/select", context=context, options=options)
-        return "label", np.maximum(label_logprobs(model, prompt, labels), -20.0)
+        return {"label": np.maximum(label_logprobs(model, prompt, labels), -20.0)}
 
 
 def _answer(signals: Signals, order: list[int]) -> Answer:

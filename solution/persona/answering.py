@@ -80,8 +80,7 @@ class PersonaAnswerer(Answerer[Turn]):
         spare = [
             Draft(tidy(text).rstrip(".") + ".", "persona") for text in grounding.statements[:2]
         ]
-        instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content
-        own = [text for text in written or [] if not recites(text, instruction)]
+        own = self._without_recitals(turn, written) if written else []
         choice = self._chooser.choose(turn, own, spare + stock)
         draft = choice.draft if choice else stock[len(turn.dialogue) // 2 % len(stock)]
         details = {
@@ -106,6 +105,10 @@ class PersonaAnswerer(Answerer[Turn]):
         return self._templates.prompt(
             "persona/reply", grounding=grounding, history=history, replies=replies
         )
+
+    def _without_recitals(self, turn: Turn, written: Sequence[str]) -> list[str]:
+        instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content
+        return [text for text in written if not recites(text, instruction)]
 
     def _infer_facts(self, persona: list[str], model: Model) -> list[str]:
         if tuple(persona) not in self._inferred:

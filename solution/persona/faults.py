@@ -38,7 +38,7 @@ _RECITED_WORDS = 5
 
 def fault_of(draft: Draft, turn: Turn) -> str | None:
     words = words_of(draft.text)
-    triples = list(zip(words, words[1:], words[2:], strict=False))
+    triples = _runs(words, 3)
     if len(words) < _FEWEST_WORDS or len(set(triples)) < len(triples) or "\ufffd" in draft.text:
         return "unnatural"
     if _ASSISTANT.search(draft.text) and not _ASSISTANT.search(" ".join(turn.persona)):
@@ -58,12 +58,12 @@ def fault_of(draft: Draft, turn: Turn) -> str | None:
 
 def recites(text: str, instruction: str) -> bool:
     """Small models sometimes say their instruction back, in the first person."""
-    return bool(_runs(text, _RECITED_WORDS) & _runs(instruction, _RECITED_WORDS))
+    told = set(_runs(words_of(instruction), _RECITED_WORDS))
+    return not told.isdisjoint(_runs(words_of(text), _RECITED_WORDS))
 
 
-def _runs(text: str, length: int) -> set[tuple[str, ...]]:
-    words = words_of(text)
-    return {tuple(words[at : at + length]) for at in range(len(words) - length + 1)}
+def _runs(words: Sequence[str], length: int) -> list[tuple[str, ...]]:
+    return [tuple(words[at : at + length]) for at in range(len(words) - length + 1)]
 
 
 def self_disclosures(utterances: Sequence[str]) -> list[str]:

@@ -75,10 +75,10 @@ def needs_arithmetic(question: Question) -> bool:
 
 
 def solve(question: Question) -> Worked | None:
-    if question.is_rating or len(question.stem) > _LONGEST_STEM or not _is_plain(question):
+    if question.is_rating or len(question.stem) > _LONGEST_STEM:
         return None
     options = numeric_options(question)
-    if options is None:
+    if options is None or not _is_plain(question):
         return None
     for method, value, unit, tolerance in _attempts(question, options):
         index = nearest_option(value, unit, options, tolerance)

@@ -8,7 +8,7 @@ import numpy as np
 from solution.engine.contract import Scoring
 from solution.methods.encoder import EncoderPair, Vector
 from solution.methods.extract import Span, sentences_of, spans_of
-from solution.methods.fusion import Signals
+from solution.methods.fusion import Signals, spread
 from solution.methods.model import Model
 from solution.methods.pick import (
     MOST_LABELS,
@@ -106,7 +106,7 @@ class OptionContest(Contest):
                     label_logprobs(model, empty, labels), _LABEL_FLOOR
                 )
             signals["_position"] = priors[form, *labels]
-        return self._spread(signals, kept)
+        return spread(signals, kept, len(self.candidates))
 
     def _text_signals(self, model: Model) -> Signals:
         kept = self._shortlist(_SHORTLIST)
@@ -120,7 +120,7 @@ class OptionContest(Contest):
             "text_gain_a_token": gain / np.sqrt(tokens),
             "text_a_token": asked / tokens,
         }
-        return about_content(self._spread(signals, kept), self.question)
+        return about_content(spread(signals, kept, len(self.candidates)), self.question)
 
     def _verdict_signals(self, model: Model) -> Signals:
         prompts = self._assistance.prompts
@@ -140,15 +140,6 @@ class OptionContest(Contest):
             else self.cheap.get("spelling", np.zeros(len(self.candidates)))
         )
         return sorted(best_first(scores)[:most])
-
-    def _spread(self, signals: Signals, kept: list[int]) -> Signals:
-        """Options off the shortlist get the lowest value of those on it."""
-        spread = {
-            name: np.full(len(self.candidates), values.min()) for name, values in signals.items()
-        }
-        for name, values in signals.items():
-            spread[name][kept] = values
-        return spread
 
 
 class SpanContest(Contest):
