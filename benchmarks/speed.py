@@ -21,9 +21,9 @@ import psutil
 
 import solution
 from solution.cli.terminal import show_table
-from solution.engine.hardware import GIB, find_cards
+from solution.engine.hardware.cards import GIB, find_cards
+from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.launch import engine_spec
-from solution.engine.planning import ModelShape, plan_for
 from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.shop.files import read_shop
@@ -36,7 +36,7 @@ BATCH = 8
 def plain_transformers(name: str) -> Generate:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from solution.engine.torch_model import best_device, best_dtype
+    from solution.engine.backends.transformers.loading import best_device, best_dtype
 
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token

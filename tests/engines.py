@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import httpx
 
 from solution.engine.contract import EngineSpec
-from solution.engine.watchdog import Watchdog
+from solution.engine.supervision.watchdog import Watchdog
 from tests.support import ROOT, SMALL_MODEL, wait_until
 
 CONTEXT = 1024

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from solution.engine import launch, planning
+from solution.engine import launch
 from solution.engine.contract import EngineSpec
-from solution.engine.hardware import MIB, find_cards
-from solution.engine.planning import ModelShape, plan_for
+from solution.engine.hardware import planning
+from solution.engine.hardware.cards import MIB, find_cards
+from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.errors import InputError
 from solution.settings import Settings
 from tests.support import SAMPLES, refusal, shoptalk

@@ -77,7 +77,7 @@ def test_vllm_picks_as_transformers_does():
 
 
 def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
-    from solution.engine import vllm_backend
+    from solution.engine.backends import vllm as vllm_backend
 
     train = [
         "train",

@@ -2,14 +2,14 @@ import pytest
 import torch
 import transformers
 
+from solution.engine.backends.transformers.cpu_speedups import speed_up
+from solution.engine.backends.transformers.loading import best_dtype
+from solution.engine.backends.transformers.lookup_decoding import greedy_tokens
+from solution.engine.backends.transformers.packing import batches_by_length
+from solution.engine.backends.transformers.reading import TorchReader
 from solution.engine.contract import Deadline, Message, Prompt
-from solution.engine.cpu_speedups import speed_up
 from solution.engine.hub import load_pretrained
-from solution.engine.lookup_decoding import greedy_tokens
-from solution.engine.packing import batches_by_length
-from solution.engine.tokenising import PromptTokeniser
-from solution.engine.torch_model import best_dtype
-from solution.engine.torch_reading import TorchReader
+from solution.engine.prompting.tokenising import PromptTokeniser
 from solution.shop.prompts import ShopPrompts
 from solution.shop.router import route
 from solution.templates import Templates

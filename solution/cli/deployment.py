@@ -7,7 +7,7 @@ import typer
 
 from solution.cli.options import with_settings
 from solution.cli.terminal import show_table
-from solution.engine.doctor import KNOWN_FAULTS, examine
+from solution.engine.hardware.doctor import KNOWN_FAULTS, examine
 from solution.engine.launch import engine_spec
 from solution.errors import ShoptalkError
 from solution.runs.manifest import library_versions

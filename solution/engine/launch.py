@@ -5,11 +5,11 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 from solution.engine.contract import EngineSpec, SupervisedEngine
-from solution.engine.hardware import find_cards
-from solution.engine.planning import ModelShape, plan_for
-from solution.engine.replicas import ReplicaPool
-from solution.engine.watchdog import Watchdog
-from solution.engine.worker import backend_location
+from solution.engine.hardware.cards import find_cards
+from solution.engine.hardware.planning import ModelShape, plan_for
+from solution.engine.supervision.replicas import ReplicaPool
+from solution.engine.supervision.watchdog import Watchdog
+from solution.engine.supervision.worker import backend_location
 from solution.errors import InputError
 from solution.settings import Settings
 
@@ -54,7 +54,7 @@ def start_engine(settings: Settings) -> SupervisedEngine:
     """Start loading in the background. `wait_ready` tells how it went."""
     spec = engine_spec(settings)
     if settings.ray:
-        from solution.engine.ray_cluster import start_on_ray
+        from solution.engine.supervision.ray_cluster import start_on_ray
 
         return start_on_ray(spec, settings.ray, settings.replicas)
     spec, environments = _lay_out(spec, settings.replicas)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from solution.engine.contract import Prompt
-from solution.engine.shortening import shorten_to_fit
+from solution.engine.prompting.shortening import shorten_to_fit
 from solution.methods.encoder import Encoder
 from solution.methods.model import PARTIAL, Model
 from solution.methods.pick import best_first

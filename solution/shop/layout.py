@@ -6,7 +6,7 @@ Cues such as "rank" or "extract" count only in the instruction, never in a produ
 import re
 from dataclasses import dataclass
 
-from solution.engine.shortening import cut_middle
+from solution.engine.prompting.shortening import cut_middle
 from solution.shop.question import Kind, Option, Question
 
 QUOTED = "§"  # stands for a quotation in an instruction

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from solution.engine.contract import Prompt
-from solution.engine.shortening import cut_middle
+from solution.engine.prompting.shortening import cut_middle
 from solution.methods.pick import MOST_LABELS, one_token_labels
 from solution.shop.examples import Example, ExampleBank
 from solution.shop.focus import clean

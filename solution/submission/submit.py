@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from solution.engine.hardware import find_cards
+from solution.engine.hardware.cards import find_cards
 from solution.engine.launch import engine_spec
 from solution.errors import InputError, ShoptalkError
 from solution.notices import say_once

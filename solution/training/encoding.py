@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from solution.engine.tokenising import PromptTokeniser
+from solution.engine.prompting.tokenising import PromptTokeniser
 from solution.training.lessons import Lesson
 
 IGNORED = -100

@@ -139,7 +139,7 @@ def _adapted_model(settings: LoraSettings) -> tuple[Any, Any]:
     import torch
     import transformers
 
-    from solution.engine.torch_model import best_dtype
+    from solution.engine.backends.transformers.loading import best_dtype
 
     peft = import_extra("peft", "train")
     on_cuda = torch.cuda.is_available()
@@ -171,7 +171,7 @@ def _adapted_model(settings: LoraSettings) -> tuple[Any, Any]:
 def _arguments(settings: LoraSettings) -> dict[str, Any]:
     import torch
 
-    from solution.engine.torch_model import best_device, best_dtype
+    from solution.engine.backends.transformers.loading import best_device, best_dtype
 
     device = best_device()
     return {

@@ -6,8 +6,8 @@ import random
 import sys
 from pathlib import Path
 
+from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained, quieten_libraries
-from solution.engine.planning import ModelShape
 from solution.errors import InputError, import_extra
 from solution.files.stored import refuse_other_files
 from solution.runs.scorecard import Table

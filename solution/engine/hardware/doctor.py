@@ -8,8 +8,8 @@ from importlib.util import find_spec
 import psutil
 
 from solution.engine.contract import EngineSpec
-from solution.engine.hardware import GIB, MIB, Card, find_cards, shared_memory
-from solution.engine.planning import SHARED_MEMORY_NEEDED, ModelShape, plan_for
+from solution.engine.hardware.cards import GIB, MIB, Card, find_cards, shared_memory
+from solution.engine.hardware.planning import SHARED_MEMORY_NEEDED, ModelShape, plan_for
 from solution.errors import ShoptalkError
 
 _DRIVER_FOR_CUDA_13 = 580

@@ -20,8 +20,8 @@ from solution.engine.contract import (
     ScoreRequest,
     Scores,
 )
-from solution.engine.replicas import ReplicaPool
-from solution.engine.watchdog import Watchdog
+from solution.engine.supervision.replicas import ReplicaPool
+from solution.engine.supervision.watchdog import Watchdog
 from solution.errors import InputError, ShoptalkError, first_line, import_extra
 from solution.resources import PACKAGE
 

@@ -10,7 +10,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import Any
 
-from solution.engine.async_calls import BackgroundLoop, together
+from solution.engine.backends.async_calls import BackgroundLoop, together
 from solution.engine.contract import (
     Capabilities,
     Deadline,
@@ -24,9 +24,9 @@ from solution.engine.contract import (
     Scores,
     Scoring,
 )
-from solution.engine.hardware import find_cards
-from solution.engine.planning import MEMORY_SHARE, ModelShape, Plan, plan_for
-from solution.engine.tokenising import PromptTokeniser
+from solution.engine.hardware.cards import find_cards
+from solution.engine.hardware.planning import MEMORY_SHARE, ModelShape, Plan, plan_for
+from solution.engine.prompting.tokenising import PromptTokeniser
 from solution.errors import first_line, import_extra
 
 Ids = tuple[int, ...]

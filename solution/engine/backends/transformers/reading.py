@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from transformers import DynamicCache
 
+from solution.engine.backends.transformers.packing import TokenTree, batches_by_length
 from solution.engine.contract import Deadline, EngineTimeoutError
-from solution.engine.packing import TokenTree, batches_by_length
 
 Ids = tuple[int, ...]
 Branches = tuple[Ids, Sequence[Ids]]  # a prompt, and its continuations

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from solution.engine.contract import EngineSpec
-from solution.engine.hardware import GIB, MIB, Card, shared_memory
+from solution.engine.hardware.cards import GIB, MIB, Card, shared_memory
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
 

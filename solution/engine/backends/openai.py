@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from solution.engine.async_calls import BackgroundLoop, together
+from solution.engine.backends.async_calls import BackgroundLoop, together
+from solution.engine.backends.http_client import JsonClient, RefusedError
 from solution.engine.contract import (
     Capabilities,
     Deadline,
@@ -21,11 +22,10 @@ from solution.engine.contract import (
     Scores,
     Scoring,
 )
-from solution.engine.http_client import JsonClient, RefusedError
 from solution.engine.launch import SERVERS_OWN_MODEL
-from solution.engine.shortening import shorten_to_fit
-from solution.engine.startup_check import counting_prompt
-from solution.engine.tokenising import cut_at_stop, defuse
+from solution.engine.prompting.shortening import shorten_to_fit
+from solution.engine.prompting.tokenising import cut_at_stop, defuse
+from solution.engine.supervision.startup_check import counting_prompt
 from solution.errors import InputError, ShoptalkError
 
 # The server's tokeniser is out of sight, so these are the usual shapes of special tokens.

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
-from solution.engine.cpu_speedups import speed_up
+from solution.engine.backends.transformers.cpu_speedups import speed_up
 from solution.engine.hub import load_pretrained
 from solution.errors import import_extra
 

@@ -7,7 +7,7 @@ transformers' own version guesses from the first match, which is in a worked exa
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from solution.engine.torch_reading import Ids, TorchReader
+from solution.engine.backends.transformers.reading import Ids, TorchReader
 
 _GUESSES = 7
 _LONGEST_MATCH = 4

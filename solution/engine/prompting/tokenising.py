@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from solution.engine.contract import EngineError, Message, Prompt
-from solution.engine.shortening import shorten_to_fit
+from solution.engine.prompting.shortening import shorten_to_fit
 
 _ZERO_WIDTH_SPACE = "\u200b"
 _JOIN_CHARACTERS = 48

@@ -20,8 +20,8 @@ from solution.engine.contract import (
     ScoreRequest,
     Scores,
 )
-from solution.engine.process import WorkerProcess
-from solution.engine.worker import Call
+from solution.engine.supervision.process import WorkerProcess
+from solution.engine.supervision.worker import Call
 from solution.errors import ShoptalkError
 from solution.notices import log
 

@@ -8,6 +8,10 @@ from typing import Any
 import torch
 from transformers import AutoTokenizer, GenerationConfig, LogitsProcessor, StoppingCriteria
 
+from solution.engine.backends.transformers.loading import load_causal_model
+from solution.engine.backends.transformers.lookup_decoding import greedy_tokens
+from solution.engine.backends.transformers.packing import batches_by_length
+from solution.engine.backends.transformers.reading import Ids, TorchReader
 from solution.engine.contract import (
     Capabilities,
     Deadline,
@@ -20,11 +24,7 @@ from solution.engine.contract import (
     Scoring,
 )
 from solution.engine.hub import load_pretrained, quieten_libraries
-from solution.engine.lookup_decoding import greedy_tokens
-from solution.engine.packing import batches_by_length
-from solution.engine.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
-from solution.engine.torch_model import load_causal_model
-from solution.engine.torch_reading import Ids, TorchReader
+from solution.engine.prompting.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
 
 _DEFAULT_CONTEXT = 4096
 # The block mask grows with the square of a tree, so unrelated prompts go in separate ones.

@@ -12,13 +12,13 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from solution.engine.contract import Deadline, Engine, EngineError, EngineLostError, EngineSpec
-from solution.engine.startup_check import check_engine
+from solution.engine.supervision.startup_check import check_engine
 from solution.errors import InputError, ShoptalkError, first_line, suggest
 
 BACKENDS = {
-    "transformers": "solution.engine.transformers_backend:TransformersEngine",
-    "vllm": "solution.engine.vllm_backend:VllmEngine",
-    "openai": "solution.engine.openai_backend:OpenAIEngine",
+    "transformers": "solution.engine.backends.transformers.engine:TransformersEngine",
+    "vllm": "solution.engine.backends.vllm:VllmEngine",
+    "openai": "solution.engine.backends.openai:OpenAIEngine",
 }
 
 

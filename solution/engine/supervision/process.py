@@ -17,7 +17,7 @@ _LEAN_MEMORY = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96", "LRU_CACHE_CAPACITY": "
 # glibc would hand each large tensor back to the kernel, and fault it in again for the next layer.
 _REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 # Not multiprocessing's own start, which would run the caller's main script a second time.
-_START = "from solution.engine.worker import main; main()"
+_START = "from solution.engine.supervision.worker import main; main()"
 
 
 class WorkerProcess:

@@ -1,0 +1,1 @@
+"""From a prompt to tokens that fit the context."""

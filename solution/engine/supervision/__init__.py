@@ -1,0 +1,1 @@
+"""Keeping back ends alive and on time."""
