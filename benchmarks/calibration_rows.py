@@ -17,7 +17,7 @@ from typing import Any
 import orjson
 
 from solution.files.records import read_records
-from solution.shop.router import route
+from solution.shop.routing.router import route
 
 Row = dict[str, Any]
 Choice = tuple[str, str, list[str]]  # stem, answer, wrong options

@@ -21,8 +21,8 @@ from solution.runs.scorecard import Table
 from solution.runs.solver import Solver
 from solution.runs.statistics import mean_over_tasks, resample_tasks
 from solution.shop.answering import Asked, PlainAnswerer, ShopAnswerer
-from solution.shop.calibration import default_recipes, recipes_for
-from solution.shop.contests import Assistance
+from solution.shop.fusion.calibration import default_recipes, recipes_for
+from solution.shop.fusion.candidates import Assistance
 from solution.shop.task import SHOP, ShopSettings, shop_prompts
 
 VARIANTS = (

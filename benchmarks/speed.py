@@ -26,7 +26,7 @@ from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.launch import engine_spec
 from solution.runs.scorecard import Table
 from solution.settings import Settings
-from solution.shop.files import read_shop
+from solution.shop.evaluation.files import read_shop
 
 Chats = list[list[dict[str, str]]]
 Generate = Callable[[Chats, int], list[str]]

@@ -1,7 +1,7 @@
 import pytest
 
-from solution.shop.arithmetic import solve
-from solution.shop.router import route
+from solution.shop.arithmetic.sums import solve
+from solution.shop.routing.router import route
 
 
 def solved(stem, options):

@@ -9,7 +9,7 @@ from solution.emotion.files import read_texts
 from solution.errors import InputError
 from solution.files.records import read_records
 from solution.files.sessions import read_sessions
-from solution.shop.files import read_shop
+from solution.shop.evaluation.files import read_shop
 from tests.support import Script, choice, refusal, write_lines
 
 ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030"])

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from parsers import ShoppingBenchTaskParsers
 from solution.persona.metrics import bleu4, word_f1
-from solution.shop.metrics import entity_counts, sample_score
-from solution.shop.outputs import parse_output, write_entities, write_picks, write_text
+from solution.shop.answers.outputs import parse_output, write_entities, write_picks, write_text
+from solution.shop.evaluation.metrics import entity_counts, sample_score
 from solution.shop.question import Kind
 from tests.support import ROOT, read_lines, shoptalk, summary, write_lines
 

@@ -18,7 +18,7 @@ from solution.engine.contract import (
 )
 from solution.methods.model import Model
 from solution.shop.answering import Asked
-from solution.shop.router import route
+from solution.shop.routing.router import route
 from solution.shop.task import SHOP, ShopSettings, shop_prompts
 from tests.engines import VLLM_ON_CPU, llama_server
 from tests.support import (

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solution.shop.regimes import is_negated
-from solution.shop.router import route
+from solution.shop.fusion.question_groups import is_negated
+from solution.shop.routing.router import route
 from tests.support import DATA, SAMPLES, needs_data, read_lines
 
 FIVE = "1. red mug\n2. blue cup\n3. tea pot\n4. jug\n5. tray"

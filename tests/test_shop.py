@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 import solution
-from solution.shop.outputs import parse_output
+from solution.shop.answers.outputs import parse_output
+from solution.shop.answers.translation import tidy_translation
 from solution.shop.question import Kind
-from solution.shop.router import route
-from solution.shop.translation import tidy_translation
+from solution.shop.routing.router import route
 from tests.support import (
     SAMPLES,
     Script,

@@ -10,8 +10,8 @@ import transformers
 from safetensors.torch import load_file
 
 from solution.engine.hub import load_pretrained
+from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
-from solution.shop.files import read_shop
 from solution.training.encoding import IGNORED, encode_lessons
 from solution.training.lessons import read_lessons
 from solution.training.merge import merge_adapter

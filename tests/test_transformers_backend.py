@@ -11,7 +11,7 @@ from solution.engine.contract import Deadline, Message, Prompt
 from solution.engine.hub import load_pretrained
 from solution.engine.prompting.tokenising import PromptTokeniser
 from solution.shop.prompts import ShopPrompts
-from solution.shop.router import route
+from solution.shop.routing.router import route
 from solution.templates import Templates
 from tests.fake_server import FakeServer
 from tests.support import (

@@ -9,7 +9,7 @@ from solution.cli.options import RUN_ONLY, with_settings
 from solution.cli.terminal import progress_bar, show_table
 from solution.emotion.labelling import classify_file
 from solution.settings import Settings
-from solution.shop.regimes import Pass
+from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings
 from solution.training import convert as converting
 from solution.training import quantize as quantizing

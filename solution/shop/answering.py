@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 from solution.methods.model import Model
 from solution.runs.family import Answer, Answerer
-from solution.shop import arithmetic
-from solution.shop.calibration import Recipe
-from solution.shop.contests import Assistance, contest_for
-from solution.shop.outputs import write_picks
-from solution.shop.picking import pick, usable_stage
+from solution.shop.answers.outputs import write_picks
+from solution.shop.answers.text import stand_in, write
+from solution.shop.arithmetic import sums as arithmetic
+from solution.shop.arithmetic.units import amounts_in, load_units
+from solution.shop.fusion.calibration import Recipe
+from solution.shop.fusion.candidates import Assistance, contest_for
+from solution.shop.fusion.picking import pick, usable_stage
+from solution.shop.fusion.question_groups import Regime
 from solution.shop.prompts import ShopPrompts
 from solution.shop.question import Kind, Question, Writing
-from solution.shop.regimes import Regime
-from solution.shop.router import route
-from solution.shop.units import amounts_in, load_units
-from solution.shop.writing import stand_in, write
+from solution.shop.routing.router import route
 
 _PLAIN_TOKENS = 100
 _WORKING_TOKENS = 48

@@ -8,9 +8,9 @@ from typing import Any
 from solution.errors import InputError
 from solution.methods.pick import best_first
 from solution.methods.words import words_of
+from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind, Question
-from solution.shop.router import route
-from solution.shop.samples import ShopSample
+from solution.shop.routing.router import route
 
 _EXAMPLES_SHOWN = 3
 _LONGEST_EXAMPLE = 1200

@@ -13,14 +13,14 @@ from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import Scorecard
 from solution.settings import Settings
 from solution.shop.answering import Asked, PlainAnswerer, ShopAnswerer
-from solution.shop.calibration import Calibration, recipes_for
-from solution.shop.contests import Assistance
+from solution.shop.evaluation.files import read_shop
+from solution.shop.evaluation.samples import TRACKS, ShopSample
+from solution.shop.evaluation.scoring import score_shop
 from solution.shop.examples import ExampleBank
-from solution.shop.files import read_shop
+from solution.shop.fusion.calibration import Calibration, recipes_for
+from solution.shop.fusion.candidates import Assistance
 from solution.shop.prompts import ShopPrompts
-from solution.shop.router import route
-from solution.shop.samples import TRACKS, ShopSample
-from solution.shop.scoring import score_shop
+from solution.shop.routing.router import route
 from solution.templates import Templates
 
 _ALL_AROUND = 5

@@ -15,7 +15,7 @@ from solution.runs.folder import RunFolder
 from solution.runs.loop import run_task
 from solution.settings import Settings
 from solution.shop.question import Kind
-from solution.shop.router import route
+from solution.shop.routing.router import route
 
 _CACHES = (
     "HF_HOME",

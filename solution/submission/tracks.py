@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from solution.errors import InputError, suggest
-from solution.shop.samples import CHALLENGE_PREFIX, TRACKS
+from solution.shop.evaluation.samples import CHALLENGE_PREFIX, TRACKS
 
 PERSONA_TRACKS = ("persona-gpu", "persona-api")
 _PERSONA_CHALLENGE = "task-1-commonsense-dialogue-response-generation"

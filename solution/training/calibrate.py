@@ -13,12 +13,12 @@ from solution.files.stored import refuse_other_files, sha256_of
 from solution.methods.encoder import EncoderPair
 from solution.methods.model import Model
 from solution.runs.scorecard import Table
-from solution.shop.calibration import Calibration
-from solution.shop.contests import Assistance
+from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
-from solution.shop.files import read_shop
-from solution.shop.fitting import FEWEST_ROWS, fit_recipes, is_contest, observe
-from solution.shop.regimes import Pass
+from solution.shop.fusion.calibration import Calibration
+from solution.shop.fusion.candidates import Assistance
+from solution.shop.fusion.fitting import FEWEST_ROWS, fit_recipes, is_contest, observe
+from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings, shop_prompts
 
 _STORED_SCORES = "scores.cache"

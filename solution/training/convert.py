@@ -17,8 +17,8 @@ from solution.files.stored import write_atomically
 from solution.files.tables import read_table
 from solution.files.text import looks_like_json
 from solution.runs.scorecard import Table
+from solution.shop.evaluation.samples import ShopSample, list_literal
 from solution.shop.question import Kind
-from solution.shop.samples import ShopSample, list_literal
 from solution.templates import Templates
 
 DataSet = Literal["esci", "ecinstruct"]

@@ -16,11 +16,11 @@ from solution.methods.chinese import unspaced
 from solution.methods.pick import MOST_LABELS
 from solution.persona.files import read_turns
 from solution.persona.task import PersonaSettings, persona_answerer
+from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
-from solution.shop.files import read_shop
 from solution.shop.prompts import ShopPrompts, labels_of
 from solution.shop.question import Kind, Writing
-from solution.shop.router import route
+from solution.shop.routing.router import route
 from solution.templates import Templates
 
 FileKind = Literal["shop", "persona", "emotion", "reply"]

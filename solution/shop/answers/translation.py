@@ -2,7 +2,7 @@
 
 import re
 
-from solution.shop.units import unit_at
+from solution.shop.arithmetic.units import unit_at
 
 _JAPANESE = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
 _TERM = re.compile(r"[A-Za-z0-9]+(?:[.,/&-][A-Za-z0-9]+)*%?")

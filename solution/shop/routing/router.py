@@ -7,10 +7,10 @@ second, and only those of the instruction.
 import re
 from dataclasses import replace
 
-from solution.shop.layout import Layout, read_layout, without_answer_cue
-from solution.shop.lists import OptionList, find_options
 from solution.shop.question import Kind, Option, Question
-from solution.shop.router_open import route_open
+from solution.shop.routing.layout import Layout, read_layout, without_answer_cue
+from solution.shop.routing.open_questions import route_open
+from solution.shop.routing.options import OptionList, find_options
 
 _RANKED_ITEMS = 5
 _ORDERS = re.compile(

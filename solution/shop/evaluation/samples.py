@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from solution.shop.question import Kind, Writing
-from solution.shop.router import route
+from solution.shop.routing.router import route
 
 Metric = Literal[
     "accuracy",

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from solution.methods.extract import sentences_of, snap_to_source
 from solution.methods.model import Model
 from solution.runs.family import UNUSABLE, Answer
+from solution.shop.answers.outputs import write_entities, write_text
+from solution.shop.answers.translation import tidy_translation
 from solution.shop.focus import clean
-from solution.shop.outputs import write_entities, write_text
 from solution.shop.prompts import ShopPrompts
 from solution.shop.question import Kind, Question, Writing
-from solution.shop.translation import tidy_translation
 
 _LINE_END = ("\n",)
 _TOKEN_CAPS = {

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from solution.shop.layout import QUOTED, Layout
 from solution.shop.question import Kind, Question, Writing
+from solution.shop.routing.layout import QUOTED, Layout
 
 _LANGUAGE_NAMES = {
     "English": "english|englisch|anglais|inglés|inglese|英語",

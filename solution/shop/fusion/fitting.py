@@ -9,13 +9,13 @@ from solution.methods.encoder import Vector
 from solution.methods.fusion import Observation, Weights, fit_weights, fuse
 from solution.methods.model import Model
 from solution.methods.pick import best_first, log_softmax
-from solution.shop.calibration import Recipe, Stage
-from solution.shop.contests import Assistance, Contest, contest_for
+from solution.shop.evaluation.metrics import sample_score
 from solution.shop.examples import Example
-from solution.shop.metrics import sample_score
-from solution.shop.picking import confidence
+from solution.shop.fusion.calibration import Recipe, Stage
+from solution.shop.fusion.candidates import Assistance, Contest, contest_for
+from solution.shop.fusion.picking import confidence
+from solution.shop.fusion.question_groups import CONTENT_REGIMES, Pass, Regime
 from solution.shop.question import Kind, Writing
-from solution.shop.regimes import CONTENT_REGIMES, Pass, Regime
 
 FEWEST_ROWS = 10
 _FOLDS = 5

@@ -9,7 +9,7 @@ from solution.errors import InputError
 from solution.files.records import describe_invalid
 from solution.files.stored import read_versioned, write_json
 from solution.notices import say_once
-from solution.shop.regimes import Pass, Regime
+from solution.shop.fusion.question_groups import Pass, Regime
 
 FORMAT = 1
 FILE_NAME = "calibration.json"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from solution.runs.family import Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, Table, mean
 from solution.runs.statistics import by_task, task_score
-from solution.shop.metrics import entity_counts, sample_score
-from solution.shop.outputs import parse_output
-from solution.shop.samples import ShopSample
+from solution.shop.answers.outputs import parse_output
+from solution.shop.evaluation.metrics import entity_counts, sample_score
+from solution.shop.evaluation.samples import ShopSample
 
 
 def score_shop(answered: Sequence[tuple[ShopSample, Prediction]]) -> Scorecard:

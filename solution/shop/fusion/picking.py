@@ -9,9 +9,9 @@ from solution.methods.fusion import Signals, Weights, fuse
 from solution.methods.model import Model
 from solution.methods.pick import best_first, softmax
 from solution.runs.family import Answer
-from solution.shop.calibration import Recipe, Stage
-from solution.shop.contests import Contest, SpanContest
-from solution.shop.outputs import write_entities, write_picks, write_text
+from solution.shop.answers.outputs import write_entities, write_picks, write_text
+from solution.shop.fusion.calibration import Recipe, Stage
+from solution.shop.fusion.candidates import Contest, SpanContest
 from solution.shop.question import Kind
 
 _SURE_WHEN_HURRIED = 0.5

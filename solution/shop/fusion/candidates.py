@@ -20,10 +20,10 @@ from solution.methods.pick import (
 )
 from solution.methods.words import FUNCTION_WORDS, share_of, stems_of, words_of
 from solution.shop.focus import clean
+from solution.shop.fusion.question_groups import Pass, Regime, regime_of
+from solution.shop.fusion.signals import about_content, cheap_signals, leaning
 from solution.shop.prompts import ShopPrompts, labels_of
 from solution.shop.question import Kind, Question
-from solution.shop.regimes import Pass, Regime, regime_of
-from solution.shop.similarity import about_content, cheap_signals, leaning
 
 _SHORTLIST = 6
 _OPTION_WORDS = 12

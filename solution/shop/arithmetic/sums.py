@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from solution.shop.arithmetic.units import Amount, amounts_in, convert, unit_at
+from solution.shop.fusion.question_groups import is_negated
 from solution.shop.question import Question
-from solution.shop.regimes import is_negated
-from solution.shop.units import Amount, amounts_in, convert, unit_at
 
 _CONVERTS = re.compile(
     r"\b(?:convert|equal|equivalent|express|same as|how (?:many|much)|what is)", re.I

@@ -11,9 +11,9 @@ from solution.files.records import Record, read_records
 from solution.files.tables import find_header, read_table
 from solution.files.text import looks_like_json
 from solution.notices import say_once
-from solution.shop.layout import without_answer_cue
+from solution.shop.evaluation.samples import ShopSample, list_literal
 from solution.shop.question import Kind
-from solution.shop.samples import ShopSample, list_literal
+from solution.shop.routing.layout import without_answer_cue
 
 _DATASET_ENDING = "_dataset"
 _KIND_OF_FOLDER = {kind.value.replace("-", "_"): kind for kind in Kind}

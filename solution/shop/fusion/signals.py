@@ -7,8 +7,8 @@ from solution.methods.extract import sentences_of
 from solution.methods.fusion import Signals
 from solution.methods.words import share_of, stems_of, trigrams_of
 from solution.shop.focus import asked_about, clean, focus_of
+from solution.shop.fusion.question_groups import Regime, is_negated, is_no_answer, relation_of
 from solution.shop.question import Question
-from solution.shop.regimes import Regime, is_negated, is_no_answer, relation_of
 from solution.templates import Templates
 
 _MOST_PIECES = 8

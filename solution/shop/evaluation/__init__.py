@@ -1,0 +1,1 @@
+"""ShopBench's files, metrics and scores."""

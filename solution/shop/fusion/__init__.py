@@ -1,0 +1,1 @@
+"""Fitted signals for small models. Only a calibration leads here."""
