@@ -45,8 +45,7 @@ def answerer_for(variant: str, settings: ShopSettings) -> Answerer[Asked]:
         recipes = default_recipes()
     if variant == "no early exit":
         recipes = {
-            regime: recipe.model_copy(update={"sure_at": None})
-            for regime, recipe in recipes.items()
+            group: recipe.model_copy(update={"sure_at": None}) for group, recipe in recipes.items()
         }
     encoders = None if variant == "model alone" else EncoderPair.load(settings)
     return ShopAnswerer(Assistance(prompts, encoders), recipes, computes=variant != "no arithmetic")

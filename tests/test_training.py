@@ -12,9 +12,9 @@ from safetensors.torch import load_file
 from solution.engine.hub import load_pretrained
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
-from solution.training.encoding import IGNORED, encode_lessons
-from solution.training.lessons import read_lessons
+from solution.training.encoding import IGNORED, encode_examples
 from solution.training.merge import merge_adapter
+from solution.training.training_examples import read_training_examples
 from tests.support import (
     SAMPLES,
     SMALL_MODEL,
@@ -38,12 +38,12 @@ def test_training_uses_the_prompts_of_answering_with_loss_on_the_answer(tokenize
     file = write_lines(
         "in.jsonl", [choice(), {"input_field": "Explain 'Mug'.", "output_field": "A cup."}]
     )
-    lessons = [lesson for row in read_lessons(file, None) for lesson in row]
+    examples = [example for row in read_training_examples(file, None) for example in row]
     shown = [json.loads(line)["prompt"] for line in shoptalk("prompts", file).stdout.splitlines()]
-    assert [lesson.prompt.as_text() for lesson in lessons] == shown
+    assert [example.prompt.as_text() for example in examples] == shown
     learnt = [
         [token for token in row["labels"] if token != IGNORED]
-        for row in encode_lessons(lessons, tokenizer, 512)
+        for row in encode_examples(examples, tokenizer, 512)
     ]
     assert tokenizer.batch_decode(learnt) == ["2", "A cup.<|im_end|>"]
 
@@ -57,8 +57,8 @@ def test_training_uses_the_prompts_of_answering_with_loss_on_the_answer(tokenize
         ("sessions_train.txt", "累是累"),
     ],
 )
-def test_dialogue_files_give_lessons(name, answer):
-    assert read_lessons(SAMPLES / name, None)[0][0].answer.startswith(answer)
+def test_dialogue_files_give_examples(name, answer):
+    assert read_training_examples(SAMPLES / name, None)[0][0].answer.startswith(answer)
 
 
 def test_lora_resumes_learns_merges_and_serves(tokenizer):

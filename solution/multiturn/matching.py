@@ -8,7 +8,7 @@ import numpy as np
 from solution.methods.corpus import Corpus
 from solution.methods.encoder import Encoder, Vector
 from solution.methods.fusion import Signals
-from solution.multiturn.habits import Habits
+from solution.multiturn.ngram_stats import NgramStats
 
 _NEIGHBOURS = 30
 _NEIGHBOURS_OF_A_CANDIDATE = 10
@@ -21,7 +21,7 @@ class Matcher:
     def __init__(self, corpus: Corpus | None, encoder: Encoder | None) -> None:
         self._corpus, self._encoder = corpus, encoder
         pairs = corpus.sample() if corpus else []
-        self._habits = {length: Habits(pairs, length) for length in (1, 2)}
+        self._ngram_stats = {length: NgramStats(pairs, length) for length in (1, 2)}
         self._centre: Vector | None = None
         if encoder and len(pairs) >= _WHITENING_REPLIES:
             # Chat fills a narrow cone of the encoder's space, and spreading it out sharpens cosines.
@@ -43,8 +43,8 @@ class Matcher:
         }
         signals = self._style(context, candidates)
         likeness = {
-            f"{length}_grams": habits.cosines(list(parts.values()), candidates)
-            for length, habits in self._habits.items()
+            f"{length}_grams": stats.cosines(list(parts.values()), candidates)
+            for length, stats in self._ngram_stats.items()
         }
         if self._encoder:
             likeness["encoder"] = self._encoder.cosines(list(parts.values()), candidates)
@@ -64,8 +64,8 @@ class Matcher:
             likeness["encoder"].max(axis=0) if self._encoder else np.zeros(len(candidates))
         )
         if self._corpus:
-            for habits in self._habits.values():
-                signals |= habits.signals(parts["query"], parts["context"], candidates)
+            for stats in self._ngram_stats.values():
+                signals |= stats.signals(parts["query"], parts["context"], candidates)
             signals |= self._precedents(self._corpus, parts["query"], candidates)
         return signals
 
@@ -104,8 +104,8 @@ class Matcher:
         ]
         prompts = ["".join(pair.prompt for pair in pairs) for pairs in found]
         return {
-            "like_a_precedent": self._habits[2].cosines(replies, candidates).max(axis=0),
-            "prompted_alike": self._habits[1].cosines([query], prompts)[0],
+            "like_a_precedent": self._ngram_stats[2].cosines(replies, candidates).max(axis=0),
+            "prompted_alike": self._ngram_stats[1].cosines([query], prompts)[0],
         }
 
 

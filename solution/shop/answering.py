@@ -10,9 +10,9 @@ from solution.shop.answers.text import stand_in, write
 from solution.shop.arithmetic import sums as arithmetic
 from solution.shop.arithmetic.units import amounts_in, load_units
 from solution.shop.fusion.calibration import Recipe
-from solution.shop.fusion.candidates import Assistance, contest_for
+from solution.shop.fusion.candidates import Assistance, candidates_for
 from solution.shop.fusion.picking import pick, usable_stage
-from solution.shop.fusion.question_groups import Regime
+from solution.shop.fusion.question_groups import QuestionGroup
 from solution.shop.prompts import ShopPrompts
 from solution.shop.question import Kind, Question, Writing
 from solution.shop.routing.router import route
@@ -47,7 +47,11 @@ class PlainAnswerer(Answerer[Asked]):
 
 class ShopAnswerer(Answerer[Asked]):
     def __init__(
-        self, assistance: Assistance, recipes: Mapping[Regime, Recipe], *, computes: bool = True
+        self,
+        assistance: Assistance,
+        recipes: Mapping[QuestionGroup, Recipe],
+        *,
+        computes: bool = True,
     ) -> None:
         self._assistance, self._recipes, self._computes = assistance, recipes, computes
         load_units()
@@ -71,16 +75,16 @@ class ShopAnswerer(Answerer[Asked]):
             or question.kind is Kind.ENTITIES
             or question.writing is Writing.EXTRACTION
         )
-        contest = contest_for(question, self._assistance) if has_candidates else None
-        if contest is None or not contest.candidates:
+        candidates = candidates_for(question, self._assistance) if has_candidates else None
+        if candidates is None or not candidates.texts:
             yield (answer := stand_in(question))
         else:
-            recipe = self._recipes[contest.regime]
-            for answer in pick(contest, recipe, model):
+            recipe = self._recipes[candidates.group]
+            for answer in pick(candidates, recipe, model):
                 yield answer
             if computes:
                 yield from self._worked_answer(question, model, answer)
-            if usable_stage(contest, recipe, model):
+            if usable_stage(candidates, recipe, model):
                 return
         yield from write(question, self._assistance.prompts, model, answer)
 

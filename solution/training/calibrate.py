@@ -17,7 +17,7 @@ from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
 from solution.shop.fusion.calibration import Calibration
 from solution.shop.fusion.candidates import Assistance
-from solution.shop.fusion.fitting import FEWEST_ROWS, fit_recipes, is_contest, observe
+from solution.shop.fusion.fitting import FEWEST_ROWS, fit_recipes, has_candidates, observe
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings, shop_prompts
 
@@ -33,9 +33,9 @@ def calibrate(
     progress: Callable[[int, int], None],
 ) -> Table:
     """The model's scores stay in `out`, so the same command resumes, and a refit is quick."""
-    examples = list(filter(is_contest, labelled_examples(read_shop(source))))
+    examples = list(filter(has_candidates, labelled_examples(read_shop(source))))
     if settings.limit and settings.limit < len(examples):
-        # Files are often sorted by task, so the first rows would show only one regime.
+        # Files are often sorted by task, so the first rows would show only one group.
         examples = random.Random(settings.seed).sample(examples, settings.limit)
     if len(examples) < FEWEST_ROWS:
         raise InputError(
@@ -71,18 +71,18 @@ def calibrate(
     if not fitted:
         raise InputError(f"{source}: no one kind of question has {FEWEST_ROWS} rows; give more")
     Calibration(
-        model=spec.model, recipes={regime: recipe for regime, (recipe, _) in fitted.items()}
+        model=spec.model, recipes={group: recipe for group, (recipe, _) in fitted.items()}
     ).save(out)
     lines = [
         (
-            regime.value,
+            group.value,
             len(trials[0].earned),
             next(float(trial.earned.mean()) for trial in trials if not trial.stage.passes),
             "+".join(trials[0].stage.passes) or "none",
             float(trials[0].earned.mean()),
         )
-        for regime, (_, trials) in fitted.items()
+        for group, (_, trials) in fitted.items()
     ]
     return Table(
-        "Cross-validated scores", ("regime", "rows", "no model", "passes", "with them"), lines
+        "Cross-validated scores", ("group", "rows", "no model", "passes", "with them"), lines
     )

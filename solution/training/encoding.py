@@ -1,23 +1,23 @@
-"""Lessons as tokens, exactly as an engine would send them, with loss on the answer only."""
+"""Examples as tokens, exactly as an engine would send them, with loss on the answer only."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from solution.engine.prompting.tokenising import PromptTokeniser
-from solution.training.lessons import Lesson
+from solution.training.training_examples import TrainingExample
 
 IGNORED = -100
 
 
-def encode_lessons(
-    lessons: Iterable[Lesson], tokenizer: Any, context_length: int
+def encode_examples(
+    examples: Iterable[TrainingExample], tokenizer: Any, context_length: int
 ) -> list[dict[str, list[int]]]:
     prompts = PromptTokeniser(tokenizer, context_length - 1)
     end_of_turn = _end_of_turn(tokenizer)
     encoded = []
-    for lesson in lessons:
-        prompt, [ending] = prompts.encode_with_continuations(lesson.prompt, [lesson.answer])
-        answer = [*ending, end_of_turn] if lesson.ends_turn else list(ending)
+    for example in examples:
+        prompt, [ending] = prompts.encode_with_continuations(example.prompt, [example.answer])
+        answer = [*ending, end_of_turn] if example.ends_turn else list(ending)
         ids = [*prompt.ids, *answer]
         encoded.append(
             {

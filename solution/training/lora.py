@@ -16,8 +16,8 @@ from solution.errors import InputError, import_extra
 from solution.files.stored import read_versioned, refuse_other_files, sha256_of, write_json
 from solution.runs.scorecard import Table
 from solution.settings import Settings
-from solution.training.encoding import IGNORED, encode_lessons
-from solution.training.lessons import FileKind, Lesson, read_lessons
+from solution.training.encoding import IGNORED, encode_examples
+from solution.training.training_examples import FileKind, TrainingExample, read_training_examples
 
 FORMAT = 1
 _MANIFEST = "training.json"
@@ -30,7 +30,7 @@ class LoraSettings(Settings):
     task: FileKind | None = Field(None, description="What the files hold. Default: as they look.")
     epochs: float = Field(1.0, gt=0, description="Passes over the training rows.")
     max_steps: int | None = Field(None, gt=0, description="Stop after this many updates.")
-    batch_size: int = Field(8, gt=0, description="Lessons in an update.")
+    batch_size: int = Field(8, gt=0, description="Examples in an update.")
     learning_rate: float = Field(2e-4, gt=0, description="The peak learning rate.")
     rank: int = Field(16, gt=0, description="The adapter's rank.")
     validation: float = Field(
@@ -41,7 +41,9 @@ class LoraSettings(Settings):
 
 def train_lora(sources: Sequence[Path], out: Path, settings: LoraSettings) -> Table:
     rows = [
-        row for path in sources for row in read_lessons(path, settings.templates, settings.task)
+        row
+        for path in sources
+        for row in read_training_examples(path, settings.templates, settings.task)
     ]
     random.Random(settings.seed).shuffle(rows)
     rows = rows[: settings.limit]
@@ -53,7 +55,7 @@ def train_lora(sources: Sequence[Path], out: Path, settings: LoraSettings) -> Ta
     manifest = _open_folder(sources, out, settings)
     if "results" not in manifest:
         validation, training = (
-            [lesson for row in part for lesson in row]
+            [example for row in part for example in row]
             for part in (rows[:held_out], rows[held_out:])
         )
         # The trainer prints its logs, and standard output is for the results.
@@ -83,8 +85,8 @@ def _open_folder(sources: Sequence[Path], out: Path, settings: LoraSettings) -> 
 
 
 def _train(
-    training: list[Lesson],
-    validation: list[Lesson],
+    training: list[TrainingExample],
+    validation: list[TrainingExample],
     out: Path,
     settings: LoraSettings,
     manifest: dict[str, Any],
@@ -99,10 +101,10 @@ def _train(
         model,
         transformers.TrainingArguments(output_dir=str(out / "checkpoints"), **_arguments(settings)),
         _answer_only,
-        train_dataset=encode_lessons(training, tokenizer, length),
-        eval_dataset=encode_lessons(validation, tokenizer, length),
+        train_dataset=encode_examples(training, tokenizer, length),
+        eval_dataset=encode_examples(validation, tokenizer, length),
     )
-    # Average within each lesson, so that a one-token label has as much say as a sentence.
+    # Average within each example, so that a one-token label has as much say as a sentence.
     trainer.model_accepts_loss_kwargs = False
     if "loss_before" not in manifest:
         manifest["loss_before"] = trainer.evaluate()["eval_loss"] if validation else None
@@ -121,15 +123,15 @@ def _train(
     write_json(out / _MANIFEST, manifest)
 
 
-def _answer_only(lessons: list[dict[str, list[int]]]) -> dict[str, Any]:
+def _answer_only(examples: list[dict[str, list[int]]]) -> dict[str, Any]:
     """Logits over a whole prompt would take more memory than the model, and none of them has a loss."""
     import torch
 
-    [lesson] = lessons
-    kept = 1 + sum(label != IGNORED for label in lesson["labels"])
-    labels = torch.tensor([lesson["labels"][-kept:]])
+    [example] = examples
+    kept = 1 + sum(label != IGNORED for label in example["labels"])
+    labels = torch.tensor([example["labels"][-kept:]])
     return {
-        "input_ids": torch.tensor([lesson["input_ids"]]),
+        "input_ids": torch.tensor([example["input_ids"]]),
         "labels": labels,
         "logits_to_keep": kept,
     }
@@ -175,7 +177,7 @@ def _arguments(settings: LoraSettings) -> dict[str, Any]:
 
     device = best_device()
     return {
-        # One lesson at a time wastes nothing on padding.
+        # One example at a time wastes nothing on padding.
         "per_device_train_batch_size": 1,
         "per_device_eval_batch_size": 1,
         "gradient_accumulation_steps": settings.batch_size,

@@ -12,8 +12,8 @@ from solution.errors import InputError, import_extra
 from solution.files.stored import refuse_other_files
 from solution.runs.scorecard import Table
 from solution.settings import Settings
-from solution.training.encoding import encode_lessons
-from solution.training.lessons import read_lessons
+from solution.training.encoding import encode_examples
+from solution.training.training_examples import read_training_examples
 
 _GROUP_SIZES = (128, 64, 32)
 _DEFAULT_PROMPTS = 256
@@ -25,7 +25,7 @@ def quantize(source: Path, out: Path, settings: Settings) -> Table:
         raise InputError(
             "--model is missing: name the unquantised model, or a folder from `train merge`"
         )
-    rows = read_lessons(source, settings.templates, need_answers=False)
+    rows = read_training_examples(source, settings.templates, need_answers=False)
     rows = random.Random(settings.seed).sample(
         rows, min(len(rows), settings.limit or _DEFAULT_PROMPTS)
     )
@@ -43,7 +43,7 @@ def quantize(source: Path, out: Path, settings: Settings) -> Table:
     model = load_pretrained(AutoModelForCausalLM.from_pretrained, settings.model)
     length = settings.context_length or _DEFAULT_LENGTH
     prompts = Dataset.from_list(
-        encode_lessons((row[0] for row in rows), tokenizer, length)
+        encode_examples((row[0] for row in rows), tokenizer, length)
     ).remove_columns("labels")
     weights = {
         "num_bits": 4,

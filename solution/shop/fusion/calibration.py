@@ -1,4 +1,4 @@
-"""How much each signal counts for a model, in each regime."""
+"""How much each signal counts for a model, in each group."""
 
 from pathlib import Path
 from typing import Self
@@ -9,7 +9,7 @@ from solution.errors import InputError
 from solution.files.records import describe_invalid
 from solution.files.stored import read_versioned, write_json
 from solution.notices import say_once
-from solution.shop.fusion.question_groups import Pass, Regime
+from solution.shop.fusion.question_groups import Pass, QuestionGroup
 
 FORMAT = 1
 FILE_NAME = "calibration.json"
@@ -31,7 +31,7 @@ class Recipe(BaseModel):
 class Calibration(BaseModel):
     format: int = FORMAT
     model: str
-    recipes: dict[Regime, Recipe]
+    recipes: dict[QuestionGroup, Recipe]
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -53,7 +53,7 @@ def shipped_calibration(model: str, adapter: Path | None) -> Path | None:
     return named[0] if named and adapter is None else None
 
 
-def default_recipes() -> dict[Regime, Recipe]:
+def default_recipes() -> dict[QuestionGroup, Recipe]:
     """For a model with no calibration: it is always asked, and the encoder only breaks near ties."""
     cheap = Calibration.load(_SHIPPED / _CHEAP_WEIGHTS_FROM).recipes
     by_label = Stage(
@@ -61,15 +61,19 @@ def default_recipes() -> dict[Regime, Recipe]:
     )
     by_text = Stage(passes=[Pass.TEXT], weights={"text": 1.0, "words": 0.5, "cosine": 1.0})
     return {
-        regime: Recipe(
-            cheap=cheap[regime].cheap if regime in cheap else {},
-            stages=[by_text if regime in (Regime.ENTITY, Regime.KEYPHRASE) else by_label],
+        group: Recipe(
+            cheap=cheap[group].cheap if group in cheap else {},
+            stages=[
+                by_text if group in (QuestionGroup.ENTITY, QuestionGroup.KEYPHRASE) else by_label
+            ],
         )
-        for regime in Regime
+        for group in QuestionGroup
     }
 
 
-def recipes_for(model: str, adapter: Path | None, folder: Path | None) -> dict[Regime, Recipe]:
+def recipes_for(
+    model: str, adapter: Path | None, folder: Path | None
+) -> dict[QuestionGroup, Recipe]:
     """The user's calibration or the shipped one, with the default behind it for what it lacks."""
     recipes = default_recipes()
     folder = folder or shipped_calibration(model, adapter)
@@ -81,8 +85,8 @@ def recipes_for(model: str, adapter: Path | None, folder: Path | None) -> dict[R
         calibration = Calibration.load(folder)
         if Path(calibration.model).name.lower() != Path(model).name.lower():
             say_once(f"{folder} was fitted for {calibration.model}, and is being used with {model}")
-        for regime, recipe in calibration.recipes.items():
-            recipes[regime] = recipe.model_copy(
-                update={"stages": recipe.stages + recipes[regime].stages}
+        for group, recipe in calibration.recipes.items():
+            recipes[group] = recipe.model_copy(
+                update={"stages": recipe.stages + recipes[group].stages}
             )
     return recipes

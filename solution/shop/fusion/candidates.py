@@ -20,7 +20,7 @@ from solution.methods.pick import (
 )
 from solution.methods.words import FUNCTION_WORDS, share_of, stems_of, words_of
 from solution.shop.focus import clean
-from solution.shop.fusion.question_groups import Pass, Regime, regime_of
+from solution.shop.fusion.question_groups import Pass, QuestionGroup, group_of
 from solution.shop.fusion.signals import about_content, cheap_signals, leaning
 from solution.shop.prompts import ShopPrompts, labels_of
 from solution.shop.question import Kind, Question
@@ -42,12 +42,12 @@ class Assistance:
     position_priors: dict[tuple[str, ...], Vector] = field(default_factory=dict)
 
 
-class Contest(ABC):
-    candidates: list[str]
+class Candidates(ABC):
+    texts: list[str]
     cheap: Signals
 
     def __init__(self, question: Question, assistance: Assistance) -> None:
-        self.question, self.regime, self._assistance = question, regime_of(question), assistance
+        self.question, self.group, self._assistance = question, group_of(question), assistance
 
     @abstractmethod
     def passes(self, model: Model) -> list[Pass]:
@@ -57,12 +57,12 @@ class Contest(ABC):
     def ask(self, reading: Pass, model: Model) -> Signals: ...
 
 
-class OptionContest(Contest):
+class OptionCandidates(Candidates):
     def __init__(self, question: Question, assistance: Assistance) -> None:
         super().__init__(question, assistance)
-        self.candidates = [option.text for option in question.options]
+        self.texts = [option.text for option in question.options]
         self.cheap = cheap_signals(
-            question, self.regime, assistance.encoders, assistance.prompts.templates
+            question, self.group, assistance.encoders, assistance.prompts.templates
         )
 
     def passes(self, model: Model) -> list[Pass]:
@@ -71,7 +71,7 @@ class OptionContest(Contest):
             Pass.LABEL: True,
             Pass.QUIZ: model.capabilities.continues_text and scoring is not Scoring.NONE,
             Pass.TEXT: scoring is Scoring.PACKED
-            and self.regime not in (Regime.SCALE, Regime.RELATION),
+            and self.group not in (QuestionGroup.SCALE, QuestionGroup.RELATION),
         }
         return [reading for reading in Pass if possible[reading]]
 
@@ -83,7 +83,7 @@ class OptionContest(Contest):
             }
         return (
             self._verdict_signals(model)
-            if self.regime is Regime.SENTIMENT
+            if self.group is QuestionGroup.SENTIMENT
             else self._text_signals(model)
         )
 
@@ -106,11 +106,11 @@ class OptionContest(Contest):
                     label_logprobs(model, empty, labels), _LABEL_FLOOR
                 )
             signals["_position"] = priors[form, *labels]
-        return spread(signals, kept, len(self.candidates))
+        return spread(signals, kept, len(self.texts))
 
     def _text_signals(self, model: Model) -> Signals:
         kept = self._shortlist(_SHORTLIST)
-        texts = [_as_continuation(self.candidates[at]) for at in kept]
+        texts = [_as_continuation(self.texts[at]) for at in kept]
         (asked, unasked), tokens = likelihoods(
             model, self._assistance.prompts.cloze(self.question), texts
         )
@@ -120,7 +120,7 @@ class OptionContest(Contest):
             "text_gain_a_token": gain / np.sqrt(tokens),
             "text_a_token": asked / tokens,
         }
-        return about_content(spread(signals, kept, len(self.candidates)), self.question)
+        return about_content(spread(signals, kept, len(self.texts)), self.question)
 
     def _verdict_signals(self, model: Model) -> Signals:
         prompts = self._assistance.prompts
@@ -137,12 +137,12 @@ class OptionContest(Contest):
         scores = (
             np.sum(likeness, axis=0)
             if likeness
-            else self.cheap.get("spelling", np.zeros(len(self.candidates)))
+            else self.cheap.get("spelling", np.zeros(len(self.texts)))
         )
         return sorted(best_first(scores)[:most])
 
 
-class SpanContest(Contest):
+class SpanCandidates(Candidates):
     def __init__(self, question: Question, assistance: Assistance) -> None:
         super().__init__(question, assistance)
         self._target = question.target.replace("_", " ").lower()
@@ -155,7 +155,7 @@ class SpanContest(Contest):
         self.spans: list[Span] = spans_of(
             self._source, _ENTITY_WORDS if is_entity else _KEYPHRASE_WORDS, 48
         )
-        self.candidates = [span.text for span in self.spans]
+        self.texts = [span.text for span in self.spans]
         self.cheap = self._cheap_signals(sentences) if self.spans else {}
 
     def passes(self, model: Model) -> list[Pass]:
@@ -163,9 +163,7 @@ class SpanContest(Contest):
 
     def ask(self, reading: Pass, model: Model) -> Signals:
         prompt = self._assistance.prompts.span(self.question, self._source.replace("\n", " "))
-        [logprobs], tokens = likelihoods(
-            model, [prompt], [f" {text}\n" for text in self.candidates]
-        )
+        [logprobs], tokens = likelihoods(model, [prompt], [f" {text}\n" for text in self.texts])
         return {"text": np.maximum(log_softmax(logprobs), -20.0), "text_a_token": logprobs / tokens}
 
     def _likeliest_sentences(self) -> dict[str, float]:
@@ -202,12 +200,12 @@ class SpanContest(Contest):
             )
         signals = {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
         if self._encoder:
-            signals["cosine"] = self._encoder.cosines([self._target], self.candidates)[0]
+            signals["cosine"] = self._encoder.cosines([self._target], self.texts)[0]
         return signals
 
 
-def contest_for(question: Question, assistance: Assistance) -> Contest:
-    return (OptionContest if question.options else SpanContest)(question, assistance)
+def candidates_for(question: Question, assistance: Assistance) -> Candidates:
+    return (OptionCandidates if question.options else SpanCandidates)(question, assistance)
 
 
 def _as_continuation(option: str) -> str:

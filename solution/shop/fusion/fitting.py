@@ -1,4 +1,4 @@
-"""Fitting a recipe for each regime from labelled questions."""
+"""Fitting a recipe for each group from labelled questions."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from solution.methods.pick import best_first, log_softmax
 from solution.shop.evaluation.metrics import sample_score
 from solution.shop.examples import Example
 from solution.shop.fusion.calibration import Recipe, Stage
-from solution.shop.fusion.candidates import Assistance, Contest, contest_for
+from solution.shop.fusion.candidates import Assistance, Candidates, candidates_for
 from solution.shop.fusion.picking import confidence
-from solution.shop.fusion.question_groups import CONTENT_REGIMES, Pass, Regime
+from solution.shop.fusion.question_groups import CONTENT_GROUPS, Pass, QuestionGroup
 from solution.shop.question import Kind, Writing
 
 FEWEST_ROWS = 10
@@ -37,7 +37,7 @@ _COMBINATIONS = (
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    regime: Regime
+    group: QuestionGroup
     kind: Kind
     seen: Observation
 
@@ -52,7 +52,7 @@ class Trial:
     earned: Vector
 
 
-def is_contest(example: Example) -> bool:
+def has_candidates(example: Example) -> bool:
     question = example.question
     return (
         bool(question.options)
@@ -65,26 +65,26 @@ def observe(
     example: Example, assistance: Assistance, model: Model, passes: Sequence[Pass]
 ) -> Row | None:
     """All the signals for one question, or None if no candidate is right."""
-    contest = contest_for(example.question, assistance)
-    gains = _gains(example, contest)
+    candidates = candidates_for(example.question, assistance)
+    gains = _gains(example, candidates)
     if not gains.any():
         return None
-    signals = dict(contest.cheap)
-    for reading in contest.passes(model):
+    signals = dict(candidates.cheap)
+    for reading in candidates.passes(model):
         if reading in passes:
-            signals |= contest.ask(reading, model)
-    return Row(contest.regime, example.question.kind, Observation(signals, gains))
+            signals |= candidates.ask(reading, model)
+    return Row(candidates.group, example.question.kind, Observation(signals, gains))
 
 
-def fit_recipes(rows: Sequence[Row]) -> dict[Regime, tuple[Recipe, list[Trial]]]:
-    """For each regime with enough rows: its recipe, and the trials behind it, the best first."""
+def fit_recipes(rows: Sequence[Row]) -> dict[QuestionGroup, tuple[Recipe, list[Trial]]]:
+    """For each group with enough rows: its recipe, and the trials behind it, the best first."""
     fitted = {}
-    for regime in Regime:
-        own = [row for row in rows if row.regime is regime]
+    for group in QuestionGroup:
+        own = [row for row in rows if row.group is group]
         if len(own) < FEWEST_ROWS:
             continue
-        kin = CONTENT_REGIMES if regime in CONTENT_REGIMES else ()
-        pool = [row for row in rows if row.regime in kin and row.regime is not regime]
+        kin = CONTENT_GROUPS if group in CONTENT_GROUPS else ()
+        pool = [row for row in rows if row.group in kin and row.group is not group]
         names = _names(own)
         cheap, *others = (
             _try(passes, own, pool)
@@ -96,15 +96,15 @@ def fit_recipes(rows: Sequence[Row]) -> dict[Regime, tuple[Recipe, list[Trial]]]
         )
         stages = [trial.stage for trial in trials[: [t is cheap for t in trials].index(True) + 1]]
         # If the model helps at all, an engine that lacks these passes is better off with the default.
-        stages = stages[:-1] if len(stages) > 1 and regime not in CONTENT_REGIMES else stages
+        stages = stages[:-1] if len(stages) > 1 and group not in CONTENT_GROUPS else stages
         recipe = Recipe(
             cheap=cheap.stage.weights, sure_at=_sure_at(own, cheap, trials[0]), stages=stages
         )
-        fitted[regime] = recipe, trials
+        fitted[group] = recipe, trials
     return fitted
 
 
-def _gains(example: Example, contest: Contest) -> Vector:
+def _gains(example: Example, candidates: Candidates) -> Vector:
     """What each candidate would earn as the answer."""
     kind, reference = example.question.kind, example.reference
     if kind is Kind.RANKING:
@@ -113,8 +113,8 @@ def _gains(example: Example, contest: Contest) -> Vector:
         return np.isin(example.question.labels, reference).astype(float)
     if kind is Kind.ENTITIES:
         entities = {entity.lower() for entity in reference}
-        return np.array([text.lower() in entities for text in contest.candidates], dtype=float)
-    return np.array([sample_score("rougel", text, reference) for text in contest.candidates])
+        return np.array([text.lower() in entities for text in candidates.texts], dtype=float)
+    return np.array([sample_score("rougel", text, reference) for text in candidates.texts])
 
 
 def _names(rows: Iterable[Row]) -> list[str]:
@@ -148,7 +148,7 @@ def _fit(rows: Sequence[Row], names: Sequence[str], prior: Weights, pull: float)
 
 def _targets(row: Row) -> Vector:
     # Many spans overlap a keyphrase a little, and together they would outweigh the right one.
-    gains = row.seen.gains**4 if row.regime is Regime.KEYPHRASE else row.seen.gains
+    gains = row.seen.gains**4 if row.group is QuestionGroup.KEYPHRASE else row.seen.gains
     return np.asarray(gains / gains.sum())
 
 

@@ -11,7 +11,7 @@ from solution.methods.pick import best_first, softmax
 from solution.runs.family import Answer
 from solution.shop.answers.outputs import write_entities, write_picks, write_text
 from solution.shop.fusion.calibration import Recipe, Stage
-from solution.shop.fusion.candidates import Contest, SpanContest
+from solution.shop.fusion.candidates import Candidates, SpanCandidates
 from solution.shop.question import Kind
 
 _SURE_WHEN_HURRIED = 0.5
@@ -25,33 +25,33 @@ def confidence(kind: Kind, scores: Vector) -> float:
     return float(np.sort(softmax(scores))[-(3 if kind is Kind.RETRIEVAL else 1) :].sum())
 
 
-def usable_stage(contest: Contest, recipe: Recipe, model: Model) -> Stage | None:
-    possible = set(contest.passes(model))
+def usable_stage(candidates: Candidates, recipe: Recipe, model: Model) -> Stage | None:
+    possible = set(candidates.passes(model))
     return next((stage for stage in recipe.stages if possible.issuperset(stage.passes)), None)
 
 
-def pick(contest: Contest, recipe: Recipe, model: Model) -> Iterator[Answer]:
+def pick(candidates: Candidates, recipe: Recipe, model: Model) -> Iterator[Answer]:
     """The cheap answer, then the model's unless the cheap one is sure enough."""
-    cheap = _answer(contest, contest.cheap, recipe.cheap, "similarity")
+    cheap = _answer(candidates, candidates.cheap, recipe.cheap, "similarity")
     yield cheap
-    stage = usable_stage(contest, recipe, model)
+    stage = usable_stage(candidates, recipe, model)
     sure_at = _SURE_WHEN_HURRIED if model.hurried else recipe.sure_at
     if stage is None or not stage.passes or (sure_at and cheap.details["confidence"] >= sure_at):
         return
-    signals = dict(contest.cheap)
+    signals = dict(candidates.cheap)
     for reading in stage.passes:
-        signals |= contest.ask(reading, model)
-    yield _answer(contest, signals, stage.weights, "+".join(stage.passes))
+        signals |= candidates.ask(reading, model)
+    yield _answer(candidates, signals, stage.weights, "+".join(stage.passes))
 
 
-def _answer(contest: Contest, signals: Signals, weights: Weights, method: str) -> Answer:
-    question = contest.question
-    scores = fuse(signals, weights, len(contest.candidates))
+def _answer(candidates: Candidates, signals: Signals, weights: Weights, method: str) -> Answer:
+    question = candidates.question
+    scores = fuse(signals, weights, len(candidates.texts))
     order = best_first(scores)
     details = {"method": method, "confidence": round(confidence(question.kind, scores), 3)}
-    if isinstance(contest, SpanContest):
-        output, recorded = _span_output(contest, scores), order[:_SPANS_RECORDED]
-        details["spans"] = [contest.candidates[at] for at in recorded]
+    if isinstance(candidates, SpanCandidates):
+        output, recorded = _span_output(candidates, scores), order[:_SPANS_RECORDED]
+        details["spans"] = [candidates.texts[at] for at in recorded]
     else:
         output, recorded = (
             write_picks(question.kind, [question.labels[at] for at in order]),
@@ -63,10 +63,12 @@ def _answer(contest: Contest, signals: Signals, weights: Weights, method: str) -
     return Answer(output, details, ("unwritable",) if unwritable else ())
 
 
-def _span_output(contest: SpanContest, scores: Vector) -> str:
+def _span_output(candidates: SpanCandidates, scores: Vector) -> str:
     probabilities = softmax(scores)
-    likely = [(contest.spans[at], probabilities[at]) for at in best_first(scores)[:_SPANS_WEIGHED]]
-    if contest.question.kind is Kind.ENTITIES:
+    likely = [
+        (candidates.spans[at], probabilities[at]) for at in best_first(scores)[:_SPANS_WEIGHED]
+    ]
+    if candidates.question.kind is Kind.ENTITIES:
         entities = [likely[0][0]]
         for span, probability in likely[1:3]:
             if probability >= _SECOND_ENTITY_SHARE * likely[0][1] > 0.25 and not any(

@@ -43,7 +43,7 @@ class Pass(StrEnum):
     TEXT = "text"  # the probability of each candidate's own words
 
 
-class Regime(StrEnum):
+class QuestionGroup(StrEnum):
     KNOWLEDGE = "short options, no passage"
     GROUNDED = "short options about a passage"
     LONG = "long options"
@@ -56,35 +56,39 @@ class Regime(StrEnum):
     KEYPHRASE = "keyphrase"
 
 
-CONTENT_REGIMES = (
-    Regime.KNOWLEDGE,
-    Regime.GROUNDED,
-    Regime.LONG,
-    Regime.SEVERAL_SHORT,
-    Regime.SEVERAL_LONG,
+CONTENT_GROUPS = (
+    QuestionGroup.KNOWLEDGE,
+    QuestionGroup.GROUNDED,
+    QuestionGroup.LONG,
+    QuestionGroup.SEVERAL_SHORT,
+    QuestionGroup.SEVERAL_LONG,
 )
 
 
-def regime_of(question: Question) -> Regime:
+def group_of(question: Question) -> QuestionGroup:
     if question.kind is Kind.ENTITIES:
-        return Regime.ENTITY
+        return QuestionGroup.ENTITY
     if question.writing is Writing.EXTRACTION:
-        return Regime.KEYPHRASE
+        return QuestionGroup.KEYPHRASE
     if question.is_rating:
         words = question.instruction
         is_sentiment = _SENTIMENT.search(words) and not _REVERSED_SCALE.search(words)
-        return Regime.SENTIMENT if is_sentiment and len(question.options) == 5 else Regime.SCALE
+        return (
+            QuestionGroup.SENTIMENT
+            if is_sentiment and len(question.options) == 5
+            else QuestionGroup.SCALE
+        )
     words_an_option = sum(len(o.text) for o in question.options) / 6 / len(question.options)
     is_short = words_an_option <= _SHORT_OPTION_WORDS
     if question.kind is not Kind.CHOICE:
-        return Regime.SEVERAL_SHORT if is_short else Regime.SEVERAL_LONG
+        return QuestionGroup.SEVERAL_SHORT if is_short else QuestionGroup.SEVERAL_LONG
     relations = {relation_of(option.text) for option in question.options} - {None}
     if len(question.passages) > 1 and len(relations) >= max(2, len(question.options) - 1):
-        return Regime.RELATION
+        return QuestionGroup.RELATION
     if not is_short:
-        return Regime.LONG
+        return QuestionGroup.LONG
     has_passage = any(len(passage) >= 6 * _PASSAGE_WORDS for passage in question.passages)
-    return Regime.GROUNDED if has_passage else Regime.KNOWLEDGE
+    return QuestionGroup.GROUNDED if has_passage else QuestionGroup.KNOWLEDGE
 
 
 def is_negated(question: Question) -> bool:

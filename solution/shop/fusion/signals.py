@@ -7,7 +7,12 @@ from solution.methods.extract import sentences_of
 from solution.methods.fusion import Signals
 from solution.methods.words import share_of, stems_of, trigrams_of
 from solution.shop.focus import asked_about, clean, focus_of
-from solution.shop.fusion.question_groups import Regime, is_negated, is_no_answer, relation_of
+from solution.shop.fusion.question_groups import (
+    QuestionGroup,
+    is_negated,
+    is_no_answer,
+    relation_of,
+)
 from solution.shop.question import Question
 from solution.templates import Templates
 
@@ -19,16 +24,16 @@ _MOST_ENCODED_CHARACTERS = 20_000
 
 
 def cheap_signals(
-    question: Question, regime: Regime, encoders: EncoderPair | None, templates: Templates
+    question: Question, group: QuestionGroup, encoders: EncoderPair | None, templates: Templates
 ) -> Signals:
     options = [clean(option.text[:_OPTION_CHARACTERS]) for option in question.options]
     focus = focus_of(question)[:_FOCUS_CHARACTERS]
     encoder = encoders.for_texts([focus, *options]) if encoders else None
-    if regime is Regime.SCALE:
+    if group is QuestionGroup.SCALE:
         return {}
-    if regime is Regime.SENTIMENT:
+    if group is QuestionGroup.SENTIMENT:
         return _sentiment_signals(focus, encoder, templates)
-    if regime is Regime.RELATION:
+    if group is QuestionGroup.RELATION:
         return _relation_signals(question, encoder)
     signals = _word_signals(f"{focus} {asked_about(question)}", options)
     if encoder and sum(map(len, options)) <= _MOST_ENCODED_CHARACTERS:

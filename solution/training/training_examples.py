@@ -27,23 +27,23 @@ FileKind = Literal["shop", "persona", "emotion", "reply"]
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class TrainingExample:
     prompt: Prompt
     answer: str
     ends_turn: bool = True  # false for a label or a span, which are scored and not written
 
 
-def read_lessons(
+def read_training_examples(
     path: Path, templates: Path | None, kind: FileKind | None = None, *, need_answers: bool = True
-) -> list[list[Lesson]]:
-    """The lessons of each row, together, so that a split keeps a row on one side."""
+) -> list[list[TrainingExample]]:
+    """The examples of each row, together, so that a split keeps a row on one side."""
     readers = {"shop": _shop, "persona": _persona, "emotion": _emotion, "reply": _reply}
     kind = kind or _kind_of(path)
     rows = list(readers[kind](path, templates))
     if not rows and not need_answers and kind == "shop":
         prompts = ShopPrompts(Templates(templates))
         rows = [
-            [Lesson(prompts.main(route(s.input_field, s.is_multiple_choice)), "", False)]
+            [TrainingExample(prompts.main(route(s.input_field, s.is_multiple_choice)), "", False)]
             for s in read_shop(path)
         ]
     if not rows:
@@ -73,47 +73,51 @@ def _kind_of(path: Path) -> FileKind:
     )
 
 
-def _shop(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:
+def _shop(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
     prompts, chance = ShopPrompts(Templates(templates)), random.Random(0)
     for example in labelled_examples(read_shop(path)):
         question = example.question
         if not question.options:
-            lessons = [Lesson(prompts.write(question), example.text)]
+            examples = [TrainingExample(prompts.write(question), example.text)]
             if question.target and (
                 question.kind is Kind.ENTITIES or question.writing is Writing.EXTRACTION
             ):
                 span = example.reference[0] if question.kind is Kind.ENTITIES else example.text
-                lessons.append(Lesson(prompts.span(question, question.source), f" {span}\n", False))
-            yield lessons
+                examples.append(
+                    TrainingExample(prompts.span(question, question.source), f" {span}\n", False)
+                )
+            yield examples
         elif len(question.options) <= MOST_LABELS:
             # Any of several right options, or the model would learn to prefer early ones.
             label = labels_of(question)[chance.choice(example.best_options)]
-            yield [Lesson(prompts.label(question), label, False)]
+            yield [TrainingExample(prompts.label(question), label, False)]
 
 
-def _persona(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:
+def _persona(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
     answerer = persona_answerer(PersonaSettings(templates=templates, encoder="none"))
     for sample in read_turns(path):
         if sample.gold_reference:
             turn = sample.turn()
-            yield [Lesson(answerer.prompt(turn, answerer.ground(turn)), sample.gold_reference)]
+            yield [
+                TrainingExample(answerer.prompt(turn, answerer.ground(turn)), sample.gold_reference)
+            ]
 
 
-def _emotion(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:
+def _emotion(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
     rendering = Templates(templates)
     for pair in corpus_pairs(path):
         if pair.label is not None:
             yield [
-                Lesson(
+                TrainingExample(
                     rendering.prompt("emotion/reply", post=pair.prompt, emotion=pair.label),
                     pair.reply,
                 )
             ]
 
 
-def _reply(path: Path, templates: Path | None) -> Iterator[list[Lesson]]:
+def _reply(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
     rendering = Templates(templates)
     for record in read_sessions(path):
         *context, reply = map(unspaced, record.value)
         if context:
-            yield [Lesson(rendering.prompt("multiturn/reply", context=context), reply)]
+            yield [TrainingExample(rendering.prompt("multiturn/reply", context=context), reply)]

@@ -16,7 +16,7 @@ _SMOOTHING = 2.0
 _ECHO_PRIOR, _ECHO_PROMPTS = 0.03, 30
 
 
-class Habits:
+class NgramStats:
     """Statistics of the n-grams of one length. With no pairs, only `cosines` says anything."""
 
     def __init__(self, pairs: Sequence[Pair], length: int) -> None:
