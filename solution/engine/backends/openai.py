@@ -23,8 +23,9 @@ from solution.engine.contract import (
     Scoring,
 )
 from solution.engine.launch import SERVERS_OWN_MODEL
+from solution.engine.prompting.chat_format import defuse
 from solution.engine.prompting.shortening import shorten_to_fit
-from solution.engine.prompting.tokenising import cut_at_stop, defuse
+from solution.engine.prompting.tokenising import cut_at_stop
 from solution.engine.supervision.startup_check import counting_prompt
 from solution.errors import InputError, ShoptalkError
 

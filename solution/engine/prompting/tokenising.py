@@ -5,12 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import jinja2
-
 from solution.engine.contract import EngineError, Message, Prompt
+from solution.engine.prompting.chat_format import ChatFormat, defuse
 from solution.engine.prompting.shortening import shorten_to_fit
 
-_ZERO_WIDTH_SPACE = "\u200b"
 _JOIN_CHARACTERS = 48
 _MOST_CHARACTERS_A_TOKEN = 32
 
@@ -20,11 +18,6 @@ class TokenisedPrompt:
     ids: tuple[int, ...]
     shared: int  # how many of them come before the last message
     shortened: bool
-
-
-def defuse(text: str, special: re.Pattern[str]) -> str:
-    """Break up special tokens in users' text, so that they are read as ordinary characters."""
-    return special.sub(lambda found: found[0][0] + _ZERO_WIDTH_SPACE + found[0][1:], text)
 
 
 def cut_at_stop(text: str, stops: Iterable[str]) -> str:
@@ -44,7 +37,7 @@ class PromptTokeniser:
         # Some vocabularies add plain words and runs of spaces, which are no danger.
         markers = [token for token in added if len(token) > 1 and re.search(r"[<\[]", token)]
         self._special = re.compile("|".join(map(re.escape, sorted(markers))) or r"(?!)")
-        self._takes_system = self._renders_system_message()
+        self._chat = ChatFormat(tokenizer)
 
     def encode(self, prompt: Prompt, reserve: int) -> TokenisedPrompt:
         """Tokenise, shortening the prompt if it leaves fewer than `reserve` tokens free."""
@@ -67,6 +60,8 @@ class PromptTokeniser:
         self, prompt: Prompt, continuations: Sequence[str]
     ) -> tuple[TokenisedPrompt, list[tuple[int, ...]]]:
         """A prompt that leaves room for its longest continuation, and the continuations' ids."""
+        if self._is_templated(prompt) and not prompt.prefill:
+            prompt = replace(prompt, prefill=self._chat.before_reply)
         if prompt.prefill.endswith(" ") and continuations and self._joins_space(continuations[0]):
             prompt = replace(prompt, prefill=prompt.prefill[:-1])
             continuations = [f" {text}" for text in continuations]
@@ -93,36 +88,17 @@ class PromptTokeniser:
                 prompt.as_text() + ("\n" if prompt.is_chat and not prompt.prefill else ""),
                 self._special,
             )
-        messages = list(prompt.messages)
-        if messages[0].role == "system" and not self._takes_system and len(messages) > 1:
-            messages[:2] = [Message("user", f"{messages[0].content}\n\n{messages[1].content}")]
-        try:
-            return self._apply_template(messages) + defuse(prompt.prefill, self._special)
-        except jinja2.TemplateError as error:
-            raise EngineError(f"the model's chat template refused the prompt: {error}") from error
+        messages = [Message(m.role, defuse(m.content, self._special)) for m in prompt.messages]
+        lead = self._chat.before_reply if prompt.prefill[:1].strip() else ""
+        return self._chat.render(messages) + lead + defuse(prompt.prefill, self._special)
 
     def _joins_space(self, text: str) -> bool:
         """Most vocabularies have one token for " A", but a space and then a digit for " 1"."""
         bare, spaced = (self.continuation_ids(":", [lead + text])[0] for lead in ("", " "))
         return len(spaced) <= len(bare)
 
-    def _apply_template(self, messages: Sequence[Message]) -> str:
-        turns = [{"role": m.role, "content": defuse(m.content, self._special)} for m in messages]
-        text: str = self._tokenizer.apply_chat_template(
-            turns, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
-        return text
-
-    def _renders_system_message(self) -> bool:
-        if not self._tokenizer.chat_template:
-            return False
-        try:
-            return "§" in self._apply_template([Message("system", "§"), Message("user", "?")])
-        except jinja2.TemplateError:
-            return False
-
     def _is_templated(self, prompt: Prompt) -> bool:
-        return prompt.is_chat and bool(self._tokenizer.chat_template)
+        return prompt.is_chat and self._chat.exists
 
     def _ids(self, text: str, prompt: Prompt) -> tuple[int, ...]:
         # A chat template writes its own start-of-text token.
