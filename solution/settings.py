@@ -5,14 +5,18 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic.fields import FieldInfo
 
 from solution.errors import InputError, suggest
+from solution.files.encoding import encoding_named
 from solution.files.stored import sha256_of
 from solution.files.text import read_text
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+_OUT_OF_RANGE = ("greater_than", "less_than", "finite_number")
 
 
 class MayChange:
@@ -25,6 +29,18 @@ def _evaluator_seed() -> int:
         return int(seed)
     except ValueError:
         raise InputError(f"AICROWD_RUN_SEED is {seed!r}: set it to a whole number") from None
+
+
+def _range_of(field: FieldInfo) -> str:
+    bounds = {
+        name: getattr(rule, name)
+        for name in _BOUNDS
+        for rule in field.metadata
+        if hasattr(rule, name)
+    }
+    if bounds.keys() == {"ge", "le"}:
+        return f"from {bounds['ge']} to {bounds['le']}"
+    return " and ".join(f"{_BOUNDS[name]} {bound}" for name, bound in bounds.items()) or "finite"
 
 
 class Settings(BaseModel):
@@ -56,6 +72,9 @@ class Settings(BaseModel):
     retry_failed: Annotated[bool, MayChange] = Field(
         False, description="On resuming, redo the samples that got a fallback."
     )
+    encoding: str | None = Field(
+        None, description="Of the input and the data files, such as big5. Default: detected."
+    )
     templates: Path | None = Field(None, description="A folder of templates to use first.")
     adapter: Path | None = Field(None, description="A LoRA adapter's folder.")
     calibration: Path | None = Field(None, description="A folder from `train calibration`.")
@@ -81,6 +100,11 @@ class Settings(BaseModel):
         None, ge=128, description="Most tokens in a prompt and its answer. Default: what fits."
     )
 
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        return None if name is None else encoding_named(name)
+
     @classmethod
     def load(cls, config: Path | str | None = None, **given: Any) -> Self:
         """Settings from a TOML file, with `given` on top. None counts as not given."""
@@ -97,6 +121,8 @@ class Settings(BaseModel):
                     f"{place}: no such setting; {suggest(name, cls.model_fields)}"
                 ) from None
             cause = problem["msg"].removeprefix("Value error, ")
+            if name and problem["type"].startswith(_OUT_OF_RANGE):
+                cause = f"should be {_range_of(cls.model_fields[name])}, but is {problem['input']}"
             raise InputError(f"{place}: {cause}" if name else cause) from None
 
     @classmethod

@@ -14,6 +14,9 @@ from solution.settings import Settings
 Command = Callable[..., None]
 # For commands that load a model but make no run folder.
 RUN_ONLY = ("out", "limit", "budget", "retry_failed", "track")
+EncodingFlag = Annotated[
+    str | None, typer.Option(help=Settings.model_fields["encoding"].description)
+]
 _CONFIG = Annotated[
     Path | None, typer.Option(help="A TOML file of these settings. Flags override it.")
 ]

@@ -20,7 +20,7 @@ commands = typer.Typer()
 
 
 @commands.command()
-@with_settings(only=("plain", "templates", "examples", "limit", "track"))
+@with_settings(only=("plain", "templates", "examples", "limit", "track", "encoding"))
 def prompts(file: Path, settings: ShopSettings) -> None:
     """Print a JSON line for each shopping question, with no model: id, kind, labels, prompt."""
     for row in describe_prompts(file, settings):

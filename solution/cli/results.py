@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from solution import api
+from solution.cli.options import EncodingFlag
 from solution.cli.terminal import show_result, show_table
 from solution.runs.comparison import compare_runs
 from solution.runs.scorecard import Table
@@ -28,10 +29,11 @@ def score(
         list[str] | None, typer.Option(help="For emotion: those that were asked.")
     ] = None,
     second_classifier: Annotated[Path | None, typer.Option(help="For emotion: the judge.")] = None,
+    encoding: EncodingFlag = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of the task's settings.")] = None,
 ) -> None:
     """Score anyone's answers into a run folder."""
-    shared = {"out": out, "limit": limit, "config": config, "track": track}
+    shared = {"out": out, "limit": limit, "config": config, "track": track, "encoding": encoding}
     dialogue = {"with_replies": with_replies, "bleu_unit": bleu_unit}
     emotional = {"emotion": emotion, "second_classifier": second_classifier}
     show_result(api.score(task, file, predictions, **shared, **dialogue, **emotional))

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from solution.cli.options import RUN_ONLY, with_settings
+from solution.cli.options import RUN_ONLY, EncodingFlag, with_settings
 from solution.cli.terminal import progress_bar, show_table
 from solution.emotion.labelling import classify_file
+from solution.files.encoding import encoding_named
 from solution.settings import Settings
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings
@@ -21,7 +22,7 @@ from solution.training.merge import merge_adapter
 commands = typer.Typer()
 train = typer.Typer(help="Fit an adapter, a classifier or a calibration.", no_args_is_help=True)
 OutFolder = Annotated[Path, typer.Option(help="The folder to write.")]
-_READING = ("model", "templates", "limit", "seed", "context_length")
+_READING = ("model", "templates", "limit", "seed", "context_length", "encoding")
 _TRAINING = LoraSettings.model_fields.keys() - Settings.model_fields.keys()
 
 
@@ -65,7 +66,7 @@ def merge(
 
 
 @train.command()
-@with_settings(only=("plain", "limit", "seed", "encoder", "multilingual_encoder"))
+@with_settings(only=("plain", "limit", "seed", "encoder", "multilingual_encoder", "encoding"))
 def emotion(file: Path, out: OutFolder, settings: Settings) -> None:
     """Train the six-way emotion classifier from TSV or a pairs file. --plain trains the n-gram baseline."""
     show_table(train_emotion(file, out, settings))
@@ -104,6 +105,14 @@ def convert(
     ] = None,
     split: Annotated[str, typer.Option(help="train, test, or all.")] = "train",
     limit: Annotated[int | None, typer.Option(min=1, help="Write only N rows.")] = None,
+    setting: Annotated[
+        str,
+        typer.Option(help="ECInstruct repeats its rows for each setting: the one to keep, or all."),
+    ] = converting.ECINSTRUCT_SETTING,
+    encoding: EncodingFlag = None,
 ) -> None:
     """Turn your copy of Amazon ESCI or ECInstruct into ShopBench rows."""
-    show_table(converting.convert(data_set, file, out, products, split, limit))
+    source = converting.Source(
+        file, products, split, setting, encoding and encoding_named(encoding)
+    )
+    show_table(converting.convert(data_set, source, out, limit))

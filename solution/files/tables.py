@@ -1,57 +1,136 @@
-"""CSV files as spreadsheets save them."""
+"""Tables as spreadsheets save them. Every cell stays text."""
 
 import csv
-import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.records import Record
-from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines
+from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, opening_lines
 
-_HEADER_SEARCH_LINES = 20
 _DELIMITERS = ",;\t|"
+_MOST_LINES_IN_A_CELL = 50
 
 
-def find_header(path: Path, columns: Collection[str]) -> tuple[int, str] | None:
-    """The line number and the delimiter of the header that names `columns`, if there is one."""
-    for number, line in itertools.islice(numbered_lines(path), _HEADER_SEARCH_LINES):
-        for delimiter in _DELIMITERS:
-            if {_column_name(cell) for cell in line.split(delimiter)} >= set(columns):
-                return number, delimiter
+@dataclass(frozen=True, slots=True)
+class TableFile:
+    path: Path
+    encoding: str | None
+    delimiter: str
+    header_line: int
+    header: list[str]  # as the user wrote it
+
+    @property
+    def columns(self) -> list[str]:
+        return [column_name(cell) for cell in self.header]
+
+    def rows(self) -> Iterator[Record]:
+        """Stream lists with a cell for each column, without empty rows and repeats of the header."""
+        columns = self.columns
+        if repeated := [name for name, count in Counter(columns).items() if name and count > 1]:
+            raise InputError(
+                f"{self.path}, line {self.header_line}: two columns are called {repeated[0]}; rename one"
+            )
+        for row in self._all_rows():
+            cells = row.value[: len(columns)]
+            if any(cell.strip() for cell in row.value[len(columns) :]):
+                raise row.error(
+                    f"more cells than columns; quote text that holds {self.delimiter!r}"
+                )
+            cells += [""] * (len(columns) - len(cells))
+            is_header = all(map(lambda cell, name: column_name(cell) == name, cells, columns))
+            if any(cell.strip() for cell in cells) and not is_header:
+                yield replace(row, value=cells)
+
+    def records(self) -> Iterator[Record]:
+        """The rows as dicts, under the names that `column_name` gives."""
+        columns = self.columns
+        for row in self.rows():
+            yield replace(row, value=dict(zip(columns, row.value, strict=True)))
+
+    def _all_rows(self) -> Iterator[Record]:
+        csv.field_size_limit(MAX_SAMPLE_CHARACTERS)
+        numbered = numbered_lines(self.path, self.encoding)
+        lines = (f"{line}\n" for number, line in numbered if number >= self.header_line)
+        rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        line = self.header_line
+        try:
+            for cells in rows:
+                yield Record(cells, self.path, line)
+                line = self.header_line + rows.line_num
+        except csv.Error as error:
+            raise InputError(
+                f"{self.path}, line {line}: not valid CSV ({error}); check its quotes"
+            ) from None
+
+
+def find_table(
+    path: Path, columns: Collection[str], encoding: str | None = None
+) -> TableFile | None:
+    """The table below the first line that names all of `columns`, if there is one."""
+    wanted = set(map(column_name, columns))
+    for number, line in enumerate(opening_lines(path, encoding), 1):
+        splits = {delimiter: split_cells(line, delimiter) for delimiter in _DELIMITERS}
+        fitting = [mark for mark, cells in splits.items() if wanted <= set(map(column_name, cells))]
+        if fitting:
+            table = TableFile(path, encoding, fitting[0], number, [])
+            return replace(table, header=next(table._all_rows()).value)
     return None
 
 
-def read_table(path: Path, columns: Collection[str]) -> Iterator[Record]:
-    """Stream rows as dicts under lower-case names, from below the header that names `columns`."""
-    header = find_header(path, columns)
-    if header is None:
+def read_table(
+    path: Path, columns: Collection[str], encoding: str | None = None
+) -> Iterator[Record]:
+    """Stream rows as dicts, from below the header that names `columns`."""
+    table = find_table(path, columns, encoding)
+    if table is None:
         raise InputError(f"{path}: no header row with {', '.join(columns)}; add one")
-    header_line, delimiter = header
+    return table.records()
+
+
+def read_rows(
+    path: Path, delimiter: str, encoding: str | None = None, *, fewest_cells: int = 1
+) -> Iterator[Record]:
+    """Stream the cells of a table that need have no header, without empty rows and last cells.
+
+    Such files are often plain text with tabs, where a quotation mark is just that. So a quoted
+    cell goes on to the next line only if its row would be short of `fewest_cells`.
+    """
     csv.field_size_limit(MAX_SAMPLE_CHARACTERS)
-    lines = (f"{line}\n" for number, line in numbered_lines(path) if number >= header_line)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = header_line
-    try:
-        names = [_column_name(cell) for cell in next(rows)]
-        if repeated := {name for name in names if name and names.count(name) > 1}:
-            raise InputError(
-                f"{path}, line {line}: two columns are called {min(repeated)}; rename one"
-            )
-        line += 1
-        for cells in rows:
-            record = Record(dict(zip(names, cells, strict=False)), path, line)
-            if any(cell.strip() for cell in cells[len(names) :]):
-                raise record.error(f"more cells than columns; quote text that holds {delimiter!r}")
-            if any(cell.strip() for cell in cells) and list(map(_column_name, cells)) != names:
-                yield record
-            line = header_line + rows.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: not valid CSV ({error}); check its quotes"
-        ) from None
+    lines = numbered_lines(path, encoding)
+    for number, line in lines:
+        cells = split_cells(line, delimiter)
+        if len(cells) < fewest_cells:
+            for _ in range(_MOST_LINES_IN_A_CELL):
+                if line.count('"') % 2 == 0 or not cells[-1].startswith('"'):
+                    break
+                line += "\n" + next(lines, (0, ""))[1]
+            if "\n" in line:
+                cells = _unquoted(line, delimiter) or cells
+                if len(cells) < fewest_cells:
+                    raise Record(line, path, number).error("a quoted cell is not closed; mend it")
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            yield Record(cells, path, number)
 
 
-def _column_name(cell: str) -> str:
+def split_cells(line: str, delimiter: str) -> list[str]:
+    """Undo a spreadsheet's quoting, but leave alone the quotations that sentences open with."""
+    is_quoted = '"' in line and (delimiter != "\t" or line.startswith('"') or '""' in line)
+    return (is_quoted and _unquoted(line, delimiter)) or line.split(delimiter)
+
+
+def column_name(cell: str) -> str:
+    """The same for `Product Title`, `product-title` and `product_title`."""
     return re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().lower())
+
+
+def _unquoted(line: str, delimiter: str) -> list[str] | None:
+    with suppress(csv.Error):
+        return next(csv.reader([line], delimiter=delimiter, strict=True))
+    return None

@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -12,35 +13,42 @@ from typing import Any, Literal
 import orjson
 
 from solution.errors import InputError, first_line, import_extra
+from solution.files.lists import list_literal
 from solution.files.records import Record, read_records
 from solution.files.stored import write_atomically
 from solution.files.tables import read_table
-from solution.files.text import looks_like_json
+from solution.files.text import looks_like_json, whole_characters
 from solution.runs.scorecard import Table
-from solution.shop.evaluation.samples import ShopSample, list_literal
+from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
 from solution.templates import Templates
 
 DataSet = Literal["esci", "ecinstruct"]
+ECINSTRUCT_SETTING = "IND_Diverse_Instruction"  # the one that its authors train on
 _GAINS = {"E": 1.0, "S": 0.1, "C": 0.01, "I": 0.0}
 _RANKED = 5
+_OPTIONS_FIELD = re.compile(r"option|product.list", re.I)
 _LETTERED = re.compile(r"([A-Z])[:.] ?(.*)", re.S)
 
 
-def convert(
-    data_set: DataSet, source: Path, out: Path, products: Path | None, split: str, limit: int | None
-) -> Table:
+@dataclass(frozen=True, slots=True)
+class Source:
+    path: Path
+    products: Path | None = None
+    split: str = "train"
+    setting: str = ECINSTRUCT_SETTING
+    encoding: str | None = None
+
+
+def convert(data_set: DataSet, source: Source, out: Path, limit: int | None = None) -> Table:
     if out.exists():
         raise InputError(f"{out}: exists already; give --out a new name")
     writer = _Writer()
-    rows = (
-        _esci(writer, source, products, split)
-        if data_set == "esci"
-        else _ecinstruct(writer, source, split)
-    )
+    rows = _esci(writer, source) if data_set == "esci" else _ecinstruct(writer, source)
     samples = list(islice(rows, limit))
     if not samples:
-        raise InputError(f"{source}: gave no rows for the split '{split}'; try --split all")
+        causes = "".join(f" ({count} {cause})" for cause, count in writer.skipped.items())
+        raise InputError(f"{source.path}: gave no rows{causes}; try --split all or --setting all")
     lines = (orjson.dumps(sample.model_dump(exclude_none=True)) + b"\n" for sample in samples)
     write_atomically(out, b"".join(lines))
     counts = [*Counter(sample.task for sample in samples).items(), *writer.skipped.items()]
@@ -51,6 +59,13 @@ class _Writer:
     def __init__(self) -> None:
         self.templates = Templates()
         self.skipped: Counter[str] = Counter()
+
+    def keeps(self, record: Record, column: str, wanted: str) -> bool:
+        found = str(record.value.get(column, wanted)).strip()
+        is_kept = wanted.lower() in ("all", found.lower())
+        if not is_kept:
+            self.skipped[f"left out: {column} is not {wanted}"] += 1
+        return is_kept
 
     def row(
         self, task: str, kind: Kind, stem: str, options: Sequence[str], reference: Any
@@ -64,16 +79,19 @@ class _Writer:
         )
 
 
-def _esci(writer: _Writer, source: Path, products: Path | None, split: str) -> Iterator[ShopSample]:
+def _esci(writer: _Writer, source: Source) -> Iterator[ShopSample]:
+    products, encoding = source.products, source.encoding
     needed = ["query", "esci_label", "product_id" if products else "product_title"]
     judged = [
         record
-        for record in _table(source, needed, ["split", "product_locale"])
-        if _in_split(record, split)
+        for record in _table(source.path, encoding, needed, ["split", "product_locale"])
+        if writer.keeps(record, "split", source.split)
     ]
     wanted = {_product_key(record) for record in judged}
     catalogue = (
-        _table(products, ["product_id", "product_title"], ["product_locale"]) if products else []
+        _table(products, encoding, ["product_id", "product_title"], ["product_locale"])
+        if products
+        else []
     )
     titles = {
         key: record.value["product_title"]
@@ -117,14 +135,17 @@ def _esci(writer: _Writer, source: Path, products: Path | None, split: str) -> I
             )
 
 
-def _ecinstruct(writer: _Writer, source: Path, split: str) -> Iterator[ShopSample]:
-    for record in _table(source, ["instruction", "input", "output"], ["task", "options", "split"]):
-        if _in_split(record, split):
+def _ecinstruct(writer: _Writer, source: Source) -> Iterator[ShopSample]:
+    needed, optional = ["instruction", "input", "output"], ["task", "options", "split", "setting"]
+    for record in _table(source.path, source.encoding, needed, optional):
+        if writer.keeps(record, "setting", source.setting) and writer.keeps(
+            record, "split", source.split
+        ):
             row = _ecinstruct_row(writer, record.value)
             if row:
                 yield row
             else:
-                writer.skipped["left out: the output fits no option"] += 1
+                writer.skipped["left out: the output fits no option, or there is only one"] += 1
 
 
 def _ecinstruct_row(writer: _Writer, values: dict[str, Any]) -> ShopSample | None:
@@ -135,7 +156,11 @@ def _ecinstruct_row(writer: _Writer, values: dict[str, Any]) -> ShopSample | Non
     given, options = _decoded(values["input"]), _decoded(values.get("options"))
     fields = dict(given) if isinstance(given, dict) else {"input": given}
     listed = next(
-        (name for name, value in fields.items() if "option" in name and isinstance(value, list)),
+        (
+            name
+            for name, value in fields.items()
+            if _OPTIONS_FIELD.search(name) and isinstance(value, list)
+        ),
         None,
     )
     options = fields.pop(listed) if listed else options if isinstance(options, list) else []
@@ -143,11 +168,17 @@ def _ecinstruct_row(writer: _Writer, values: dict[str, Any]) -> ShopSample | Non
     stem = "\n".join(
         [
             str(values["instruction"]),
-            *(f"{name.capitalize()}: {value}" for name, value in fields.items()),
+            *(
+                f"{name.capitalize()}: {value}"
+                for name, value in fields.items()
+                if value not in (None, "")
+            ),
         ]
     )
     if not options:
         return writer.row(task, Kind.GENERATION, stem, [], output) if output else None
+    if len(options) < 2:
+        return None
     lettered = [_LETTERED.fullmatch(str(option)) for option in options]
     texts = [
         found[2] if found else str(option) for found, option in zip(lettered, options, strict=True)
@@ -178,24 +209,26 @@ def _ecinstruct_row(writer: _Writer, values: dict[str, Any]) -> ShopSample | Non
 
 def _decoded(value: Any) -> Any:
     try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
+        if not isinstance(value, str):
+            return value
+        return json.loads(whole_characters(json.dumps(json.loads(value), ensure_ascii=False)))
+    except (ValueError, RecursionError):
         return list_literal(value)
 
 
-def _product_key(record: Record) -> tuple[Any, Any]:
-    return record.value.get("product_id"), record.value.get("product_locale")
+def _product_key(record: Record) -> tuple[str, str]:
+    return str(record.value.get("product_id")), str(record.value.get("product_locale"))
 
 
-def _in_split(record: Record, split: str) -> bool:
-    return split == "all" or record.value.get("split", split) == split
-
-
-def _table(path: Path, needed: list[str], optional: list[str]) -> Iterator[Record]:
+def _table(
+    path: Path, encoding: str | None, needed: list[str], optional: list[str]
+) -> Iterator[Record]:
     if path.suffix.lower() == ".parquet":
         records = _parquet(path, needed + optional)
+    elif looks_like_json(path, encoding):
+        records = read_records(path, encoding)
     else:
-        records = read_records(path) if looks_like_json(path) else read_table(path, needed)
+        records = read_table(path, needed, encoding)
     for record in records:
         if missing := [
             name

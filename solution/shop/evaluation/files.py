@@ -8,10 +8,11 @@ from typing import Any
 
 from solution.errors import InputError
 from solution.files.records import Record, read_records
-from solution.files.tables import find_header, read_table
+from solution.files.tables import find_table
 from solution.files.text import looks_like_json
 from solution.notices import say_once
-from solution.shop.evaluation.samples import ShopSample, list_literal
+from solution.shop.evaluation.choice_tables import option_columns, read_choice_table
+from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
 from solution.shop.routing.layout import without_answer_cue
 
@@ -19,11 +20,11 @@ _DATASET_ENDING = "_dataset"
 _KIND_OF_FOLDER = {kind.value.replace("-", "_"): kind for kind in Kind}
 
 
-def read_shop(path: Path) -> list[ShopSample]:
-    return _read_folder(path) if path.is_dir() else _read_file(path)
+def read_shop(path: Path, encoding: str | None = None) -> list[ShopSample]:
+    return _read_folder(path, encoding) if path.is_dir() else _read_file(path, encoding)
 
 
-def _read_folder(folder: Path) -> list[ShopSample]:
+def _read_folder(folder: Path, encoding: str | None) -> list[ShopSample]:
     """The download holds its questions twice: by skill, with tracks and metrics, and by type."""
     files = [
         path
@@ -39,9 +40,9 @@ def _read_folder(folder: Path) -> list[ShopSample]:
         raise InputError(
             f"{folder}: has no skills/*.json or TASK_dataset files; give a file instead"
         )
-    samples = [sample for path in by_skill for sample in _read_file(path)]
+    samples = [sample for path in by_skill for sample in _read_file(path, encoding)]
     known = {_wording(sample) for sample in samples}
-    others = [sample for path in by_type for sample in _read_file(path)]
+    others = [sample for path in by_type for sample in _read_file(path, encoding)]
     new = [sample for sample in others if _wording(sample) not in known]
     if len(new) < len(others):
         say_once(f"{len(others) - len(new)} questions stand both in skills/ and by type; read once")
@@ -52,13 +53,13 @@ def _wording(sample: ShopSample) -> str:
     return re.sub(r"\W+", "", without_answer_cue(sample.input_field))
 
 
-def _read_file(path: Path) -> list[ShopSample]:
+def _read_file(path: Path, encoding: str | None) -> list[ShopSample]:
     from_name: dict[str, Any] = {}
     if path.stem.endswith(_DATASET_ENDING):
         from_name["task_name"] = path.stem.removesuffix(_DATASET_ENDING)
         from_name["task_type"] = _KIND_OF_FOLDER.get(path.resolve().parent.name)
     samples = []
-    for record in _records(path):
+    for record in _records(path, encoding):
         if from_name and isinstance(record.value, dict):
             record = replace(record, value=from_name | record.value)
         samples.append(record.parse(ShopSample))
@@ -67,34 +68,17 @@ def _read_file(path: Path) -> list[ShopSample]:
     return samples
 
 
-def _records(path: Path) -> Iterator[Record]:
-    is_json = looks_like_json(path)
-    if not is_json and find_header(path, ["input_field"]):
-        for record in read_table(path, ["input_field"]):
+def _records(path: Path, encoding: str | None) -> Iterator[Record]:
+    if looks_like_json(path, encoding):
+        yield from read_records(path, encoding)
+    elif table := find_table(path, ["input_field"], encoding):
+        if ignored := option_columns(table.columns):
+            say_once(f"{path}: options are read from input_field, not from {', '.join(ignored)}")
+        for record in table.records():
             yield replace(record, value={name: cell for name, cell in record.value.items() if cell})
-    elif not is_json and (path.suffix.lower() == ".csv" or find_header(path, ["question"])):
-        yield from map(_as_choice_row, read_table(path, ["question"]))
+    elif table := find_table(path, ["question"], encoding):
+        yield from read_choice_table(table)
+    elif path.suffix.lower() in (".csv", ".tsv"):
+        raise InputError(f"{path}: no header row with input_field or question; add one")
     else:
-        yield from read_records(path)
-
-
-def _as_choice_row(record: Record) -> Record:
-    question = record.value.get("question", "")
-    choices = list_literal(record.value.get("choices", "").strip() or [])
-    if not question.strip():
-        raise record.error("column 'question' is empty; fill it in or remove the row")
-    if not isinstance(choices, list):
-        raise record.error(
-            f"column 'choices' should be a list such as ['a', 'b'], but is {choices[:60]!r}"
-        )
-    if not choices and not re.search(r"\d|rat(?:e|ing)|star|review", question, re.I):
-        raise record.error(
-            "column 'choices' is empty, and this is no rating; fill it in or remove the row"
-        )
-    listing = "".join(f"{label}. {choice}\n" for label, choice in enumerate(choices))
-    row = {
-        "input_field": f"{question.strip()}\n{listing}Answer: ",
-        "output_field": record.value.get("answer", "").strip() or None,
-        "task_type": Kind.CHOICE,
-    }
-    return replace(record, value=row)
+        yield from read_records(path, encoding)

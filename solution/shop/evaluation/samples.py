@@ -1,7 +1,6 @@
 """A ShopBench row, with its reference in the shape that its metric needs."""
 
-import ast
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AliasChoices,
@@ -14,6 +13,8 @@ from pydantic import (
     model_validator,
 )
 
+from solution.files.lists import list_literal
+from solution.shop.evaluation.scripts import has_kana, is_latin, is_unspaced
 from solution.shop.question import Kind, Writing
 from solution.shop.routing.router import route
 
@@ -27,6 +28,8 @@ Metric = Literal[
     "jp-bleu",
     "sent-transformer",
     "multilingual-sent-transformer",
+    "zh-bleu",
+    "unicode-rougel",
 ]
 TRACKS = {
     1: "understanding-shopping-concepts",
@@ -45,23 +48,14 @@ _METRIC_OF: dict[Kind, Metric] = {
 }
 _KIND_OF = {metric: kind for kind, metric in _METRIC_OF.items()}
 _LENIENT = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+_ItemNumber = Annotated[int, Field(gt=-(10**9), lt=10**9)]
 _REFERENCES: dict[Kind, tuple[TypeAdapter[Any], str]] = {
-    Kind.CHOICE: (TypeAdapter(int), "an option's number"),
-    Kind.RETRIEVAL: (TypeAdapter(list[int]), "a list of item numbers"),
+    Kind.CHOICE: (TypeAdapter(_ItemNumber), "an option's number"),
+    Kind.RETRIEVAL: (TypeAdapter(list[_ItemNumber]), "a list of item numbers"),
     Kind.RANKING: (TypeAdapter(list[float], config=_LENIENT), "a list of relevances"),
     Kind.ENTITIES: (TypeAdapter(list[str], config=_LENIENT), "a list of entities"),
     Kind.GENERATION: (TypeAdapter(str | list[str], config=_LENIENT), "text"),
 }
-
-
-def list_literal(value: Any) -> Any:
-    """A list that was saved as text, as CSV files must; anything else is returned as it is."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        try:
-            return ast.literal_eval(value.strip())
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            pass
-    return value
 
 
 class ShopSample(BaseModel):
@@ -100,12 +94,12 @@ class ShopSample(BaseModel):
         if self.output_field is None:
             return self
         self.task_type = self.task_type or route(self.input_field, self.is_multiple_choice).kind
-        self.metric = self.metric or _METRIC_OF.get(self.task_type) or self._writing_metric()
-        if _KIND_OF.get(self.metric, Kind.GENERATION) is not self.task_type:
+        if self.metric and _KIND_OF.get(self.metric, Kind.GENERATION) is not self.task_type:
             raise ValueError(
                 f"metric '{self.metric}' cannot score a {self.task_type} question; mend one"
             )
         self.output_field = self._reference(self.task_type)
+        self.metric = self.metric or _METRIC_OF.get(self.task_type) or self._writing_metric()
         return self
 
     @property
@@ -120,10 +114,15 @@ class ShopSample(BaseModel):
         return numbered.get(self.track, self.track.removeprefix(CHALLENGE_PREFIX))
 
     def _writing_metric(self) -> Metric:
-        question = route(self.input_field, False)
+        """One that can read the reference's script, which not all the official ones can."""
+        question, reference = route(self.input_field, False), "".join(self.output_field)
         if question.writing is Writing.TRANSLATION:
-            return "jp-bleu" if question.language == "Japanese" else "bleu"
-        return "rougel" if question.writing is Writing.EXTRACTION else "sent-transformer"
+            if question.language == "Japanese" or has_kana(reference):
+                return "jp-bleu"
+            return "zh-bleu" if is_unspaced(reference) else "bleu"
+        if question.writing is Writing.EXTRACTION:
+            return "rougel" if is_latin(reference) else "unicode-rougel"
+        return "sent-transformer" if is_latin(reference) else "multilingual-sent-transformer"
 
     def _reference(self, kind: Kind) -> Any:
         adapter, shape = _REFERENCES[kind]

@@ -1,0 +1,1 @@
+"""Conversations, in the shapes that dialogue corpora come in."""
