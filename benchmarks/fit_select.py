@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from solution.files.sessions import read_sessions
+from solution.files.conversations.reading import read_conversations
 from solution.files.stored import write_json
 from solution.methods.chinese import unspaced
 from solution.methods.encoder import load_encoder
@@ -43,7 +43,9 @@ def observe(sessions: list[list[str]]) -> list[Observation]:
 
 
 if __name__ == "__main__":
-    read = [list(map(unspaced, record.value)) for record in read_sessions(Path(sys.argv[1]))]
+    read = [
+        list(map(unspaced, record.value.texts)) for record in read_conversations(Path(sys.argv[1]))
+    ]
     rows = observe([session for session in read if len(session) > 1])
     names = sorted({name for row in rows for name in row.signals})
     hits = [

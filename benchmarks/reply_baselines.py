@@ -7,11 +7,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from solution.files.sessions import read_sessions
+from solution.files.conversations.reading import read_conversations
 from solution.multiturn.bleu import bleu
 
 if __name__ == "__main__":
-    test, train = ([record.value for record in read_sessions(Path(name))] for name in sys.argv[1:3])
+    test, train = (
+        [record.value.texts for record in read_conversations(Path(name))] for name in sys.argv[1:3]
+    )
     references = [session[-1] for session in test]
     [(commonest, _)] = Counter(session[-1] for session in train).most_common(1)
     for name, replies in (

@@ -16,7 +16,7 @@ from typing import Any
 
 from benchmarks.speed import peak_memory
 from solution.cli.terminal import show_table
-from solution.files.sessions import read_sessions
+from solution.files.conversations.reading import read_conversations
 from solution.multiturn.task import SelectSettings
 from solution.resources import SAMPLES
 from solution.runs.scorecard import Table
@@ -68,7 +68,7 @@ def questions(scratch: Path) -> Table:
 
 def corpus(scratch: Path, source: Path) -> Table:
     """Utterances are spliced from halves of real ones, so that the vocabulary grows as a real one does."""
-    sessions = [record.value for record in read_sessions(source)]
+    sessions = [record.value.texts for record in read_conversations(source)]
     said = [text for session in sessions for text in session]
     chance, path = random.Random(0), scratch / "corpus.txt"
     os.environ["SHOPTALK_CACHE"] = str(scratch / "cache")

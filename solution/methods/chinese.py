@@ -7,7 +7,7 @@ from pathlib import Path
 
 from solution.engine.contract import EngineError, Prompt, Scoring
 from solution.errors import ShoptalkError
-from solution.files.sessions import read_sessions
+from solution.files.conversations.reading import read_corpus
 from solution.methods.corpus import Pair
 from solution.methods.model import Model
 from solution.methods.pick import likelihoods
@@ -48,10 +48,10 @@ def chinese_drafts(model: Model, prompt: Prompt) -> list[str]:
     return list(filter(is_chinese_reply, texts))
 
 
-def session_pairs(path: Path) -> Iterator[Pair]:
+def session_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:
     """Each Chinese utterance of a session file, with the one that it answers."""
-    for record in read_sessions(path):
-        said = list(map(unspaced, record.value))
+    for conversation in read_corpus(path, encoding):
+        said = list(map(unspaced, conversation.texts))
         yield from (Pair(a, b) for a, b in itertools.pairwise(said) if is_chinese_reply(b))
 
 
