@@ -17,7 +17,7 @@ from solution.emotion.labels import NAMES, emotion_number
 from solution.errors import InputError
 from solution.files.stored import sha256_of
 from solution.methods.chinese import unspaced
-from solution.methods.corpus import Corpus, Pair
+from solution.methods.corpus import Corpus, Pair, within_size_limit
 from solution.methods.encoder import assisting_encoder, load_encoder
 from solution.methods.words import share_of, words_of
 from solution.methods.write import variety
@@ -53,6 +53,13 @@ class EmotionSettings(Settings):
     def _as_list(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | Path) else given
 
+    @field_validator("corpus")
+    @classmethod
+    def _not_too_large(cls, paths: list[Path]) -> list[Path]:
+        for path in paths:
+            within_size_limit(path)
+        return paths
+
 
 class EmotionSample(BaseModel):
     post: str
@@ -72,7 +79,7 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
     def read(self, path: Path, settings: EmotionSettings) -> list[EmotionSample]:
         return [
             EmotionSample(post=post.post, post_label=post.label, emotion=emotion_number(name))
-            for post in read_posts(path)
+            for post in read_posts(path, settings.encoding)
             for name in settings.emotion
         ]
 
@@ -144,10 +151,12 @@ def _corpus_and_classifier(
     classifier = EmotionClassifier.load(settings.classifier) if settings.classifier else None
 
     def pairs() -> Iterator[Pair]:
-        read = (pair for path in settings.corpus for pair in corpus_pairs(path))
+        read = (pair for path in settings.corpus for pair in corpus_pairs(path, settings.encoding))
         return relabelled(read, classifier) if classifier else read
 
-    reading = f"emotion {sha256_of(settings.classifier) if settings.classifier else ''}"
+    reading = (
+        f"emotion {settings.encoding} {settings.classifier and sha256_of(settings.classifier)}"
+    )
     return Corpus.open(settings.corpus, reading, pairs) if settings.corpus else None, classifier
 
 

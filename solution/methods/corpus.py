@@ -19,6 +19,9 @@ from solution.methods.words import words_of
 from solution.notices import log
 
 FORMAT = 1
+MAX_CORPUS_BYTES = 4_000_000_000
+# Raised when some file is read differently, so that its old index is not used.
+_READERS = 2
 _MANIFEST = "corpus.json"
 _WRITER_BYTES = 512_000_000
 _SAMPLED_PAIRS = 50_000
@@ -30,6 +33,19 @@ class Pair:
     prompt: str
     reply: str
     label: int | None = None
+
+
+def within_size_limit(path: Path | None) -> Path | None:
+    """For the settings to call, so that the refusal comes before any of the corpus is read."""
+    if path is not None:
+        files = path.rglob("*") if path.is_dir() else [path]
+        size = sum(file.stat().st_size for file in files if file.is_file())
+        if size > MAX_CORPUS_BYTES:
+            raise InputError(
+                f"{path} has {size / 1e9:.1f} GB, and a corpus may have "
+                f"{MAX_CORPUS_BYTES / 1e9:.0f} GB; give a part of it"
+            )
+    return path
 
 
 def search_terms(text: str) -> list[str]:
@@ -55,7 +71,8 @@ class Corpus:
         """`reading` names what `read` does, so that another way of reading gets its own index."""
         from filelock import FileLock
 
-        key = hashlib.sha256(orjson.dumps([FORMAT, reading, *map(sha256_of, files)])).hexdigest()
+        made_from = [FORMAT, _READERS, reading, *map(sha256_of, files)]
+        key = hashlib.sha256(orjson.dumps(made_from)).hexdigest()
         cache = Path(os.environ.get("SHOPTALK_CACHE") or user_cache_path("shoptalk")) / "indexes"
         folder, unfinished = cache / key[:24], cache / f"{key[:24]}.partial"
         names = ", ".join(map(str, files))

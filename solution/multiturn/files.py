@@ -1,6 +1,5 @@
 """Groups of candidate replies, as JSON or as lines of `label TAB turns TAB candidate`."""
 
-import csv
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
 from solution.errors import InputError
+from solution.files.conversations.from_text import read_labelled_lines
 from solution.files.records import Record, read_records
-from solution.files.text import looks_like_json, numbered_lines
+from solution.files.text import looks_like_json
 
 
 class Selection(BaseModel):
@@ -39,35 +39,23 @@ class Selection(BaseModel):
         return [self.answer] if isinstance(self.answer, int) else self.answer or []
 
 
-def read_selections(path: Path) -> list[Selection]:
-    records = read_records(path) if looks_like_json(path) else _groups(path)
+def read_selections(path: Path, encoding: str | None = None) -> list[Selection]:
+    is_json = looks_like_json(path, encoding)
+    records = read_records(path, encoding) if is_json else _groups(path, encoding)
     selections = [record.parse(Selection) for record in records]
     if not selections:
         raise InputError(f"{path}: holds no candidates; add lines below the header")
     return selections
 
 
-def _groups(path: Path) -> Iterator[Record]:
+def _groups(path: Path, encoding: str | None) -> Iterator[Record]:
     """Successive lines with the same turns are one group."""
-    for context, lines in groupby(_lines(path), lambda line: line.value[1:-1]):
+    for context, lines in groupby(read_labelled_lines(path, encoding), lambda line: line.value[1]):
         group = list(lines)
         if len(group) == 1:
             raise group[0].error(
                 "no line beside it has the same turns; look for a stray tab or an empty candidate"
             )
-        true = [index for index, line in enumerate(group) if line.value[0] == "1"]
+        true = [index for index, line in enumerate(group) if line.value[0]]
         value = {"context": context, "candidates": [line.value[-1] for line in group]}
         yield Record(value | {"answer": true[0] if len(true) == 1 else true}, path, group[0].line)
-
-
-def _lines(path: Path) -> Iterator[Record]:
-    for number, line in numbered_lines(path):
-        cells = [cell.strip() for cell in line.rstrip().split("\t")]
-        if cells[0].startswith('"'):  # a spreadsheet quoted every cell
-            cells = next(csv.reader([line.rstrip()], delimiter="\t"))
-        record = Record([cells[0].removesuffix(".0"), *cells[1:]], path, number)
-        if not line.strip() or (number == 1 and record.value[0].lower() == "label"):
-            continue
-        if len(record.value) < 3 or record.value[0] not in ("0", "1"):
-            raise record.error("should be 0 or 1, the turns and a candidate, parted by tabs")
-        yield record

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
-from solution.files.sessions import read_sessions
+from solution.files.conversations.reading import read_conversations
 from solution.methods.chinese import session_pairs
-from solution.methods.corpus import Corpus
+from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.write import variety
 from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_of
@@ -24,11 +24,16 @@ from solution.templates import Templates
 
 
 class SelectSettings(Settings):
-    corpus: Path | None = Field(None, description="Training sessions to draw on.")
+    corpus: Annotated[Path | None, AfterValidator(within_size_limit)] = Field(
+        None, description="Training sessions to draw on: a file or a folder."
+    )
 
     def open_corpus(self) -> Corpus | None:
         path = self.corpus
-        return Corpus.open([path], "sessions", lambda: session_pairs(path)) if path else None
+        if path is None:
+            return None
+        reading = f"sessions {self.encoding}"
+        return Corpus.open([path], reading, lambda: session_pairs(path, self.encoding))
 
 
 class ReplySettings(SelectSettings):
@@ -49,13 +54,14 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
 
     def read(self, path: Path, settings: ReplySettings) -> list[Session]:
         sessions = []
-        for record in read_sessions(path):
-            if settings.with_replies and len(record.value) < 2:
+        for record in read_conversations(path, settings.encoding):
+            texts = list(record.value.texts)
+            if settings.with_replies and len(texts) < 2:
                 raise record.error(
                     "with --with-replies a session needs a query and a reply; add a line"
                 )
-            reference = record.value.pop() if settings.with_replies else None
-            sessions.append(Session(context=record.value, reference=reference))
+            reference = texts.pop() if settings.with_replies else None
+            sessions.append(Session(context=texts, reference=reference))
         return sessions
 
     def question(self, sample: Session) -> list[str]:
@@ -113,7 +119,7 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
     output_type = int
 
     def read(self, path: Path, settings: SelectSettings) -> list[Selection]:
-        return read_selections(path)
+        return read_selections(path, settings.encoding)
 
     def question(self, sample: Selection) -> Choices:
         return Choices(sample.context, sample.candidates)

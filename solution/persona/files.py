@@ -1,4 +1,4 @@
-"""The challenge's JSON and ParlAI's ConvAI2 text."""
+"""Turns to reply to, from the challenge's JSON or from any conversation."""
 
 import itertools
 import re
@@ -9,14 +9,16 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from solution.errors import InputError
-from solution.files.records import Record, read_records
-from solution.files.text import looks_like_json, numbered_lines
+from solution.files.conversations.conversation import Conversation
+from solution.files.conversations.from_json import as_conversation
+from solution.files.conversations.reading import read_conversations, read_corpus, read_json_records
+from solution.files.records import Record
+from solution.files.text import looks_like_json
 from solution.methods.corpus import Pair
 
-_TURN_KEY = re.compile(r"turn_(\d+)")
-_PARLAI_LINE = re.compile(r"\s*(\d+)\s(.*)")
-_PARLAI_PERSONA = re.compile(r"(your|partner's)\spersona:(.*)")
-_SILENCE = "__SILENCE__"
+_TURN_KEY = re.compile(r"turn_(\d{1,9})")
+# Each turn is stored with its history, which grows as the square of the length.
+_MOST_UTTERANCES = 1000
 
 
 class Utterance(BaseModel):
@@ -67,68 +69,79 @@ class PersonaSample(Turn):
         )
 
 
-def read_turns(path: Path) -> Iterator[PersonaSample]:
+def read_turns(path: Path, encoding: str | None = None) -> Iterator[PersonaSample]:
     """By conversation, then turn."""
-    return _read_challenge(path) if looks_like_json(path) else _read_parlai(path)
+    if not looks_like_json(path, encoding):
+        for number, record in enumerate(read_conversations(path, encoding)):
+            yield from _turns(record, record.value, number)
+        return
+    for number, record in enumerate(read_json_records(path, encoding)):
+        if is_challenge(record.value):
+            yield from _challenge_turns(record)
+        else:
+            yield from _turns(record, as_conversation(record), number)
 
 
-def read_pairs(path: Path) -> Iterator[Pair]:
+def read_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:
     """Each reply with what it answers, from both speakers."""
-    for sample in read_turns(path):
-        said = [utterance.text for utterance in sample.dialogue[-2:]]
-        said += [sample.gold_reference] if sample.gold_reference else []
-        yield from (Pair(prompt, reply) for prompt, reply in itertools.pairwise(said))
+    for conversation in read_corpus(path, encoding, _conversations_of):
+        yield from itertools.starmap(Pair, itertools.pairwise(conversation.texts))
 
 
-def _read_challenge(path: Path) -> Iterator[PersonaSample]:
-    for record in read_records(path):
-        conversation = record.value if isinstance(record.value, dict) else {}
-        keys = sorted(
-            (int(found[1]), key) for key in conversation if (found := _TURN_KEY.fullmatch(key))
+def _conversations_of(record: Record) -> Iterator[Conversation]:
+    """A record of one turn repeats the history that earlier records gave, which is cut off."""
+    if not is_challenge(record.value):
+        whole = as_conversation(record)
+        yield Conversation.alternating(whole.texts[max(0, whole.history - 2) :])
+        return
+    for sample in _challenge_turns(record):
+        texts = [utterance.text for utterance in sample.dialogue[-2:]]
+        texts += [sample.gold_reference] if sample.gold_reference else []
+        yield Conversation.alternating(texts)
+
+
+def is_challenge(value: Any) -> bool:
+    return isinstance(value, dict) and any(
+        key in ("persona A", "persona B", "persona") or _TURN_KEY.fullmatch(key) for key in value
+    )
+
+
+def _challenge_turns(record: Record) -> Iterator[PersonaSample]:
+    conversation = record.value
+    keys = sorted(
+        (int(found[1]), key) for key in conversation if (found := _TURN_KEY.fullmatch(key))
+    )
+    if not keys:
+        yield record.parse(PersonaSample)
+    for _, key in keys:
+        try:
+            sample = Record(conversation[key], record.path, record.line).parse(PersonaSample)
+        except InputError as error:
+            raise InputError(f"{error} (in {key})") from None
+        dialog_id = conversation.get("dialog_id")
+        yield sample.model_copy(update={"dialog_id": None if dialog_id is None else str(dialog_id)})
+
+
+def _turns(record: Record, conversation: Conversation, number: int) -> Iterator[PersonaSample]:
+    """One for each of B's replies, and for each of A's messages that has none."""
+    texts, speakers = conversation.texts, conversation.speakers
+    if not texts:
+        raise record.error("the conversation has no text; add some or remove it")
+    if len(texts) > _MOST_UTTERANCES:
+        raise record.error(
+            f"the conversation has over {_MOST_UTTERANCES:,} utterances; split it into several"
         )
-        if not keys and "dialogue" in conversation:
-            yield record.parse(PersonaSample)
-        elif not keys:
-            raise record.error("a conversation should be an object with turn_0, turn_1 and so on")
-        for _, key in keys:
-            try:
-                sample = Record(conversation[key], path, record.line).parse(PersonaSample)
-            except InputError as error:
-                raise InputError(f"{error} (in {key})") from None
-            dialog_id = conversation.get("dialog_id")
-            yield sample.model_copy(
-                update={"dialog_id": None if dialog_id is None else str(dialog_id)}
+    said = [
+        Utterance(persona_id="A" if speaker == "A" else "B", text=text)
+        for speaker, text in zip(speakers, texts, strict=True)
+    ]
+    for at in range(conversation.history, len(texts)):
+        is_reply = speakers[at] == "B"
+        if is_reply or speakers[at + 1 : at + 2] != "B":
+            yield PersonaSample.model_construct(
+                partner=list(conversation.partner),
+                persona=list(conversation.persona),
+                dialogue=said[: at if is_reply else at + 1],
+                dialog_id=str(number),
+                gold_reference=texts[at] if is_reply else None,
             )
-
-
-def _read_parlai(path: Path) -> Iterator[PersonaSample]:
-    conversations = turns = last_step = 0
-    personas: dict[str, list[str]] = {}
-    history: list[Utterance] = []
-    for number, line in numbered_lines(path):
-        if not line.strip():
-            continue
-        found = _PARLAI_LINE.match(line)
-        if found is None:
-            raise InputError(
-                f"{path}, line {number}: should be JSON, or ParlAI text that starts with a number"
-            )
-        if int(found[1]) <= last_step or not conversations:
-            conversations, personas, history = conversations + 1, {"your": [], "partner's": []}, []
-        last_step = int(found[1])
-        if statement := _PARLAI_PERSONA.match(found[2]):
-            personas[statement[1]].append(statement[2].strip())
-            continue
-        heard, reply, *_ = (*map(str.strip, found[2].split("\t")), "")
-        history += [Utterance(persona_id="A", text=heard)] if heard != _SILENCE else []
-        turns += 1
-        yield PersonaSample.model_construct(
-            partner=list(personas["partner's"]),
-            persona=list(personas["your"]),
-            dialogue=list(history),
-            dialog_id=str(conversations - 1),
-            gold_reference=reply or None,
-        )
-        history += [Utterance(persona_id="B", text=reply)] if reply else []
-    if not turns:
-        raise InputError(f"{path}: holds no turns; add lines of message TAB reply")

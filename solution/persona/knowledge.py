@@ -6,17 +6,13 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from pydantic import BaseModel, field_validator
-
-from solution.files.records import read_records
-from solution.files.tables import read_table
-from solution.files.text import looks_like_json
+from solution.notices import say_once
+from solution.persona.facts import Fact, read_facts
 from solution.persona.metrics import topics_of
 from solution.resources import SAMPLES
 
 MOST_FACTS = 5
 SHIPPED_GRAPH = SAMPLES / "persona_knowledge.jsonl"
-_RELATIONS = ("characteristic", "routine_habit", "goal_plan", "experience", "relationship")
 # "my brother is a nurse" and "i do not cook" say nothing of the kind about us.
 _NOT_ABOUT_US = re.compile(
     r"\b(?:not|never|no|hate|allergic|afraid|want to be)\b|n't|^my (?:\w+ )?(?:mo[mt]|dad|fath|par|bro|sis|son|dau|wife|husb|friend)",
@@ -24,30 +20,14 @@ _NOT_ABOUT_US = re.compile(
 )
 
 
-class Fact(BaseModel):
-    head: str
-    relation: str
-    tail: str
-
-    @field_validator("relation")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        words = set(re.split(r"[\W_]+", name.lower()))
-        relation = next((known for known in _RELATIONS if words & set(known.split("_"))), None)
-        if relation is None:
-            raise ValueError(f"should be one of {', '.join(_RELATIONS)}")
-        return relation
-
-
 class KnowledgeGraph:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
         self._facts: dict[frozenset[str], list[Fact]] = defaultdict(list)
-        for record in (
-            read_records(path) if looks_like_json(path) else read_table(path, Fact.model_fields)
-        ):
-            fact = record.parse(Fact)
+        for fact in read_facts(path, encoding):
             if topics := topics_of(fact.head):
                 self._facts[frozenset(topics)].append(fact)
+            else:
+                say_once(f"{path} has heads with no content word, whose facts can never link")
         self._heads_with: dict[str, list[frozenset[str]]] = defaultdict(list)
         for head in self._facts:
             self._heads_with[min(head)].append(head)

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from solution.methods.corpus import Corpus
+from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.write import variety
 from solution.persona.answering import PersonaAnswerer, PlainAnswerer, PromptTrackAnswerer
@@ -21,8 +22,8 @@ from solution.templates import Templates
 
 
 class PersonaSettings(Settings):
-    corpus: Path | None = Field(
-        None, description="Dialogues to draw replies and word statistics from."
+    corpus: Annotated[Path | None, AfterValidator(within_size_limit)] = Field(
+        None, description="Dialogues to draw replies and word statistics from: a file or a folder."
     )
     knowledge: Path | None = Field(
         None, description="A graph of head, relation, tail. Default: a small one."
@@ -33,33 +34,42 @@ class PersonaSettings(Settings):
 
 
 def persona_answerer(settings: PersonaSettings) -> PersonaAnswerer:
-    graph = KnowledgeGraph(settings.knowledge or SHIPPED_GRAPH)
-    chooser = Chooser(_open_corpus(settings.corpus))
+    graph = _open_graph(settings)
+    chooser = Chooser(_open_corpus(settings))
     return PersonaAnswerer(
         Templates(settings.templates), chooser, graph, assisting_encoder(settings)
     )
 
 
-def _open_corpus(path: Path | None) -> Corpus | None:
-    return Corpus.open([path], "persona", lambda: read_pairs(path)) if path else None
+def _open_graph(settings: PersonaSettings) -> KnowledgeGraph:
+    if settings.knowledge is None:
+        return KnowledgeGraph(SHIPPED_GRAPH)
+    return KnowledgeGraph(settings.knowledge, settings.encoding)
+
+
+def _open_corpus(settings: PersonaSettings) -> Corpus | None:
+    path, encoding = settings.corpus, settings.encoding
+    if path is None:
+        return None
+    return Corpus.open([path], f"persona {encoding}", lambda: read_pairs(path, encoding))
 
 
 class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
-    """Write persona-grounded replies, for the challenge's JSON or ParlAI's ConvAI2 text."""
+    """Write persona-grounded replies, for the challenge's JSON, ParlAI's text or chat logs."""
 
     name = "persona"
     settings_type = PersonaSettings
 
     def read(self, path: Path, settings: PersonaSettings) -> list[PersonaSample]:
-        return list(read_turns(path))
+        return list(read_turns(path, settings.encoding))
 
     def question(self, sample: PersonaSample) -> Turn:
         return sample.turn()
 
     def check(self, settings: PersonaSettings) -> None:
-        _open_corpus(settings.corpus)
+        _open_corpus(settings)
         if settings.knowledge:
-            KnowledgeGraph(settings.knowledge)
+            _open_graph(settings)
 
     def answerer(self, settings: PersonaSettings) -> Answerer[Turn]:
         if settings.plain:

@@ -76,7 +76,7 @@ class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
         )
 
     def read(self, path: Path, settings: JudgeSettings) -> list[RatedEpisode]:
-        return read_episodes(path)
+        return read_episodes(path, settings.encoding)
 
     def question(self, sample: RatedEpisode) -> Episode:
         return sample.bare()
@@ -108,7 +108,7 @@ class SimulateTask(Family[Scenario, Episode, SimulateSettings]):
     output_type = JudgeTask.output_type
 
     def read(self, path: Path, settings: SimulateSettings) -> list[Scenario]:
-        return [record.parse(Scenario) for record in read_records(path)]
+        return [record.parse(Scenario) for record in read_records(path, settings.encoding)]
 
     def question(self, sample: Scenario) -> Episode:
         return sample.bare()

@@ -30,7 +30,7 @@ _NEVER = -50.0
 
 def train_emotion(source: Path, out: Path, settings: Settings) -> Table:
     """With `plain`, this is the usual baseline: character n-grams and logistic regression."""
-    texts, labels = _sampled(source, settings.limit or _MOST_TEXTS, settings.seed)
+    texts, labels = _sampled(source, settings)
     counts = Counter(labels.tolist())
     if len(counts) < 2:
         raise InputError(
@@ -58,9 +58,12 @@ def train_emotion(source: Path, out: Path, settings: Settings) -> Table:
     )
 
 
-def _sampled(source: Path, most: int, seed: int) -> tuple[list[str], Any]:
-    labelled = ((p.post, p.label) for p in read_texts(source) if p.label is not None)
-    kept, count = reservoir(labelled, most, random.Random(seed))
+def _sampled(source: Path, settings: Settings) -> tuple[list[str], Any]:
+    most = settings.limit or _MOST_TEXTS
+    labelled = (
+        (p.post, p.label) for p in read_texts(source, settings.encoding) if p.label is not None
+    )
+    kept, count = reservoir(labelled, most, random.Random(settings.seed))
     if count > most:
         say_once(f"training on a random {most:,} of {count:,} texts; --limit changes that")
     return [text for text, _ in kept], np.array([label for _, label in kept])

@@ -9,12 +9,14 @@ from typing import Literal
 from solution.emotion.files import corpus_pairs, is_pairs_file
 from solution.engine.contract import Prompt
 from solution.errors import InputError
-from solution.files.records import read_records
-from solution.files.sessions import read_sessions
-from solution.files.text import looks_like_json, numbered_lines
-from solution.methods.chinese import unspaced
+from solution.files.conversations.from_json import as_conversation, is_conversation
+from solution.files.conversations.parlai import is_parlai
+from solution.files.conversations.reading import read_corpus, read_json_records
+from solution.files.tables import find_table
+from solution.files.text import looks_like_json, opening_lines
+from solution.methods.chinese import has_chinese, unspaced
 from solution.methods.pick import MOST_LABELS
-from solution.persona.files import read_turns
+from solution.persona.files import is_challenge, read_turns
 from solution.persona.task import PersonaSettings, persona_answerer
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
@@ -34,17 +36,22 @@ class TrainingExample:
 
 
 def read_training_examples(
-    path: Path, templates: Path | None, kind: FileKind | None = None, *, need_answers: bool = True
+    path: Path,
+    templates: Path | None,
+    kind: FileKind | None = None,
+    *,
+    need_answers: bool = True,
+    encoding: str | None = None,
 ) -> list[list[TrainingExample]]:
     """The examples of each row, together, so that a split keeps a row on one side."""
     readers = {"shop": _shop, "persona": _persona, "emotion": _emotion, "reply": _reply}
-    kind = kind or _kind_of(path)
-    rows = list(readers[kind](path, templates))
+    kind = kind or _kind_of(path, encoding)
+    rows = list(readers[kind](path, templates, encoding))
     if not rows and not need_answers and kind == "shop":
         prompts = ShopPrompts(Templates(templates))
         rows = [
             [TrainingExample(prompts.main(route(s.input_field, s.is_multiple_choice)), "", False)]
-            for s in read_shop(path)
+            for s in read_shop(path, encoding)
         ]
     if not rows:
         raise InputError(
@@ -53,29 +60,28 @@ def read_training_examples(
     return rows
 
 
-def _kind_of(path: Path) -> FileKind:
+def _kind_of(path: Path, encoding: str | None) -> FileKind:
     if path.is_dir() or path.suffix.lower() == ".csv":
         return "shop"
-    if not looks_like_json(path):
-        first = next(line for _, line in numbered_lines(path) if line.strip())
-        return (
-            "persona"
-            if first.startswith("1 ") and ("persona:" in first or "\t" in first)
-            else "reply"
-        )
-    if is_pairs_file(path):
+    if not looks_like_json(path, encoding):
+        if find_table(path, ["input_field"], encoding):
+            return "shop"
+        return "persona" if is_parlai(opening_lines(path, encoding)) else "reply"
+    if is_pairs_file(path, encoding):
         return "emotion"
-    first_record = next(read_records(path)).value
-    return (
-        "persona"
-        if isinstance(first_record, dict) and {"turn_0", "dialogue"} & set(first_record)
-        else "shop"
-    )
+    first = next(read_json_records(path, encoding))
+    if is_challenge(first.value):
+        return "persona"
+    if not is_conversation(first.value):
+        return "shop"
+    return "reply" if any(map(has_chinese, as_conversation(first).texts)) else "persona"
 
 
-def _shop(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
+def _shop(
+    path: Path, templates: Path | None, encoding: str | None
+) -> Iterator[list[TrainingExample]]:
     prompts, chance = ShopPrompts(Templates(templates)), random.Random(0)
-    for example in labelled_examples(read_shop(path)):
+    for example in labelled_examples(read_shop(path, encoding)):
         question = example.question
         if not question.options:
             examples = [TrainingExample(prompts.write(question), example.text)]
@@ -93,9 +99,11 @@ def _shop(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]
             yield [TrainingExample(prompts.label(question), label, False)]
 
 
-def _persona(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
+def _persona(
+    path: Path, templates: Path | None, encoding: str | None
+) -> Iterator[list[TrainingExample]]:
     answerer = persona_answerer(PersonaSettings(templates=templates, encoder="none"))
-    for sample in read_turns(path):
+    for sample in read_turns(path, encoding):
         if sample.gold_reference:
             turn = sample.turn()
             yield [
@@ -103,9 +111,11 @@ def _persona(path: Path, templates: Path | None) -> Iterator[list[TrainingExampl
             ]
 
 
-def _emotion(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
+def _emotion(
+    path: Path, templates: Path | None, encoding: str | None
+) -> Iterator[list[TrainingExample]]:
     rendering = Templates(templates)
-    for pair in corpus_pairs(path):
+    for pair in corpus_pairs(path, encoding):
         if pair.label is not None:
             yield [
                 TrainingExample(
@@ -115,9 +125,11 @@ def _emotion(path: Path, templates: Path | None) -> Iterator[list[TrainingExampl
             ]
 
 
-def _reply(path: Path, templates: Path | None) -> Iterator[list[TrainingExample]]:
+def _reply(
+    path: Path, templates: Path | None, encoding: str | None
+) -> Iterator[list[TrainingExample]]:
     rendering = Templates(templates)
-    for record in read_sessions(path):
-        *context, reply = map(unspaced, record.value)
+    for conversation in read_corpus(path, encoding):
+        *context, reply = map(unspaced, conversation.texts)
         if context:
             yield [TrainingExample(rendering.prompt("multiturn/reply", context=context), reply)]

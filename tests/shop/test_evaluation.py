@@ -1,11 +1,16 @@
+import math
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import solution
 from parsers import ShoppingBenchTaskParsers
 from solution.persona.metrics import bleu4, word_f1
 from solution.shop.answers.outputs import parse_output, write_entities, write_picks, write_text
 from solution.shop.evaluation.metrics import entity_counts, sample_score
+from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
 from tests.support import ROOT, read_lines, shoptalk, summary, write_lines
 
@@ -92,3 +97,76 @@ def test_means_are_over_tasks_and_f1_counts_are_summed():
     )
     assert summary()["metrics"]["tracks"] == {"a": 0.5, "b": 0.75}
     assert summary()["score"] == pytest.approx((1 + 0 + 0.75) / 3)
+
+
+def scored(path, outputs):
+    answers = [{"id": at, "output": output} for at, output in enumerate(outputs)]
+    return solution.score("shop", path, write_lines("answers.jsonl", answers), out="out")
+
+
+def test_identical_chinese_scores_in_full_unless_an_official_metric_is_given():
+    path = CASES / "zh_shop.jsonl"
+    result = scored(path, [row["output_field"] for row in read_lines(path)])
+    assert [sample.score for sample in result.scorecard.samples] == pytest.approx([1, 0, 0, 1])
+    bleu, rouge = result.summary["metrics"]["notes"]
+    assert ("task 'b'" in bleu, "zh-bleu" in bleu, "task 'r'" in rouge) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "metric"),
+    [
+        ("Translate the product title into German: kettle", "Wasserkocher, groß", "bleu"),
+        ("Translate the product title into Chinese: kettle", "水壶", "zh-bleu"),
+        ("Translate the product title into Japanese: kettle", "薬缶", "jp-bleu"),
+        ("Extract the phrase about sound from this review: 8 Ω is loud", "8 Ω is loud", "rougel"),
+        ("Extract the phrase about the lid from this review: крышка", "крышка", "unicode-rougel"),
+        ("Explain the product category 'Kettle'.", "烧水的壶", "multilingual-sent-transformer"),
+    ],
+)
+def test_an_inferred_metric_reads_the_references_script(question, reference, metric):
+    assert ShopSample(input_field=f"{question}\nOutput: ", output_field=reference).metric == metric
+
+
+def test_chinese_is_scored_by_character():
+    assert sample_score("unicode-rougel", "把手结实", "把手很结实") == pytest.approx(8 / 9)
+    assert sample_score("zh-bleu", "水壶", "水壶") == pytest.approx(1)
+    assert 0.3 < sample_score("zh-bleu", "不锈钢水壶，三升", "不锈钢水壶，两升") < 0.9
+
+
+WORDS = st.lists(st.sampled_from(["mug", "Mugs", "lid", "a", "2", "é", "boiling"])).map(" ".join)
+
+
+@given(WORDS, st.lists(WORDS, min_size=1, max_size=3))
+def test_rouge_l_equals_the_librarys(prediction, references):
+    from rouge_score.rouge_scorer import RougeScorer
+
+    official = RougeScorer(["rougeL"], use_stemmer=True).score_multi(references, prediction)
+    assert sample_score("rougel", prediction, references) == pytest.approx(
+        official["rougeL"].fmeasure
+    )
+
+
+def test_rouge_l_of_long_texts_builds_no_table():
+    sample_score("rougel", "so that imports", "are not counted")
+    tracemalloc.start()
+    score = sample_score("rougel", "a b " * 1000, "a c " * 10_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert score == pytest.approx(2 * 1000 / 22_000)
+    assert peak < 5_000_000  # the table would have 320 MB
+
+
+def test_a_relevance_too_high_for_a_float_is_scored():
+    assert scored(CASES / "ndcg_overflow.jsonl", ["2, 1, 3, 4, 5"]).score == pytest.approx(
+        1 / math.log2(3)
+    )
+    assert sample_score("ndcg", [2], [1501, 1500]) == pytest.approx(1 / (2 + 1 / math.log2(3)))
+    assert sample_score("ndcg", [1, 2], [1e300, -1e300]) == 1
+
+
+def test_a_ranking_of_1500_items_is_scored_as_officially_with_a_note():
+    row = {"input_field": "?", "metric": "ndcg", "output_field": list(range(1500, 0, -1))}
+    result = scored(write_lines("in.jsonl", [row]), [", ".join(map(str, range(1, 1501)))])
+    gains = [2.0**-at / math.log2(at + 2) for at in range(60)]
+    assert result.score == pytest.approx(sum(gains[:5]) / sum(gains))
+    assert "only items 1 to 5" in result.summary["metrics"]["notes"][0]

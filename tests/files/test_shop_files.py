@@ -1,0 +1,105 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from solution.errors import InputError
+from solution.shop.evaluation.files import read_shop
+from tests.files.saving import CASES, saved
+from tests.support import choice, write_lines
+
+CSV_ROW = "Which is a fruit?{0}\"['brick', 'sock', 'pear']\"{0}2"
+CSV = "question,choices,answer\n" + CSV_ROW.format(",")
+
+
+@given(st.binary(max_size=60) | st.text('{}[]":,1a\n\\', max_size=30).map(str.encode))
+def test_any_bytes_are_refused_with_the_files_name(content):
+    with pytest.raises(InputError, match=r"saved\.jsonl"):
+        read_shop(saved(content, "saved.jsonl"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        choice(is_multiple_choice="True", output_field="2"),
+        {"input_field": choice()["input_field"], "target_field": 2.0, "metric": " Accuracy"},
+        CSV,
+        "My export\n\nQuestion;CHOICES;Answer\n;;\n" + CSV_ROW.format(";"),
+        "question,options,answer\nWhich is a fruit?,['brick' 'sock' 'pear'],Pear",
+        "id,question,A,B,C,D,answer,x\n7,Which is a fruit?,brick,sock,pear,,C,y",
+        "question,Option 3,Option 1,Option 2,answer\nWhich is a fruit?,pear,brick,sock,2.0",
+    ],
+)
+def test_rows_as_people_save_them(content):
+    assert read_shop(saved(content)) == read_shop(write_lines("clean.jsonl", [choice()]))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("numpy_choices.csv", "0. doormat\n1. pillow\n2. kettle\n3. stapler"),
+        ("abcd_digit.csv", "0. doormat\n1. pillow\n2. kettle\n3. stapler"),
+        ("numtext_answer.csv", "0. 6\n1. 8\n2. 12\n3. 24"),
+    ],
+)
+def test_four_options_of_which_the_third_is_right(name, options):
+    [sample] = read_shop(CASES / name)
+    assert sample.input_field.endswith(f"?\n{options}\nAnswer: ")
+    assert sample.output_field == 2
+
+
+def test_entities_as_numpy_prints_them():
+    assert read_shop(CASES / "numpy_entities.csv")[0].output_field == ["kettle", "mug"]
+
+
+@pytest.mark.parametrize(("answers", "places"), [("12", [1, 2]), ("13", [0, 2]), ("bA", [1, 0])])
+def test_the_answer_column_is_read_in_one_way(answers, places):
+    rows = "".join(f"How many?,[1 2 3],{answer}\n" for answer in answers)
+    assert [s.output_field for s in read_shop(saved(f"question,choices,answer\n{rows}"))] == places
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CSV + "\nTotal,,2", "line 3: column 'choices' is empty"),
+        (CSV + "\nWhich?,['a' 'b'],2", "line 3: column 'answer' is '2'"),
+        (CSV + "\nWhich?,['a' ... 'z'],1", "line 3: column 'choices' should be a whole list"),
+        ("question,A,B,C,answer\nWhich?,x,,z,0", "line 2: column 'b' is empty"),
+        ("question,first,second,answer\nWhich holds 2 litres?,x,y,1", "line 2: column 'choices'"),
+        ("prompt,answer\nWhich?,1", "no header row with input_field or question"),
+    ],
+)
+def test_a_bad_table_is_named(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_shop(saved(text, "saved.csv"))
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"prompt": "a"}, "field 'input_field' is missing"),
+        (choice(is_multiple_choice="maybe"), "field 'is_multiple_choice'"),
+        (choice(output_field=10**30), "field 'output_field'"),
+        (choice(metric="ndcg", output_field="best"), "field 'output_field'"),
+        (choice(metric="hit rate@3", output_field=[]), "field 'output_field'"),
+        (choice(metric="bleu", task_type="ranking"), "metric 'bleu' cannot score a ranking"),
+    ],
+)
+def test_a_bad_row_is_named(row, cause):
+    with pytest.raises(InputError, match=f"line 2: {cause}"):
+        read_shop(saved(f"{json.dumps(choice())}\n{json.dumps(row)}"))
+
+
+def test_shopping_mmlu_folder_is_read_once():
+    saved(choice(task_name="fruit"), "data/skills/concepts.json")
+    saved(CSV, "data/multiple_choice/fruit_dataset.csv")
+    saved("question,answer\nRate from 1 to 5: fine,4", "data/multiple_choice/stars_dataset.csv")
+    row = {"input_field": "Pick.\n1. a\n2. b", "target_field": [2]}
+    saved(row, "data/retrieval/next_dataset.json")
+    assert [(s.task, s.metric, s.output_field) for s in read_shop(Path("data"))] == [
+        ("fruit", "accuracy", 2),
+        ("stars", "accuracy", 4),
+        ("next", "hit rate@3", [2]),
+    ]
