@@ -81,17 +81,21 @@ def classify_file(
     """Relabel into `out`, in the input's shape. The table has scores if the input has labels."""
     if out and out.exists():
         raise InputError(f"{out}: exists already; give --out a new name")
-    next(read_texts(source))
+    next(read_texts(source, settings.encoding))
     texts: list[str] = []
     given: list[int | None] = []
     found: list[int] = []
     with open_labeller(classifier, settings) as labeller:
-        for batch in _batches(islice(read_texts(source), settings.limit)):
+        for batch in _batches(islice(read_texts(source, settings.encoding), settings.limit)):
             texts += [post.post for post in batch]
             given += [post.label for post in batch]
             found += labeller([post.post for post in batch])
     if out:
-        _write_relabelled(out, list(zip(texts, found, strict=True)), as_pairs=is_pairs_file(source))
+        _write_relabelled(
+            out,
+            list(zip(texts, found, strict=True)),
+            as_pairs=is_pairs_file(source, settings.encoding),
+        )
     if None in given:
         return Table(
             "Emotions",

@@ -36,7 +36,9 @@ class ShopSettings(Settings):
 
 
 def shop_prompts(settings: ShopSettings) -> ShopPrompts:
-    bank = ExampleBank(read_shop(settings.examples)) if settings.examples else None
+    bank = (
+        ExampleBank(read_shop(settings.examples, settings.encoding)) if settings.examples else None
+    )
     return ShopPrompts(Templates(settings.templates), bank)
 
 
@@ -47,7 +49,7 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
     settings_type = ShopSettings
 
     def read(self, path: Path, settings: ShopSettings) -> list[ShopSample]:
-        samples = read_shop(path)
+        samples = read_shop(path, settings.encoding)
         if not any(self.is_wanted(sample, settings) for sample in samples):
             raise InputError(
                 f"{path}: no row's field 'track' is {TRACKS[settings.track]}; leave --track out"
@@ -62,7 +64,7 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
 
     def check(self, settings: ShopSettings) -> None:
         if settings.examples:
-            read_shop(settings.examples)
+            read_shop(settings.examples, settings.encoding)
         if settings.calibration:
             Calibration.load(settings.calibration)
 

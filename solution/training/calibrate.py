@@ -33,7 +33,7 @@ def calibrate(
     progress: Callable[[int, int], None],
 ) -> Table:
     """The model's scores stay in `out`, so the same command resumes, and a refit is quick."""
-    examples = list(filter(has_candidates, labelled_examples(read_shop(source))))
+    examples = list(filter(has_candidates, labelled_examples(read_shop(source, settings.encoding))))
     if settings.limit and settings.limit < len(examples):
         # Files are often sorted by task, so the first rows would show only one group.
         examples = random.Random(settings.seed).sample(examples, settings.limit)

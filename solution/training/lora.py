@@ -43,7 +43,9 @@ def train_lora(sources: Sequence[Path], out: Path, settings: LoraSettings) -> Ta
     rows = [
         row
         for path in sources
-        for row in read_training_examples(path, settings.templates, settings.task)
+        for row in read_training_examples(
+            path, settings.templates, settings.task, encoding=settings.encoding
+        )
     ]
     random.Random(settings.seed).shuffle(rows)
     rows = rows[: settings.limit]

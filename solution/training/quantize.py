@@ -25,7 +25,9 @@ def quantize(source: Path, out: Path, settings: Settings) -> Table:
         raise InputError(
             "--model is missing: name the unquantised model, or a folder from `train merge`"
         )
-    rows = read_training_examples(source, settings.templates, need_answers=False)
+    rows = read_training_examples(
+        source, settings.templates, need_answers=False, encoding=settings.encoding
+    )
     rows = random.Random(settings.seed).sample(
         rows, min(len(rows), settings.limit or _DEFAULT_PROMPTS)
     )
