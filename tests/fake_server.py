@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.reply(200, {"data": [{"id": "served"}]})
+        self.reply(200, {"data": [{"id": "served", "owned_by": self.server.software}]})
 
     def do_HEAD(self):
         self.reply(404, {}, X_Error_Code="RepoNotFound")  # as a model hub does
@@ -26,6 +26,19 @@ class _Handler(BaseHTTPRequestHandler):
                     choice["logprobs"] = {"content": [{"top_logprobs": tops}]}
                 self.reply(200, {"choices": [choice]})
 
+    def say(self, content, tokens=(), **message):
+        """`tokens` has, for each written token, itself, its log-probability and its rivals'."""
+        places = [
+            {
+                "token": token,
+                "logprob": logprob,
+                "top_logprobs": [{"token": rival, "logprob": p} for rival, p in rivals.items()],
+            }
+            for token, logprob, rivals in tokens
+        ]
+        choice = {"message": {"content": content, **message}, "logprobs": {"content": places}}
+        return self.reply(200, {"choices": [choice]})
+
     def reply(self, status, body, **headers):
         content = json.dumps(body).encode()
         self.send_response(status)
@@ -40,9 +53,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class FakeServer(ThreadingHTTPServer):
-    def __init__(self, text="2", logprobs=None, react=lambda *_: False):
+    def __init__(self, text="2", logprobs=None, react=lambda *_: False, software="other"):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.text, self.logprobs, self.react, self.bodies = text, logprobs, react, []
+        self.software = software
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
+from solution.engine.backends.server_spec import ServerSpec
 from solution.engine.contract import EngineSpec, SupervisedEngine
 from solution.engine.hardware.cards import find_cards
 from solution.engine.hardware.planning import ModelShape, plan_for
@@ -38,7 +40,8 @@ def engine_spec(settings: Settings) -> EngineSpec:
         raise InputError(
             f"--adapter {settings.adapter}: has no adapter_config.json; give a folder from `train lora`"
         )
-    return EngineSpec(
+    build = partial(ServerSpec, deadline=settings.deadline) if backend == "openai" else EngineSpec
+    return build(
         backend=backend,
         model=settings.model
         or {"openai": SERVERS_OWN_MODEL, "vllm": GPU_MODEL}.get(backend, CPU_MODEL),

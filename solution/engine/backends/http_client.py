@@ -23,6 +23,11 @@ class RefusedError(EngineError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_about_the_request(self) -> bool:
+        """As against the key or the address, so that another wording may be taken."""
+        return self.status in (400, 413, 422)
+
 
 class JsonClient:
     def __init__(self, base_url: str) -> None:

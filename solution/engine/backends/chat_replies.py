@@ -1,0 +1,71 @@
+"""Reading a chat completion, in the several shapes that servers give it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+Likeliest = dict[str, float]  # tokens and their log-probabilities, at one place in a reply
+
+_OPENS_THOUGHT = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\]|<think$)")
+_CLOSES_THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]")
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str  # without the prefill or any thought
+    thought: bool
+    tokens: tuple[tuple[str, Likeliest], ...]  # each written token, and its rivals
+    shortened: bool
+
+    @classmethod
+    def read(cls, choice: dict[str, Any], prefill: str, *, shortened: bool) -> Self:
+        message = choice.get("message") or {}
+        parts = message.get("content") or ""
+        if not isinstance(parts, list):
+            parts = [str(parts)]
+        parts = [part if isinstance(part, dict) else {"text": part} for part in parts]
+        written = "".join(part["text"] for part in parts if part.get("type", "text") == "text")
+        # The prompt may have opened the thought, so that only its end is seen.
+        *thoughts, text = _CLOSES_THOUGHT.split(written)
+        is_unfinished = bool(_OPENS_THOUGHT.match(text))
+        text = "" if is_unfinished else text.lstrip() if thoughts else text
+        thought_apart = (
+            message.get("reasoning_content")
+            or message.get("reasoning")
+            or any(part.get("type") in ("thinking", "reasoning") for part in parts)
+        )
+        thought = bool(is_unfinished or thought_apart or any(map(_has_words, thoughts)))
+        return cls(_after(prefill, text), thought, _tokens(choice), shortened)
+
+    @property
+    def likeliest_first_word(self) -> Likeliest:
+        return next((rivals for token, rivals in self.tokens if token.strip()), {})
+
+
+def _has_words(thought: str) -> bool:
+    return bool(_OPENS_THOUGHT.sub("", thought, count=1).strip())
+
+
+def _after(prefill: str, text: str) -> str:
+    """Some servers send the prefill back, and some templates trim its last space."""
+    text = text.removeprefix(prefill.rstrip())
+    return text.removeprefix(prefill[len(prefill.rstrip()) :])
+
+
+def _tokens(choice: dict[str, Any]) -> tuple[tuple[str, Likeliest], ...]:
+    try:
+        return tuple(
+            (place.get("token", "?"), _likeliest(place)) for place in choice["logprobs"]["content"]
+        )
+    except (KeyError, TypeError):
+        return ()
+
+
+def _likeliest(place: dict[str, Any]) -> Likeliest:
+    """Some servers leave the chosen token out of its own list."""
+    rivals = place.get("top_logprobs")
+    return {
+        entry["token"]: float(entry["logprob"])
+        for entry in ([place, *rivals] if rivals else [])
+        if entry.get("logprob") is not None
+    }
