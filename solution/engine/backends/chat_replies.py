@@ -39,7 +39,12 @@ class Reply:
 
     @property
     def likeliest_first_word(self) -> Likeliest:
-        return next((rivals for token, rivals in self.tokens if token.strip()), {})
+        places = [place for place in self.tokens if place[0].strip()] or self.tokens
+        return places[0][1] if places else {}
+
+    @property
+    def opens_with_a_blank(self) -> bool:
+        return bool(self.tokens) and self.tokens[0][0].isspace()
 
 
 def _has_words(thought: str) -> bool:

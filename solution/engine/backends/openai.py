@@ -94,7 +94,7 @@ class OpenAIEngine:
             "top_logprobs": self._rivals,
         }
         reply = await self._answer(request.prompt, fields, deadline)
-        if reply.tokens and not reply.likeliest_first_word and fields["max_tokens"] == 1:
+        if reply.opens_with_a_blank and fields["max_tokens"] == 1:
             # The template trimmed the space from "Answer: ", and the model has only put it back.
             self._label_tokens = _TOKENS_PAST_A_BLANK
             return await self._score(request, deadline)

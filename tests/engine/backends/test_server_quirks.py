@@ -77,9 +77,17 @@ def test_only_the_answer_is_taken_from_a_reply(content):
 
 
 def test_a_chosen_token_that_is_missing_from_its_rivals_still_wins():
-    omits = lambda handler, _: handler.say("2", [("2", -0.1, {"0": -3.0})])  # noqa: E731
+    def omits(handler, _):
+        return handler.say("2", [("2", -0.1, {"0": -3.0})])
+
     with FakeServer(react=omits) as server:
         assert score(connect(server)) == pytest.approx((-3.0, -0.1))
+
+
+def test_labels_are_scored_although_the_model_would_rather_stop():
+    stops = on_question(lambda handler, _: handler.say("", [("", -0.1, RIVALS)]))
+    with FakeServer(logprobs=RIVALS, react=stops) as server:
+        assert score(connect(server)) == pytest.approx((-3.0, -0.2))
 
 
 def test_a_label_is_read_past_the_space_that_a_template_trimmed():
