@@ -1,5 +1,9 @@
 # CUDA's libraries come in the wheels of requirements.txt, so the host supplies only its driver.
+FROM nvidia/cuda:13.0.1-base-ubuntu22.04 AS cuda
 FROM python:3.11.13-slim-bookworm
+
+# For a host whose driver is older than CUDA 13. They are kept off the search path until needed.
+COPY --from=cuda /usr/local/cuda-13.0/compat /usr/local/cuda-13.0/compat
 
 ENV NVIDIA_VISIBLE_DEVICES=all \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \

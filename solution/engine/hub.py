@@ -1,5 +1,6 @@
 """Loading from a hub or a folder, with failures put in one line."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,12 +13,14 @@ _UNREACHABLE = ("ConnectError", "ConnectTimeout", "LocalEntryNotFound", "Offline
 
 def load_pretrained(loader: Callable[..., Loaded], name: str, **options: Any) -> Loaded:
     """Call a `from_pretrained`, on the cache first: a cached model must not wait for the network."""
+    refuse_gguf(name)
     if not Path(name).is_dir() and (name.startswith((".", "/", "~")) or name.count("/") > 1):
         raise InputError(f"model folder {name} does not exist; check the path")
     try:
         return loader(name, local_files_only=True, **options)
     except Exception as error:
         if Path(name).is_dir():
+            refuse_adapter(name)
             raise InputError(
                 f"cannot load the model in {name}: {first_line(error)}; "
                 "give a folder with config.json, weights and a tokenizer"
@@ -26,6 +29,41 @@ def load_pretrained(loader: Callable[..., Loaded], name: str, **options: Any) ->
         return loader(name, **options)
     except Exception as error:
         raise _explain(name, error) from error
+
+
+def refuse_gguf(name: str) -> None:
+    """A file, a folder of them, or a hub repository that is named for them."""
+    path = Path(name)
+    if path.is_dir():
+        files = [] if (path / "config.json").exists() else sorted(path.glob("*.gguf"))
+        source = f"-m {files[0]}" if files else None
+    elif path.suffix.lower() == ".gguf":
+        source = f"-m {name}"
+    else:
+        source = f"-hf {name}" if name.partition(":")[0].lower().endswith("-gguf") else None
+    if source:
+        raise InputError(
+            f"{name} is in the GGUF format, which Shoptalk does not load: serve it with "
+            f"`llama-server {source}`, and give --base-url http://127.0.0.1:8080/v1 instead"
+        )
+
+
+def refuse_adapter(name: str) -> None:
+    folder = Path(name)
+    if (folder / "adapter_config.json").is_file() and not (folder / "config.json").exists():
+        raise InputError(
+            f"{name} is a LoRA adapter, not a whole model: "
+            f"give --model {adapters_base(folder) or 'ITS_BASE_MODEL'} --adapter {name}"
+        )
+
+
+def adapters_base(adapter: Path) -> str | None:
+    config = adapter / "adapter_config.json"
+    try:
+        base: str | None = json.loads(config.read_bytes()).get("base_model_name_or_path")
+    except (ValueError, AttributeError):
+        raise InputError(f"{config}: not a JSON object; give a folder from `train lora`") from None
+    return base
 
 
 def _explain(name: str, error: BaseException) -> ShoptalkError:

@@ -5,19 +5,24 @@ from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
+from solution.engine.adapter_check import check_adapter
 from solution.engine.backends.server_spec import ServerSpec
 from solution.engine.contract import EngineSpec, SupervisedEngine
-from solution.engine.hardware.cards import find_cards
+from solution.engine.hardware.cards import Card, find_cards
+from solution.engine.hardware.driver import driver_environment
 from solution.engine.hardware.planning import ModelShape, plan_for
+from solution.engine.hub import refuse_adapter, refuse_gguf
 from solution.engine.supervision.replicas import ReplicaPool
 from solution.engine.supervision.watchdog import Watchdog
 from solution.engine.supervision.worker import backend_location
-from solution.errors import InputError
+from solution.errors import InputError, ShoptalkError
+from solution.notices import say_once
 from solution.settings import Settings
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct-GPTQ-Int4"
 SERVERS_OWN_MODEL = "default"
+_LOCAL_BACKENDS = ("transformers", "vllm")
 
 
 def engine_spec(settings: Settings) -> EngineSpec:
@@ -40,6 +45,9 @@ def engine_spec(settings: Settings) -> EngineSpec:
         raise InputError(
             f"--adapter {settings.adapter}: has no adapter_config.json; give a folder from `train lora`"
         )
+    if backend in _LOCAL_BACKENDS and settings.model:
+        refuse_gguf(settings.model)
+        refuse_adapter(settings.model)
     build = partial(ServerSpec, deadline=settings.deadline) if backend == "openai" else EngineSpec
     return build(
         backend=backend,
@@ -56,6 +64,8 @@ def engine_spec(settings: Settings) -> EngineSpec:
 def start_engine(settings: Settings) -> SupervisedEngine:
     """Start loading in the background. `wait_ready` tells how it went."""
     spec = engine_spec(settings)
+    if spec.adapter and spec.backend in _LOCAL_BACKENDS:
+        check_adapter(spec.adapter, spec.model)
     if settings.ray:
         from solution.engine.supervision.ray_cluster import start_on_ray
 
@@ -67,7 +77,7 @@ def start_engine(settings: Settings) -> SupervisedEngine:
 
 def _lay_out(spec: EngineSpec, replicas: int | None) -> tuple[EngineSpec, list[dict[str, str]]]:
     """The environment of each replica: its cards, or its share of the processor."""
-    is_local = spec.backend in ("transformers", "vllm")
+    is_local = spec.backend in _LOCAL_BACKENDS
     cards = find_cards() if is_local else []
     if is_local and (cards or spec.tensor_parallel or spec.backend == "vllm"):
         plan = plan_for(spec, ModelShape.of(spec.model), cards)
@@ -87,6 +97,15 @@ def _lay_out(spec: EngineSpec, replicas: int | None) -> tuple[EngineSpec, list[d
         )
     # nvidia-smi numbers cards by their bus, and CUDA does only when told to.
     visible = (",".join(card.id for card in group) for group in groups[:replicas])
-    return spec, [
-        {"CUDA_VISIBLE_DEVICES": ids, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"} for ids in visible
-    ]
+    shared = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **_for_the_driver(spec, cards)}
+    return spec, [{"CUDA_VISIBLE_DEVICES": ids, **shared} for ids in visible]
+
+
+def _for_the_driver(spec: EngineSpec, cards: list[Card]) -> dict[str, str]:
+    try:
+        return driver_environment(cards)
+    except ShoptalkError as error:
+        if spec.backend == "vllm":
+            raise
+        say_once(f"the model may run on the processor, because {error}")
+        return {}

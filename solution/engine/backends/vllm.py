@@ -2,8 +2,6 @@
 
 import asyncio
 import itertools
-import json
-import os
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Sequence
@@ -11,6 +9,14 @@ from contextlib import aclosing
 from typing import Any
 
 from solution.engine.backends.async_calls import BackgroundLoop, together
+from solution.engine.backends.vllm_start import (
+    MOST_LABEL_IDS,
+    MOST_SEQUENCES,
+    Setup,
+    prepare_environment,
+    start_with_remedies,
+)
+from solution.engine.backends.vllm_warm_up import warm_up
 from solution.engine.contract import (
     Capabilities,
     Deadline,
@@ -25,78 +31,36 @@ from solution.engine.contract import (
     Scoring,
 )
 from solution.engine.hardware.cards import find_cards
-from solution.engine.hardware.planning import MEMORY_SHARE, ModelShape, Plan, plan_for
+from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.prompting.tokenising import PromptTokeniser
+from solution.engine.supervision.startup_check import check_engine
 from solution.errors import first_line, import_extra
 
 Ids = tuple[int, ...]
 
-_ENVIRONMENT = {
-    "VLLM_NO_USAGE_STATS": "1",
-    "VLLM_HOST_IP": "127.0.0.1",
-    "VLLM_LOGGING_LEVEL": "WARNING",
-    "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
-}
-_CONCURRENCY = 32
-_MOST_LABEL_IDS = 128
+_CONCURRENCY = MOST_SEQUENCES // 2
 _SHORT_CONTINUATION = 3
 _HUNG_SECONDS = 60.0
-_LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
-
-
-def engine_arguments(spec: EngineSpec, plan: Plan, *, on_cards: bool) -> dict[str, Any]:
-    arguments: dict[str, Any] = {
-        "model": spec.model,
-        "dtype": plan.dtype,
-        "max_model_len": plan.context_length,
-        "max_num_batched_tokens": plan.step_tokens,
-        "max_num_seqs": 2 * _CONCURRENCY,
-        "max_logprobs": _MOST_LABEL_IDS,
-        "tensor_parallel_size": plan.tensor_parallel,
-        "enable_prefix_caching": True,
-        "generation_config": "vllm",
-        "disable_log_stats": True,
-        # Compiling takes minutes, and needs a compiler and a cache that an evaluator may lack.
-        "enforce_eager": True,
-    }
-    if on_cards:
-        arguments["gpu_memory_utilization"] = MEMORY_SHARE
-    if spec.adapter:
-        rank = json.loads((spec.adapter / "adapter_config.json").read_bytes())["r"]
-        arguments.update(
-            enable_lora=True, max_lora_rank=next((r for r in _LORA_RANKS if r >= rank), rank)
-        )
-    return arguments
+_BATCH_SIZES = tuple(2**power for power in range(MOST_SEQUENCES.bit_length()))
 
 
 class VllmEngine:
     def __init__(self, spec: EngineSpec) -> None:
-        cards = find_cards()
-        plan = plan_for(spec, ModelShape.of(spec.model), cards)
-        # NCCL hangs between some PCIe peers, and a T4 has no faster link to lose.
-        peers = {"NCCL_P2P_DISABLE": "1"} if any(card.capability < 8 for card in cards) else {}
-        for name, value in (_ENVIRONMENT | peers).items():
-            os.environ.setdefault(name, value)
+        cards, shape = find_cards(), ModelShape.of(spec.model)
+        plan = plan_for(spec, shape, cards)
+        prepare_environment(cards)
         self._vllm = import_extra("vllm", "vllm")
         from vllm.lora.request import LoRARequest
-        from vllm.v1.engine.async_llm import AsyncLLM
-
-        async def start() -> Any:
-            arguments = self._vllm.AsyncEngineArgs(
-                **engine_arguments(spec, plan, on_cards=bool(cards))
-            )
-            return AsyncLLM.from_engine_args(arguments)
 
         self._loop = BackgroundLoop()
-        self._llm = self._loop.run(start())
+        self._llm: Any = None
         self._adapter = LoRARequest("adapter", 1, str(spec.adapter)) if spec.adapter else None
-        # One token is kept free, because even scoring has to generate one.
-        self._prompts = PromptTokeniser(self._llm.get_tokenizer(), plan.context_length - 1)
         self._numbers = itertools.count()
-        self._silent_since: float | None = None
         self.capabilities = Capabilities(
             Scoring.REREAD, plan.context_length, _CONCURRENCY, constrains=True
         )
+        setup = Setup.first(spec, plan, on_cards=bool(cards), quantised=bool(shape.quantisation))
+        start_with_remedies(setup, self._start, self._stop)
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
         return self._loop.run(together(self._generate(request, deadline) for request in requests))
@@ -109,6 +73,24 @@ class VllmEngine:
         except TimeoutError:
             self._refuse_if_hung()
             raise EngineTimeoutError("the prompt could not be read by the deadline") from None
+
+    def _start(self, setup: Setup) -> None:
+        from vllm.v1.engine.async_llm import AsyncLLM
+
+        async def start() -> Any:
+            return AsyncLLM.from_engine_args(self._vllm.AsyncEngineArgs(**setup.arguments()))
+
+        self._llm = self._loop.run(start())
+        # One token is kept free, because even scoring has to generate one.
+        self._prompts = PromptTokeniser(self._llm.get_tokenizer(), setup.plan.context_length - 1)
+        self._silent_since: float | None = None
+        check_engine(self, setup.spec)
+        warm_up(self, _BATCH_SIZES if setup.on_cards else _BATCH_SIZES[:1])
+
+    def _stop(self) -> None:
+        if self._llm is not None:
+            self._llm.shutdown()
+            self._llm = None
 
     def _refuse_if_hung(self) -> None:
         """vLLM computes in a process of its own, so this one keeps its deadlines when that hangs."""
@@ -163,8 +145,8 @@ class VllmEngine:
 
         async def read(stem: Ids) -> None:
             tokens = sorted(following[stem])
-            for at in range(0, len(tokens), _MOST_LABEL_IDS):
-                wanted = tokens[at : at + _MOST_LABEL_IDS]
+            for at in range(0, len(tokens), MOST_LABEL_IDS):
+                wanted = tokens[at : at + MOST_LABEL_IDS]
                 found = (
                     (await self._read(prompt + stem, logprob_token_ids=wanted))
                     .outputs[0]

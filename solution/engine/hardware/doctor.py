@@ -9,10 +9,10 @@ import psutil
 
 from solution.engine.contract import EngineSpec
 from solution.engine.hardware.cards import GIB, MIB, Card, find_cards, shared_memory
+from solution.engine.hardware.driver import driver_environment
 from solution.engine.hardware.planning import SHARED_MEMORY_NEEDED, ModelShape, plan_for
 from solution.errors import ShoptalkError
 
-_DRIVER_FOR_CUDA_13 = 580
 KNOWN_FAULTS = (
     ("a bfloat16 checkpoint raises on a T4", "leave --dtype out: float16 is chosen there"),
     (
@@ -21,7 +21,11 @@ KNOWN_FAULTS = (
     ),
     (
         "GPTQ in float16 writes only !!!!",
-        "use the AWQ build of the model; the start-up check catches it",
+        "the start-up check catches it, and tries again without the Marlin kernel",
+    ),
+    (
+        "CUDA graphs cannot be captured",
+        "vLLM is started again without them; SHOPTALK_VLLM_EAGER=1 does so from the start",
     ),
     (
         "Gemma 3 in float16 writes nothing",
@@ -82,13 +86,11 @@ def examine(spec: EngineSpec) -> list[Finding]:
 def _driver(cards: Sequence[Card], spec: EngineSpec) -> Finding:
     if not cards:
         return Finding("driver", "none")
-    is_old = int(cards[0].driver.partition(".")[0]) < _DRIVER_FOR_CUDA_13
-    if is_old and spec.backend == "vllm" and not os.environ.get("VLLM_ENABLE_CUDA_COMPATIBILITY"):
-        mend = "upgrade to 580, or install NVIDIA's cuda-compat package and set VLLM_ENABLE_CUDA_COMPATIBILITY=1"
-        return Finding(
-            "driver", f"{cards[0].driver} is too old for vLLM's CUDA 13: {mend}", is_fault=True
-        )
-    return Finding("driver", cards[0].driver)
+    try:
+        is_bridged = bool(driver_environment(cards))
+    except ShoptalkError as error:
+        return Finding("driver", str(error), is_fault=spec.backend == "vllm")
+    return Finding("driver", cards[0].driver + ", through the compatibility libraries" * is_bridged)
 
 
 def _backend(cards: Sequence[Card], spec: EngineSpec) -> Finding:

@@ -1,6 +1,7 @@
 """How a model is laid out on cards, worked out from its config before anything is loaded."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from solution.errors import InputError
 MEMORY_SHARE = 0.88
 SHARED_MEMORY_NEEDED = 160 * MIB
 _WORKING_MEMORY = 1.5 * GIB
+# vLLM measures free memory after its CUDA context and NCCL have taken theirs.
+_CONTEXT_MEMORY = 0.75 * GIB
 _DEFAULT_CONTEXT = 4096
 _SHORTEST_CONTEXT = 1024
 _NO_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")
@@ -96,6 +99,13 @@ class Plan:
     context_length: int
     step_tokens: int
     tensor_parallel: int
+    memory_share: float = MEMORY_SHARE
+
+
+def memory_share(cards: Sequence[Card]) -> float:
+    """The share of each card to ask for. vLLM refuses to start unless that much is free."""
+    free = (math.floor(100 * (c.free_memory - _CONTEXT_MEMORY) / c.memory) / 100 for c in cards)
+    return min([MEMORY_SHARE, *free])
 
 
 def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan:
@@ -121,18 +131,27 @@ def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan
     wanted = min(spec.context_length or _DEFAULT_CONTEXT, shape.trained_length)
     if not cards:
         return Plan(dtype, wanted, 512, 1)
+    share = memory_share(cards)
     for ways in [spec.tensor_parallel] if spec.tensor_parallel else possible:
-        usable = ways * (MEMORY_SHARE * min(card.memory for card in cards) - _WORKING_MEMORY)
+        usable = ways * (share * min(card.memory for card in cards) - _WORKING_MEMORY)
         tokens = int(
             (usable - shape.weight_bytes(dtype)) / max(1, shape.cache_bytes_a_token(dtype))
         )
         if tokens >= (wanted if spec.context_length else min(wanted, _SHORTEST_CONTEXT)):
             _require_shared_memory(ways if spec.backend == "vllm" else 1)
             # A step cannot be interrupted, so on slow cards it has to be short to keep a deadline.
-            return Plan(dtype, min(wanted, tokens), 1024 * ways if _is_old(cards) else 8192, ways)
+            step_tokens = 1024 * ways if _is_old(cards) else 8192
+            return Plan(dtype, min(wanted, tokens), step_tokens, ways, share)
+    mend = "use a 4-bit build, or lower --context-length"
+    if share < MEMORY_SHARE:
+        busiest = min(cards, key=lambda card: card.free_memory)
+        mend = (
+            f"card {busiest.id} has only {busiest.free_memory / GIB:.1f} GiB free; stop what is using "
+            f"it, leave it out of CUDA_VISIBLE_DEVICES, {mend}"
+        )
     raise InputError(
         f"{spec.model} needs about {shape.weight_bytes(dtype) / GIB:.0f} GiB for its weights, and with its context does "
-        f"not fit {spec.tensor_parallel or len(cards)} x {cards[0].name}: use a 4-bit build, or lower --context-length"
+        f"not fit {spec.tensor_parallel or len(cards)} x {cards[0].name}: {mend}"
     )
 
 

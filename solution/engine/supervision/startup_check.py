@@ -27,8 +27,12 @@ _QUIET_SECONDS = 2.0
 _LEAST_SERVER_SECONDS = 5.0
 _OVERFLOW = (
     "its numbers probably overflow in float16, as some GPTQ checkpoints do: "
-    "use the AWQ build of the model, or if it is unquantised --dtype float32"
+    "use its unquantised build, with --dtype float32 if that overflows too, or another model"
 )
+
+
+class OverflowingModelError(ShoptalkError):
+    """The model computes NaN, which another kernel may cure."""
 
 
 def counting_prompt(*, prefilled: bool = False, with_system: bool = False) -> Prompt:
@@ -75,7 +79,8 @@ def check_engine(engine: Engine, spec: EngineSpec) -> None:
             raise stalled(spec, error) from error
         fault = str(error)
     if fault:
-        raise ShoptalkError(f"{spec.model} failed its start-up check: {fault}")
+        kind = OverflowingModelError if _OVERFLOW in fault else ShoptalkError
+        raise kind(f"{spec.model} failed its start-up check: {fault}")
 
 
 def _answerer(spec: EngineSpec) -> str:

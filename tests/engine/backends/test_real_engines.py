@@ -1,9 +1,11 @@
 """vLLM, llama.cpp and llm-compressor, for real, on the processor: `make test-engines`."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -16,6 +18,7 @@ from solution.engine.contract import (
     Prompt,
     ScoreRequest,
 )
+from solution.engine.hardware.cards import GIB, Card
 from solution.methods.model import Model
 from solution.shop.answering import Asked
 from solution.shop.routing.router import route
@@ -140,6 +143,45 @@ def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
                 engine.score([request], Deadline.after(2))
         finally:
             core.resume()
+    finally:
+        engine._llm.shutdown()
+
+
+def test_vllm_starts_again_without_graphs_and_ignores_mistrals_files(monkeypatch):
+    """A card is pretended, so that vLLM reads the settings that it would get on one."""
+    from huggingface_hub import snapshot_download
+    from safetensors import safe_open
+    from safetensors.numpy import save_file
+
+    from solution.engine.backends import vllm as vllm_backend
+
+    shutil.copytree(snapshot_download(SMALL_MODEL, allow_patterns=["*.json", "*.safetensors"]), "m")
+    with safe_open("m/model.safetensors", "pt") as tensors:
+        index = {"weight_map": dict.fromkeys(tensors.keys(), "model.safetensors")}
+    Path("m/model.safetensors.index.json").write_text(json.dumps(index))
+    save_file({"layers.0.wq.weight": np.zeros(1, np.float32)}, "m/consolidated.safetensors")
+    for name in ("params.json", "tekken.json"):
+        Path("m", name).write_text("not to be read")
+    card = Card("0", "Tesla T4", 15 * GIB, 3 * GIB, 7.5, "580.1")
+    monkeypatch.setattr(vllm_backend, "find_cards", lambda: [card])
+    # vLLM's processor build dies if a seeded sample's prompt is split between steps.
+    monkeypatch.setattr(vllm_backend, "_BATCH_SIZES", (1, 2))
+    eager, check = [], vllm_backend.check_engine
+
+    def fail_once(engine, spec):
+        eager.append(engine._llm.model_config.enforce_eager)
+        if len(eager) == 1:
+            raise RuntimeError("capture failed")
+        check(engine, spec)
+
+    monkeypatch.setattr(vllm_backend, "check_engine", fail_once)
+    engine = vllm_backend.VllmEngine(EngineSpec("vllm", "m", dtype="float32", context_length=512))
+    try:
+        assert eager == [False, True]
+        assert sum("EngineCor" in child.name() for child in psutil.Process().children()) == 1
+        prompt = Prompt((Message("user", "What is the capital of France?"),), "It is")
+        [written] = engine.generate([GenerateRequest(prompt, 8)], Deadline.after(300))
+        assert "Paris" in written.texts[0]
     finally:
         engine._llm.shutdown()
 

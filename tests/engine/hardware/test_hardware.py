@@ -2,16 +2,18 @@
 
 import json
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from solution.engine import launch
 from solution.engine.contract import EngineSpec
-from solution.engine.hardware import planning
+from solution.engine.hardware import driver, planning
 from solution.engine.hardware.cards import MIB, find_cards
 from solution.engine.hardware.planning import ModelShape, plan_for
-from solution.errors import InputError
+from solution.errors import InputError, ShoptalkError
 from solution.settings import Settings
 from tests.support import SAMPLES, refusal, shoptalk
 
@@ -30,13 +32,29 @@ SEVEN_B |= {
 }
 
 
-@pytest.fixture(autouse=True)
-def four_t4s(monkeypatch):
+def list_t4s(free=(15000,) * 4, version="580.1"):
     listing = "".join(
-        f"echo '{n}, GPU-{n}x, Tesla T4, 15360, 15000, 7.5, 535.1'\n" for n in range(4)
+        f"echo '{n}, GPU-{n}x, Tesla T4, 15360, {mib}, 7.5, {version}'\n"
+        for n, mib in enumerate(free)
     )
     Path("nvidia-smi").write_text(f"#!/bin/sh\n{listing}")
     Path("nvidia-smi").chmod(0o755)
+
+
+def compatibility_libraries(monkeypatch, status):
+    """A stand-in for NVIDIA's, whose cuInit gives `status`."""
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    Path("compat").mkdir()
+    source = f"int cuInit(unsigned flags) {{ return {status}; }}"
+    command = ["cc", "-shared", "-xc", "-", "-o", "compat/libcuda.so.1"]
+    subprocess.run(command, input=source, text=True, check=True)
+    monkeypatch.setenv("VLLM_CUDA_COMPATIBILITY_PATH", "compat")
+
+
+@pytest.fixture(autouse=True)
+def four_t4s(monkeypatch):
+    list_t4s()
     monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(planning, "shared_memory", lambda: 1000 * MIB)
@@ -118,7 +136,42 @@ def test_an_impossible_split_is_refused_before_loading():
     )
 
 
-def test_doctor_reports_the_fit_and_an_old_driver():
+def test_a_card_that_is_partly_taken_is_planned_from_what_is_free():
+    list_t4s(free=[15000, 10000])
+    asked = plan(model()).memory_share * 15360
+    assert 9000 < asked < 10000 - 500  # room for the CUDA context, which vLLM makes first
+    list_t4s(free=[15000, 3000])
+    with pytest.raises(InputError, match=r"card 1 has only 2\.9 GiB free.*CUDA_VISIBLE_DEVICES"):
+        plan("model")
+
+
+def test_an_old_driver_is_refused_before_loading(monkeypatch):
+    list_t4s(version="535.1")
+    monkeypatch.setenv("VLLM_ENABLE_CUDA_COMPATIBILITY", "1")  # no use without the libraries
+    monkeypatch.setattr(driver, "_compatibility_folder", lambda: None)
+    with pytest.raises(ShoptalkError, match=r"535\.1 is too old.*cuda-compat"):
+        launch.start_engine(Settings(backend="vllm", model=model()))
+
+
+def test_an_old_driver_is_bridged_where_the_libraries_work(monkeypatch):
+    list_t4s(free=[15000], version="535.1")
+    compatibility_libraries(monkeypatch, 0)
+    started = []
+    monkeypatch.setattr(launch, "Watchdog", lambda _, environment: started.append(environment))
+    launch.start_engine(Settings(backend="vllm", model=model()))
+    assert started[0]["LD_LIBRARY_PATH"].startswith(str(Path("compat").resolve()))
+
+
+def test_libraries_that_refuse_the_driver_are_not_trusted(monkeypatch):
+    list_t4s(version="470.1")
+    compatibility_libraries(monkeypatch, 803)
+    with pytest.raises(ShoptalkError, match="do not work with it on a Tesla T4"):
+        launch.start_engine(Settings(backend="vllm", model=model()))
+
+
+def test_doctor_reports_the_fit_and_an_old_driver(monkeypatch):
+    compatibility_libraries(monkeypatch, 803)
+    list_t4s(version="535.1")
     shown = shoptalk("doctor", "--model", model(), "--backend", "vllm", code=1).stdout
     assert all(
         words in shown

@@ -1,0 +1,127 @@
+"""How vLLM is set up, and what is tried next when it will not start."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from solution.engine.contract import Deadline, EngineSpec
+from solution.engine.hardware.cards import Card, find_cards
+from solution.engine.hardware.driver import driver_environment
+from solution.engine.hardware.planning import Plan, memory_share
+from solution.engine.supervision.startup_check import OverflowingModelError
+from solution.errors import first_line
+from solution.notices import say_once
+
+MOST_SEQUENCES = 64
+MOST_LABEL_IDS = 128
+_ENVIRONMENT = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "VLLM_LOGGING_LEVEL": "WARNING",
+    "VLLM_WORKER_MULTIPROC_METHOD": "spawn",
+    # FlashInfer builds its sampler with nvcc on first use.
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",
+}
+_EAGER = "SHOPTALK_VLLM_EAGER"
+_DISABLED_KERNELS = "VLLM_DISABLED_KERNELS"
+_MARLIN = "MarlinLinearKernel"
+_LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+_RELEASE_SECONDS = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    spec: EngineSpec
+    plan: Plan
+    on_cards: bool
+    graphs: bool
+    marlin: bool
+
+    @classmethod
+    def first(cls, spec: EngineSpec, plan: Plan, *, on_cards: bool, quantised: bool) -> "Setup":
+        graphs = on_cards and os.environ.get(_EAGER, "0") in ("", "0")
+        marlin = on_cards and quantised and _MARLIN not in os.environ.get(_DISABLED_KERNELS, "")
+        return cls(spec, plan, on_cards, graphs, marlin)
+
+    def arguments(self) -> dict[str, Any]:
+        arguments: dict[str, Any] = {
+            "model": self.spec.model,
+            # Left to itself vLLM prefers Mistral's own files, whose tokenizer has no chat template.
+            "tokenizer_mode": "hf",
+            "config_format": "hf",
+            "load_format": "hf",
+            "dtype": self.plan.dtype,
+            "max_model_len": self.plan.context_length,
+            "max_num_batched_tokens": self.plan.step_tokens,
+            "max_num_seqs": MOST_SEQUENCES,
+            "max_logprobs": MOST_LABEL_IDS,
+            "tensor_parallel_size": self.plan.tensor_parallel,
+            "enable_prefix_caching": True,
+            "generation_config": "vllm",
+            "disable_log_stats": True,
+            "enforce_eager": not self.graphs,
+        }
+        if self.graphs:
+            # Mode 0 is no torch.compile, which takes minutes; graphs of whole steps do without it.
+            arguments["compilation_config"] = {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY"}
+        if self.on_cards:
+            arguments["gpu_memory_utilization"] = self.plan.memory_share
+        if self.spec.adapter:
+            rank = json.loads((self.spec.adapter / "adapter_config.json").read_bytes())["r"]
+            arguments.update(
+                enable_lora=True, max_lora_rank=next((r for r in _LORA_RANKS if r >= rank), rank)
+            )
+        return arguments
+
+
+def prepare_environment(cards: Sequence[Card]) -> None:
+    """vLLM computes in processes that it spawns, which inherit this."""
+    # NCCL hangs between some PCIe peers, and a T4 has no faster link to lose.
+    peers = {"NCCL_P2P_DISABLE": "1"} if any(card.capability < 8 for card in cards) else {}
+    for name, value in (_ENVIRONMENT | peers).items():
+        os.environ.setdefault(name, value)
+    os.environ.update(driver_environment(cards))
+
+
+def start_with_remedies(
+    setup: Setup, start: Callable[[Setup], None], stop: Callable[[], None]
+) -> None:
+    """Try once without Marlin if the model overflows, and once without graphs for other faults."""
+    while True:
+        try:
+            return start(setup)
+        except Exception as error:
+            remedied = _remedied(setup, error)
+            if remedied is None:
+                raise
+        stop()
+        _wait_for_memory(setup.plan)
+        setup = remedied
+
+
+def _remedied(setup: Setup, error: Exception) -> Setup | None:
+    if isinstance(error, OverflowingModelError) and setup.marlin:
+        kernels = ",".join(filter(None, [os.environ.get(_DISABLED_KERNELS), _MARLIN]))
+        os.environ[_DISABLED_KERNELS] = kernels
+        say_once(
+            "the model overflows with vLLM's Marlin kernel, so it is being loaded with a slower "
+            f"one; {_DISABLED_KERNELS}={kernels} skips the first try"
+        )
+        return replace(setup, marlin=False)
+    if setup.graphs:
+        say_once(
+            f"vLLM did not start with CUDA graphs ({first_line(error)}), so it is being loaded "
+            f"without them, and will write more slowly; {_EAGER}=1 skips the first try"
+        )
+        return replace(setup, graphs=False)
+    return None
+
+
+def _wait_for_memory(plan: Plan) -> None:
+    """A card's memory comes back a little after the process that held it has gone."""
+    give_up = Deadline.after(_RELEASE_SECONDS)
+    while memory_share(find_cards()) < plan.memory_share and not give_up.passed:
+        time.sleep(0.5)

@@ -1,0 +1,68 @@
+"""Running CUDA 13 on an older driver, through NVIDIA's forward-compatibility libraries."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from solution.engine.hardware.cards import Card
+from solution.errors import ShoptalkError
+
+_DRIVER_FOR_CUDA_13 = 580
+_LIBRARY = "libcuda.so.1"
+_START_CUDA = f"import ctypes, sys; sys.exit(ctypes.CDLL('{_LIBRARY}').cuInit(0) != 0)"
+
+
+def driver_environment(cards: Sequence[Card]) -> dict[str, str]:
+    """What a process needs in order to use the cards. Raises if their driver cannot be used."""
+    if not cards or int(cards[0].driver.partition(".")[0]) >= _DRIVER_FOR_CUDA_13 or _has_cuda_12():
+        return {}
+    too_old = f"driver {cards[0].driver} is too old for CUDA 13"
+    folder = _compatibility_folder()
+    if folder is None:
+        raise ShoptalkError(
+            f"{too_old}: upgrade to {_DRIVER_FOR_CUDA_13}, or install NVIDIA's cuda-compat-13-0 "
+            "package (conda-forge calls it cuda-compat)"
+        )
+    # vLLM would set the search path itself, but too late for the process that imports it.
+    search_path = filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
+    environment = {"LD_LIBRARY_PATH": os.pathsep.join(search_path)}
+    if not _starts_cuda(environment):
+        raise ShoptalkError(
+            f"{too_old}, and the libraries in {folder} do not work with it on a {cards[0].name}: "
+            f"upgrade to {_DRIVER_FOR_CUDA_13}"
+        )
+    return environment
+
+
+def _has_cuda_12() -> bool:
+    """PyPI's PyTorch is built for CUDA 13; other builds say so in their version."""
+    try:
+        return "+cu12" in metadata.version("torch")
+    except metadata.PackageNotFoundError:
+        return False
+
+
+def _compatibility_folder() -> Path | None:
+    """The places that vLLM looks in, in its order."""
+    named, conda = os.environ.get("VLLM_CUDA_COMPATIBILITY_PATH"), os.environ.get("CONDA_PREFIX")
+    folders = [
+        *([Path(named)] if named else []),
+        *([Path(conda, "cuda-compat")] if conda else []),
+        *sorted(Path("/usr/local").glob("cuda-13.*/compat")),
+    ]
+    return next((folder.resolve() for folder in folders if (folder / _LIBRARY).exists()), None)
+
+
+def _starts_cuda(environment: dict[str, str]) -> bool:
+    """NVIDIA allows these libraries only on some cards and drivers, so they are tried."""
+    command = [sys.executable, "-I", "-c", _START_CUDA]
+    try:
+        subprocess.run(
+            command, env=os.environ | environment, capture_output=True, timeout=60, check=True
+        )
+    except subprocess.SubprocessError:
+        return False
+    return True
