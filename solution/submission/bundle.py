@@ -17,7 +17,8 @@ from solution.submission.tracks import Track
 
 _MARKER = ".shoptalk-bundle"
 _MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken", "LICENSE*"]
-_NOT_NEEDED = ["onnx/*", "openvino/*", "original/*", "runs/*"]
+_MISTRALS_COPY = "consolidated*.safetensors"  # the same weights again, in a format that is not read
+_NOT_NEEDED = ["onnx/*", "openvino/*", "original/*", "runs/*", _MISTRALS_COPY]
 _SKIPPED_NAMES = {"__pycache__", ".git", ".cache", "shipped", "checkpoints", "scores.cache"}
 _LFS_RULES = "".join(
     f"{pattern} filter=lfs diff=lfs merge=lfs -text\n"
@@ -34,6 +35,7 @@ _ENTRY_POINTS = {
     "shop": ("models", "shopbench", "UserModel"),
     "persona": ("agents", "persona", "UserAgent"),
 }
+_SHOP_EVALUATOR_IMPORTS = ("pandas", "evaluate")
 _LOCAL_ONLY = {"out", "limit", "retry_failed", "ray", "base_url", "track"}
 
 
@@ -88,11 +90,20 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
             "run `shoptalk quantize`, or choose a smaller model"
         )
     _replace_contents(out, files)
-    if settings.adapter and settings.backend != "vllm" and (peft := library_versions().get("peft")):
+    if settings.backend != "vllm":
         with (out / "requirements.txt").open("a") as requirements:
-            print(f"peft=={peft}", file=requirements)
+            requirements.writelines(f"{pin}\n" for pin in _beyond_the_cpu_pins(entry, settings))
     _write_descriptions(out, entry, stored)
     return size
+
+
+def _beyond_the_cpu_pins(entry: Entry, settings: Settings) -> list[str]:
+    imported = _SHOP_EVALUATOR_IMPORTS if entry.track.task == "shop" else ()
+    for_cards = (SHIPPED / "requirements.txt").read_text().splitlines()
+    pins = [pin for pin in for_cards if pin.partition("==")[0] in imported]
+    if settings.adapter and (peft := library_versions().get("peft")):
+        pins.append(f"peft=={peft}")
+    return pins
 
 
 def _replace_contents(out: Path, files: dict[Path, Path]) -> None:
@@ -150,7 +161,9 @@ def _files(source: Path) -> list[Path]:
     return [
         path
         for path in found
-        if path.is_file() and _SKIPPED_NAMES.isdisjoint(path.relative_to(source).parts)
+        if path.is_file()
+        and not path.match(_MISTRALS_COPY)
+        and _SKIPPED_NAMES.isdisjoint(path.relative_to(source).parts)
     ]
 
 

@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from solution.errors import ShoptalkError
 from solution.resources import PACKAGE
 
 
@@ -52,4 +53,7 @@ def main(task: str, questions: Path, results: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+    try:
+        main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
+    except ShoptalkError as error:
+        sys.exit(str(error))  # a traceback of ours would push the cause out of sight

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from solution.errors import ShoptalkError
+from solution.notices import log
 from solution.runs.family import AnyFamily, Prediction
 from solution.runs.folder import RunFolder
 from solution.runs.loop import run_task
@@ -23,7 +24,13 @@ _CACHES = (
     "SENTENCE_TRANSFORMERS_HOME",
     "XDG_CACHE_HOME",
     "SHOPTALK_CACHE",
+    # The evaluator's machine has compiled no kernel yet, and that time counts as loading.
+    "TRITON_CACHE_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "VLLM_CACHE_ROOT",
+    "CUDA_CACHE_PATH",
 )
+_SHOWN_LINES = 40
 _OFFLINE = {"HF_HUB_OFFLINE": "1", "TRANSFORMERS_OFFLINE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -33,6 +40,7 @@ class Rehearsal:
     outputs: list[str]
     load_seconds: float
     seconds_a_question: float
+    log: str
 
     @property
     def differing(self) -> list[int]:
@@ -65,15 +73,31 @@ def rehearse(bundle: Path, family: AnyFamily, questions: Path, settings: Setting
         arguments = [family.name, str(scratch / "questions.json"), str(scratch / "results.json")]
         command = [sys.executable, "-m", "solution.submission.evaluator", *arguments]
         played = subprocess.run(
-            command, cwd=bundle, env=environment, capture_output=True, text=True
+            command, cwd=bundle, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
+        said = played.stdout.decode(errors="replace")
         if played.returncode:
-            cause = (played.stderr.strip().splitlines() or [f"exit code {played.returncode}"])[-1]
-            raise ShoptalkError(f"{bundle} failed its rehearsal, so do not submit it: {cause}")
+            last_words = said.strip().splitlines()[-1:] if played.returncode > 0 else []
+            raise failed_rehearsal(
+                bundle, said, "".join(last_words) or f"exit code {played.returncode}"
+            )
         found = json.loads((scratch / "results.json").read_bytes())
     return Rehearsal(
-        list(result.predictions), found["outputs"], found["load"], found["answer"] / len(rows)
+        list(result.predictions), found["outputs"], found["load"], found["answer"] / len(rows), said
     )
+
+
+def failed_rehearsal(bundle: Path, said: str, cause: str) -> ShoptalkError:
+    """Shows the end of the log, since vLLM's last line says only "see root cause above"."""
+    message = f"{bundle} failed its rehearsal, so do not submit it: {cause}"
+    if not said.strip():
+        return ShoptalkError(message)
+    for line in said.strip().splitlines()[-_SHOWN_LINES:]:
+        log.warning("rehearsal: %s", line)
+    # Beside the bundle, so that it is not pushed with it.
+    kept = Path(f"{bundle.resolve()}-rehearsal.log")
+    kept.write_text(said, encoding="utf-8")
+    return ShoptalkError(f"{message} (its whole log is in {kept})")
 
 
 def _evaluator_row(sample: dict[str, Any], prediction: Prediction) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from solution.engine.hardware.cards import find_cards
 from solution.engine.launch import engine_spec
-from solution.errors import InputError, ShoptalkError
+from solution.errors import InputError
 from solution.notices import say_once
 from solution.persona.task import PERSONA
 from solution.resources import SAMPLES
@@ -15,7 +15,7 @@ from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.shop.task import SHOP
 from solution.submission.bundle import Entry, write_bundle
-from solution.submission.rehearsal import Rehearsal, rehearse
+from solution.submission.rehearsal import Rehearsal, failed_rehearsal, rehearse
 from solution.submission.tracks import Track, find_track
 
 _REHEARSED = 16
@@ -58,9 +58,18 @@ def submit(track_name: str, out: Path, given: SubmitSettings) -> Table:
         _SHARE_THAT_MAY_DIFFER_ON_VLLM * len(rehearsal.outputs) if settings.backend == "vllm" else 0
     )
     if len(rehearsal.differing) > allowed:
-        raise ShoptalkError(
-            f"{out} answered samples {rehearsal.differing} unlike a local run, so do not submit it; "
-            "if this machine is too slow for the deadline, rehearse on a faster one"
+        raise failed_rehearsal(
+            out,
+            rehearsal.log,
+            f"it answered samples {rehearsal.differing} unlike a local run; "
+            "if this machine is too slow for the deadline, rehearse on a faster one",
+        )
+    if track.load_seconds is not None and rehearsal.load_seconds > track.load_seconds:
+        raise failed_rehearsal(
+            out,
+            rehearsal.log,
+            f"it took {rehearsal.load_seconds:.0f} s to load, and the evaluator allows "
+            f"{track.load_seconds:.0f}; use a smaller model or --corpus, or a faster machine",
         )
     if not given.author:
         say_once("aicrowd.json names no author; give --author NAME before you push")
@@ -113,6 +122,7 @@ def _findings(entry: Entry, rehearsal: Rehearsal) -> list[tuple[str, object]]:
         ("answers that match a local run", f"{count - len(rehearsal.differing)} of {count}"),
         ("late or failed in the local run", sum(p.status != "ok" for p in rehearsal.local)),
         ("loading, seconds", rehearsal.load_seconds),
+        *([("the limit for loading, seconds", track.load_seconds)] if track.load_seconds else []),
         ("seconds for a question, on this machine", rehearsal.seconds_a_question),
         ("the track's limit, minutes", track.minutes),
     ]

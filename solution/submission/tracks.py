@@ -7,6 +7,7 @@ from solution.shop.evaluation.samples import CHALLENGE_PREFIX, TRACKS
 
 PERSONA_TRACKS = ("persona-gpu", "persona-api")
 _PERSONA_CHALLENGE = "task-1-commonsense-dialogue-response-generation"
+_PERSONA_LOAD_SECONDS = 300.0
 _MINUTES = {1: (140, 40, 60, 60, 300), 2: (70, 20, 30, 20, 140)}
 # Track 3's counts are known by phase. The other two are for both phases together, so they err high.
 _QUESTIONS = {1: (None, None, 1576, 2379, 20_598), 2: (None, None, 2373, 2379, 20_598)}
@@ -21,11 +22,14 @@ class Track:
     questions: int | None
     deadline: float
     gigabytes: int | None
+    load_seconds: float | None = None
 
 
 def find_track(name: str, phase: int) -> Track:
     if name in PERSONA_TRACKS:
-        return Track(name, _PERSONA_CHALLENGE, "persona", 60, 350, 10.0, None)
+        return Track(
+            name, _PERSONA_CHALLENGE, "persona", 60, 350, 10.0, None, _PERSONA_LOAD_SECONDS
+        )
     matches = [
         n
         for n, known in TRACKS.items()

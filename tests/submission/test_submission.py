@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -8,9 +10,24 @@ from pathlib import Path
 
 import pytest
 
+from solution.errors import ShoptalkError
+from solution.submission import tracks
+from solution.submission.submit import SubmitSettings, submit
 from tests.fake_server import FakeServer
 from tests.scripted import BACKEND
 from tests.support import ROOT, SAMPLES, SMALL_MODEL, choice, refusal, shoptalk, write_lines
+
+PICKY_ENGINE = """
+import os, pathlib
+from tests.scripted import ScriptedEngine
+
+def Engine(spec):
+    if "bundle" in spec.model:
+        kernels = list(pathlib.Path(os.environ["TRITON_CACHE_DIR"]).glob("*"))
+        print(f"no compiler, and {len(kernels)} kernels in the cache", flush=True)
+        raise RuntimeError("see root cause above")
+    return ScriptedEngine(spec)
+"""
 
 
 def scripted_flags(**script):
@@ -66,16 +83,39 @@ def test_a_bundle_that_answers_otherwise_is_refused():
     )
 
 
+def test_a_failed_rehearsal_shows_the_cause_and_keeps_the_log():
+    Path("picky.py").write_text(PICKY_ENGINE)
+    flags = (*scripted_flags(), "--backend", "picky:Engine", "--limit", 1)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path.cwd()), str(ROOT)])}
+    done = shoptalk("submit", "--track", "all-around", *flags, code=1, env=environment)
+    assert "rehearsal: no compiler, and 0 kernels in the cache" in done.stderr
+    assert "see root cause above" in done.stderr.splitlines()[-1]
+    assert "no compiler" in Path("bundle-rehearsal.log").read_text()
+
+
+def test_a_persona_bundle_that_loads_too_slowly_is_refused(monkeypatch):
+    monkeypatch.setattr(tracks, "_PERSONA_LOAD_SECONDS", 0.0)
+    scripted_flags()
+    settings = SubmitSettings(backend=BACKEND, model="model", encoder="none", limit=1)
+    with pytest.raises(ShoptalkError, match="to load, and the evaluator allows 0"):
+        submit("persona-gpu", Path("bundle"), settings)
+
+
 def test_a_rehearsal_of_nothing_but_fallbacks_is_refused():
     flags = (*scripted_flags(seconds=600), "--deadline", 0.5, "--limit", 3)
     assert "answered nothing in time" in refusal("submit", "--track", "all-around", *flags, code=1)
 
 
-def test_a_bundle_with_an_adapter_requires_peft():
+def test_a_bundle_has_what_its_adapter_and_evaluator_need_and_no_second_copy_of_weights():
     Path("adapter").mkdir()
     Path("adapter/adapter_config.json").write_text("{}")
-    shoptalk("submit", "--track", "all-around", *scripted_flags(), "--adapter", "adapter")
-    assert Path("bundle/requirements.txt").read_text().splitlines()[-1].startswith("peft==")
+    flags = scripted_flags()
+    for name in ("model", "consolidated"):
+        Path(f"model/{name}.safetensors").touch()
+    shoptalk("submit", "--track", "all-around", *flags, "--adapter", "adapter")
+    pins = Path("bundle/requirements.txt").read_text().splitlines()
+    assert {"peft", "pandas", "evaluate"} <= {pin.partition("==")[0] for pin in pins}
+    assert [path.stem for path in Path("bundle").rglob("*.safetensors")] == ["model"]
 
 
 def test_a_bundle_over_the_phases_size_is_refused_before_it_is_written():
@@ -89,9 +129,9 @@ def test_a_bundle_over_the_phases_size_is_refused_before_it_is_written():
 
 def test_persona_bundles():
     corpus = ("--corpus", SAMPLES / "persona_corpus.txt")
-    assert (
-        "6 of 6" in shoptalk("submit", "--track", "persona-gpu", *scripted_flags(), *corpus).stdout
-    )
+    shown = shoptalk("submit", "--track", "persona-gpu", *scripted_flags(), *corpus).stdout
+    assert "6 of 6" in shown
+    assert re.search(r"limit for loading, seconds +300", shown)
     assert json.loads(Path("bundle/aicrowd.json").read_text())["gpu"]
     with FakeServer(text="That is a lovely idea.") as server:
         done = shoptalk(
