@@ -70,7 +70,8 @@ class _Actor:
     """Errors are returned, not raised, because Ray would wrap them in its own."""
 
     def __init__(self, spec: EngineSpec) -> None:
-        self._engine = Watchdog(spec)
+        context = import_extra("ray", "ray").get_runtime_context()
+        self._engine = Watchdog(spec, has_loaded_before=context.was_current_actor_reconstructed)
 
     def state(self) -> Capabilities | ShoptalkError | None:
         try:

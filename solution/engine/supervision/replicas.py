@@ -17,6 +17,7 @@ from solution.engine.contract import (
     Scores,
     SupervisedEngine,
 )
+from solution.engine.supervision.affinity import CallSize, ReplicaLoad
 from solution.errors import ShoptalkError
 from solution.notices import say_once
 
@@ -24,19 +25,18 @@ _POLL_SECONDS = 0.02
 
 
 class ReplicaPool:
-    """A call goes to the least busy replica, and to another if that one dies under it."""
+    """A call goes to the replica that has least to do for it, and to another if that one dies."""
 
     def __init__(self, replicas: Sequence[SupervisedEngine]) -> None:
-        self._busy = dict.fromkeys(replicas, 0)
+        self._loads = {replica: ReplicaLoad() for replica in replicas}
         self._lock = threading.Lock()
-        self._last_used = threading.local()
         self._capabilities: Capabilities | None = None
 
     @property
     def capabilities(self) -> Capabilities:
         while self._capabilities is None:
             self.wait_ready()
-        one, count = self._capabilities, len(self._busy)
+        one, count = self._capabilities, len(self._loads)
         return replace(one, concurrency=one.concurrency * count, replicas=count)
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
@@ -53,23 +53,25 @@ class ReplicaPool:
         return bool(free)
 
     def close(self) -> None:
-        for replica in self._busy:
+        for replica in self._loads:
             replica.close()
 
     def _free_replicas(self) -> list[SupervisedEngine]:
         ready, failures = [], []
-        for replica in self._busy:
+        for replica in self._loads:
             try:
                 ready += [replica] if replica.wait_ready(0) else []
             except ShoptalkError as error:
                 failures.append(error)
-        if len(failures) == len(self._busy):
+        if len(failures) == len(self._loads):
             raise failures[0]
         if failures and ready:
             say_once(f"going on without a replica: {failures[0]}")
         self._capabilities = self._capabilities or (ready[0].capabilities if ready else None)
         return [
-            replica for replica in ready if self._busy[replica] < replica.capabilities.concurrency
+            replica
+            for replica in ready
+            if self._loads[replica].calls < replica.capabilities.concurrency
         ]
 
     def _call(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
@@ -80,17 +82,15 @@ class ReplicaPool:
             return self._call_one(method, requests, deadline)
 
     def _call_one(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
-        replica = self._take(deadline)
+        replica, work = self._take(requests, deadline)
         try:
             results: list[Any] = getattr(replica, method)(requests, deadline)
             return results
         finally:
             with self._lock:
-                self._busy[replica] -= 1
+                self._loads[replica].leave(work)
 
-    def _take(self, deadline: Deadline) -> SupervisedEngine:
-        # A sample's calls come from one thread, and its last replica has its prompt cached.
-        last = getattr(self._last_used, "replica", None)
+    def _take(self, requests: Sequence[Any], deadline: Deadline) -> tuple[SupervisedEngine, int]:
         while not deadline.passed:
             with self._lock:
                 try:
@@ -98,11 +98,9 @@ class ReplicaPool:
                 except ShoptalkError as error:
                     raise EngineLostError(str(error)) from error
                 if free:
-                    chosen = min(
-                        free, key=lambda replica: self._busy[replica] - 1.5 * (replica is last)
-                    )
-                    self._busy[chosen] += 1
-                    self._last_used.replica = chosen
-                    return chosen
+                    size = CallSize(requests, free[0].capabilities.scoring)
+                    costs = {replica: self._loads[replica].cost_of(size) for replica in free}
+                    chosen = min(free, key=costs.__getitem__)
+                    return chosen, self._loads[chosen].enter(size)
             time.sleep(_POLL_SECONDS)
         raise EngineTimeoutError("the deadline passed before a replica was free")

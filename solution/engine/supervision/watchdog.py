@@ -22,13 +22,15 @@ from solution.engine.contract import (
 )
 from solution.engine.supervision.process import WorkerProcess
 from solution.engine.supervision.worker import Call
+from solution.engine.surrogates import without_surrogates
 from solution.errors import ShoptalkError
 from solution.notices import log
 
 # A restart costs up to a minute, so a call that is merely late gets this long to end by itself.
 _GRACE_SECONDS = 4.0
 _POLL_SECONDS = 0.1
-_RELOAD_ATTEMPTS = 3
+# A card's memory is often not free until some time after its last user was killed.
+_RELOAD_PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 # The first load may be a download of any length; a reload that takes this long is hung.
 _RELOAD_SECONDS = 900.0
 
@@ -42,15 +44,22 @@ class _Pending:
 class Watchdog:
     """A `SupervisedEngine` over one worker process. Loading starts at once, in the background."""
 
-    def __init__(self, spec: EngineSpec, environment: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        spec: EngineSpec,
+        environment: Mapping[str, str] | None = None,
+        *,
+        has_loaded_before: bool = False,
+    ) -> None:
         self._spec, self._environment = spec, environment or {}
+        self._has_loaded = has_loaded_before
         self._changed = threading.Condition()
         self._worker: WorkerProcess | None = None
         self._capabilities: Capabilities | None = None
         self._failure: ShoptalkError | None = None
         self._pending: dict[int, _Pending] = {}
         self._numbers = itertools.count()
-        self._closed = False
+        self._closed = threading.Event()
         self._supervisor = threading.Thread(target=self._supervise, daemon=True)
         self._supervisor.start()
 
@@ -61,7 +70,7 @@ class Watchdog:
         return self._capabilities
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
-        return self._call("generate", requests, deadline)
+        return without_surrogates(self._call("generate", requests, deadline))
 
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         return self._call("score", requests, deadline)
@@ -74,7 +83,7 @@ class Watchdog:
             return bool(ready)
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         self._supervisor.join()
 
     def _is_ready(self) -> bool:
@@ -101,16 +110,18 @@ class Watchdog:
 
     def _supervise(self) -> None:
         failure = ShoptalkError("the engine has been closed")
-        failed_loads = 0
-        while not self._closed:
+        pauses = iter(_RELOAD_PAUSES)
+        while not self._closed.is_set():
             try:
                 self._run_one_worker()
-                failed_loads = 0
+                pauses = iter(_RELOAD_PAUSES)
             except (ShoptalkError, OSError) as error:
-                failed_loads += 1
-                if self._capabilities is None or failed_loads == _RELOAD_ATTEMPTS:
+                if not self._has_loaded or (pause := next(pauses, None)) is None:
                     failure = error if isinstance(error, ShoptalkError) else ShoptalkError(error)
                     break
+                if not self._closed.is_set():
+                    log.warning("%s; loading it again in %g s", error, pause)
+                self._closed.wait(pause)
         with self._changed:
             self._failure = failure
             self._changed.notify_all()
@@ -134,24 +145,24 @@ class Watchdog:
             raise ShoptalkError(f"{cause} while loading; `shoptalk doctor` checks whether it fits")
         for call in lost.values():
             call.result.set_exception(EngineLostError(cause))
-        if not self._closed:
+        if not self._closed.is_set():
             log.warning("%s; restarting the model", cause)
 
     def _load(self, worker: WorkerProcess) -> None:
         worker.send(self._spec)
-        give_up = Deadline.after(_RELOAD_SECONDS if self._capabilities else float("inf"))
+        give_up = Deadline.after(_RELOAD_SECONDS if self._has_loaded else float("inf"))
         while (reply := worker.receive(_POLL_SECONDS)) is None:
-            if self._closed or give_up.passed:
+            if self._closed.is_set() or give_up.passed:
                 raise ShoptalkError("the model did not finish loading")
         if isinstance(reply, ShoptalkError):
             raise reply
         with self._changed:
-            self._capabilities, self._worker = reply, worker
+            self._capabilities, self._worker, self._has_loaded = reply, worker, True
             self._changed.notify_all()
 
     def _relay(self, worker: WorkerProcess) -> str:
         """Hand results to their callers until the worker has to go, and say why it must."""
-        while not self._closed:
+        while not self._closed.is_set():
             reply = worker.receive(_POLL_SECONDS)
             with self._changed:
                 if reply is not None:
