@@ -2,8 +2,10 @@
 
 import re
 import threading
-from collections import OrderedDict
-from collections.abc import Sequence
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from solution.engine.contract import Deadline, EngineTimeoutError
 from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.settings import Settings
 
@@ -19,6 +22,9 @@ Vector = NDArray[np.float64]
 _REMEMBERED_TEXTS = 8192
 # The encoders read 256 tokens at most, and tokenising a whole long text would waste the deadline.
 _MOST_CHARACTERS = 4000
+_PASS_CHARACTERS = 1500
+# A pass of the model costs about as much as this many characters, however few it is given.
+_PADDING_WORTH_A_PASS = 200
 _FOREIGN_WORDS = re.compile(
     r"\b(?:und|für|mit|der|das|aus|ist|nicht|pour|avec|les|des|une|est|du|para|del|los|las|una|"
     r"con|que|della|delle|che|di|il|de|en|y|et|zu|von)\b"
@@ -26,37 +32,112 @@ _FOREIGN_WORDS = re.compile(
 _FOREIGN_LETTER = re.compile(r"[àâäçèéêìíîñòóôöùúûüß\u0400-\u06ff\u3040-\u9fff\uac00-\ud7af]")
 
 
+def load_model(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    quieten_libraries()
+    # The language model takes all of a card's memory, and these are quick on the processor.
+    return load_pretrained(SentenceTransformer, name, device="cpu")
+
+
 class Encoder:
+    """One thread runs the model for all callers, and what they ask for meanwhile shares a pass."""
+
     def __init__(self, name: str) -> None:
-        from sentence_transformers import SentenceTransformer
-
-        quieten_libraries()
-        # The language model takes all of a card's memory, and these are quick on the processor.
-        self._model: Any = load_pretrained(SentenceTransformer, name, device="cpu")
+        self._model = load_model(name)
         self._remembered: OrderedDict[str, Vector] = OrderedDict()
+        self._queue: deque[tuple[list[str], Future[dict[str, Vector]]]] = deque()
         self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1)
 
-    def embed(self, texts: Sequence[str]) -> Vector:
-        """A unit vector for each text."""
+    def embed(self, texts: Sequence[str], deadline: Deadline | None = None) -> Vector:
+        """A unit vector for each text. Raises EngineTimeoutError if a `deadline` comes first."""
         texts = [text[:_MOST_CHARACTERS] for text in texts]
+        vectors, coming = self._request(texts)
+        try:
+            for future in coming:
+                vectors |= future.result(deadline.left if deadline else None)
+        except TimeoutError:
+            raise EngineTimeoutError("the encoder did not finish by the deadline") from None
+        finally:
+            for future in coming:
+                future.cancel()
+        return np.array([vectors[text] for text in texts], dtype=np.float64)
+
+    def cosines(
+        self, queries: Sequence[str], texts: Sequence[str], deadline: Deadline | None = None
+    ) -> Vector:
+        """A row for each query, and a column for each text."""
+        vectors = self.embed([*queries, *texts], deadline)
+        return vectors[: len(queries)] @ vectors[len(queries) :].T
+
+    def prefetch(self, texts: Sequence[str]) -> None:
+        """Start on texts that will be asked for after a model call, so that the two overlap."""
+        self._request([text[:_MOST_CHARACTERS] for text in texts])
+
+    def _request(
+        self, texts: Sequence[str]
+    ) -> tuple[dict[str, Vector], list[Future[dict[str, Vector]]]]:
+        known, new = self._recall(texts)
+        parts = [(part, Future[dict[str, Vector]]()) for part in _alike_in_length(new)]
         with self._lock:
-            new = [text for text in dict.fromkeys(texts) if text not in self._remembered]
-            # A long text among short ones would have them all padded to its length.
-            for group in ([t for t in new if len(t) < 160], [t for t in new if len(t) >= 160]):
-                if group:
-                    vectors = self._model.encode(
-                        group, normalize_embeddings=True, show_progress_bar=False
-                    )
-                    self._remembered.update(zip(group, vectors, strict=True))
-            embedded = np.array([self._remembered[text] for text in texts], dtype=np.float64)
+            self._queue += parts
+        for _ in parts:
+            self._thread.submit(self._encode_queued)
+        return known, [future for _, future in parts]
+
+    def _recall(self, texts: Iterable[str]) -> tuple[dict[str, Vector], list[str]]:
+        distinct = dict.fromkeys(texts)
+        with self._lock:
+            known = {text: self._remembered[text] for text in distinct if text in self._remembered}
+            for text in known:
+                self._remembered.move_to_end(text)
+        return known, [text for text in distinct if text not in known]
+
+    def _encode_queued(self) -> None:
+        taken, characters = [], 0
+        with self._lock:
+            while self._queue and characters < _PASS_CHARACTERS:
+                part, future = self._queue.popleft()
+                if future.set_running_or_notify_cancel():
+                    taken.append((part, future))
+                    characters += sum(map(len, part))
+        # An error is met again by the caller whose texts caused it, and by no other.
+        with suppress(Exception):
+            self._encode([text for part, _ in taken for text in part])
+        for part, future in taken:
+            try:
+                future.set_result(self._encode(part))
+            except Exception as error:
+                future.set_exception(error)
+
+    def _encode(self, texts: Sequence[str]) -> dict[str, Vector]:
+        vectors, new = self._recall(texts)
+        for part in _alike_in_length(new):
+            encoded = self._model.encode(
+                part, batch_size=len(part), normalize_embeddings=True, show_progress_bar=False
+            )
+            vectors.update(zip(part, encoded, strict=True))
+        with self._lock:
+            self._remembered.update(vectors)
             while len(self._remembered) > _REMEMBERED_TEXTS:
                 self._remembered.popitem(last=False)
-        return embedded
+        return vectors
 
-    def cosines(self, queries: Sequence[str], texts: Sequence[str]) -> Vector:
-        """A row for each query, and a column for each text."""
-        vectors = self.embed([*queries, *texts])
-        return vectors[: len(queries)] @ vectors[len(queries) :].T
+
+def _alike_in_length(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Batches that are short enough to wait for, and waste little on padding to their longest text."""
+    batch: list[str] = []
+    characters = 0
+    for text in sorted(texts, key=len):
+        padded = len(batch) * len(text)
+        if padded > _PASS_CHARACTERS or padded - characters > _PADDING_WORTH_A_PASS:
+            yield batch
+            batch, characters = [], 0
+        batch.append(text)
+        characters += len(text)
+    if batch:
+        yield batch
 
 
 @cache
