@@ -19,6 +19,8 @@ Status = Literal["ok", "timeout", "error"]
 
 FALLBACK = "fallback"
 BUDGET = "budget"
+LAST_RESORT = "last_resort"  # not even the cheap answer could be had
+MENDED = "mended"  # the question held a lone surrogate, which was replaced
 UNUSABLE = (FALLBACK, "unusable")  # the model answered, but not with anything that could be used
 
 
@@ -41,7 +43,8 @@ class Prediction:
 
     def as_row(self) -> dict[str, Any]:
         row = {"id": self.id, "output": self.output, "status": self.status}
-        return {**row, "seconds": self.seconds, "marks": self.marks, **self.details}
+        row |= {"seconds": self.seconds, "marks": self.marks}
+        return row | {name: value for name, value in self.details.items() if name not in row}
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Prediction":
@@ -57,6 +60,14 @@ class Answerer(ABC, Generic[Question]):
 
         The last answer yielded is the one used, however the work ends.
         """
+
+    def last_resort(self, question: Question) -> Answer:
+        """A well-formed answer for when the cheap one fails, or the budget has no time even for that.
+
+        It must not parse the question or render a template. The default is text that every parser
+        of text reads: as an option, a list of one, or a word.
+        """
+        return Answer("0")
 
     def prepare(self, model: Model) -> None:
         """Called once the model has loaded, before any sample's clock starts."""

@@ -14,6 +14,7 @@ from solution.files.stored import read_versioned, refuse_other_files, write_atom
 from solution.runs.journal import Journal
 from solution.runs.manifest import FORMAT, Manifest
 from solution.runs.scorecard import SampleScore
+from solution.runs.storable import json_line
 
 MANIFEST = "run.json"
 
@@ -90,7 +91,7 @@ class RunFolder:
     def _write_lines(self, name: str, rows: Iterable[Any]) -> None:
         lines = bytearray()
         for row in rows:
-            lines += orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
+            lines += json_line(row)
         write_atomically(self.path / name, lines)
 
     def _read_lines(self, name: str) -> list[dict[str, Any]]:

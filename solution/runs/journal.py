@@ -8,6 +8,7 @@ import orjson
 from solution.errors import InputError
 from solution.files.stored import write_atomically
 from solution.runs.family import Prediction
+from solution.runs.storable import json_line
 
 
 class Journal:
@@ -56,5 +57,4 @@ class Journal:
 
 
 def _line(prediction: Prediction) -> bytes:
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    return orjson.dumps(prediction.as_row(), option=options)
+    return json_line(prediction.as_row())

@@ -1,5 +1,6 @@
 """A run from end to end: read, resume, answer, score, report."""
 
+import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -42,6 +43,9 @@ def run_task(
                 loaded = time.monotonic()
                 if settings.budget:
                     solver.budget = Budget(settings.budget * 60, loaded - started, len(todo))
+                    if solver.engine.capabilities.concurrency > 1:
+                        # Files come sorted by task, and the first task's cost says little of the rest.
+                        random.Random(settings.seed).shuffle(todo)
                 questions = ((number, family.question(samples[number])) for number in todo)
                 report = progress or (lambda *_: None)
                 report(len(wanted) - len(todo), len(wanted))

@@ -1,80 +1,161 @@
 """Fitting work to time: the budget of a whole run, and the tokens in flight at once."""
 
 import threading
+import time
+from collections import Counter
+from dataclasses import dataclass
 from enum import IntEnum
 
 from solution.engine.contract import Deadline
 
-_SMOOTHING = 0.1
+_SMOOTHING = 0.01
 # Kept back for scoring, writing the report, and estimates that prove too low.
 _RESERVED_SHARE = 0.03
 _RESERVED_SECONDS = 4.0
+# The first samples may be the dearest, so none is hurried while the rest keep this much of their share.
+_KEPT_SHARE = 0.8
+_FIRST_WINDOW, _SMALLEST_WINDOW = 2048.0, 128.0
+_EARLY, _LATE = 0.3, 0.6  # shares of the deadline
 
 
 class Effort(IntEnum):
+    LAST_RESORT = -1  # no work
     CHEAP = 0  # no model
     HURRIED = 1
     FULL = 2
 
 
+class _SharedClock:
+    """Shares each moment among the samples in flight at that moment, so charges sum to the wall time."""
+
+    def __init__(self) -> None:
+        self._users = 0
+        self._reading = self._read_at = 0.0
+
+    def enter(self) -> float:
+        return self._read(1)
+
+    def leave(self, entered: float) -> float:
+        return self._read(-1) - entered
+
+    def _read(self, joining: int) -> float:
+        now = time.monotonic()
+        if self._users:
+            self._reading += (now - self._read_at) / self._users
+        self._users, self._read_at = self._users + joining, now
+        return self._reading
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What one sample may spend."""
+
+    effort: Effort
+    seconds: float = float("inf")
+    entered: float = 0.0
+    entered_cheap: float = 0.0
+
+
 class Budget:
-    """Chooses for each sample the most effort that all the remaining ones could also have."""
+    """Chooses for each sample the most effort that all the remaining ones could also have.
+
+    A sample calls `begin`, `has_cheap_answer` and `finish`, in that order.
+    """
 
     def __init__(self, seconds: float, spent: float, samples: int) -> None:
-        reserve = seconds * _RESERVED_SHARE + min(_RESERVED_SECONDS, seconds / 8)
-        self._end = Deadline.after(seconds - reserve - spent)
-        self._remaining = samples
+        self._reserve = seconds * _RESERVED_SHARE + min(_RESERVED_SECONDS, seconds / 8)
+        self._end = Deadline.after(seconds - self._reserve - spent)
+        self._even_share = self._end.left / max(samples, 1)
+        self._waiting = samples
         self._costs: dict[Effort, float] = {}
+        self._counts: Counter[Effort] = Counter()
+        self._running: Counter[Effort] = Counter()
+        self._clock, self._cheap_clock = _SharedClock(), _SharedClock()
         self._saved = 0.0
-        self._counts = dict.fromkeys(Effort, 0)
         self._lock = threading.Lock()
 
     @property
     def spare_seconds(self) -> float:
         """What is left after cheap answers to all the remaining samples."""
-        return self._end.left - 1.5 * self._remaining * self._costs.get(Effort.CHEAP, 0.0)
+        return self._end.left - 1.5 * self._waiting * self._cost(Effort.CHEAP)
 
-    def next_effort(self) -> Effort:
+    def begin(self) -> Grant:
         with self._lock:
-            spare = self.spare_seconds
-            allowance = self._end.left / max(self._remaining, 1)
-            self._remaining = max(0, self._remaining - 1)
-            full = self._costs.get(Effort.FULL, 0.0)
-            hurried = self._costs.get(Effort.HURRIED, full / 2)
-            if spare > 0 and full <= min(allowance, spare):
-                return Effort.FULL
-            # Saving up spreads the model over the whole run, whose tasks may come in blocks.
-            self._saved += allowance - self._costs.get(Effort.CHEAP, 0.0)
-            if hurried < min(self._saved, spare):
-                self._saved = min(self._saved - hurried, hurried)
-                return Effort.HURRIED
-            return Effort.CHEAP
+            effort = self._choose()
+            self._waiting = max(0, self._waiting - 1)
+            self._running[effort] += 1
+            # Cheap answers overlap the model's work, so `spare_seconds` may be far too careful.
+            seconds = max(self.spare_seconds, self._end.left / 2)
+            if effort <= Effort.CHEAP:
+                seconds = float("inf")
+            return Grant(effort, seconds, self._clock.enter(), self._cheap_clock.enter())
 
-    def record(self, effort: Effort, seconds: float) -> None:
-        """`seconds` is the sample's share of the wall clock."""
+    def has_cheap_answer(self, grant: Grant) -> None:
         with self._lock:
-            self._counts[effort] += 1
-            known = self._costs.get(effort, seconds)
-            weight = max(_SMOOTHING, 1 / self._counts[effort])
-            self._costs[effort] = known + weight * (seconds - known)
+            seconds = self._cheap_clock.leave(grant.entered_cheap)
+            if grant.effort >= Effort.CHEAP:
+                self._record(Effort.CHEAP, seconds)
+
+    def finish(self, grant: Grant) -> None:
+        with self._lock:
+            self._running[grant.effort] -= 1
+            seconds = self._clock.leave(grant.entered)
+            if grant.effort > Effort.CHEAP:
+                self._record(grant.effort, seconds)
+
+    def _choose(self) -> Effort:
+        # The samples in flight are half done, on average.
+        promised = sum(count * self._cost(effort) for effort, count in self._running.items()) / 2
+        left = self._end.left - promised
+        allowance = left / max(self._waiting, 1)
+        full, hurried, cheap = map(self._cost, (Effort.FULL, Effort.HURRIED, Effort.CHEAP))
+        may_borrow = allowance >= _KEPT_SHARE * self._even_share and full <= left / 2
+        if left > 0 and (full <= allowance or may_borrow):
+            return Effort.FULL
+        # Saving up spreads the model over the whole run, whose tasks may come in blocks.
+        self._saved = max(0.0, self._saved + allowance - cheap)
+        if hurried < min(self._saved, self.spare_seconds - promised):
+            self._saved = min(self._saved - hurried, hurried)
+            return Effort.HURRIED
+        # Nothing can mend a budget that loading used up, so then cheap answers are kept.
+        is_overrun = self._end.passed and self._waiting * cheap > self._reserve / 4
+        return Effort.LAST_RESORT if is_overrun and self._even_share else Effort.CHEAP
+
+    def _cost(self, effort: Effort) -> float:
+        guess = self._cost(Effort.FULL) / 2 if effort is Effort.HURRIED else 0.0
+        return self._costs.get(effort, guess)
+
+    def _record(self, effort: Effort, seconds: float) -> None:
+        self._counts[effort] += 1
+        known = self._costs.get(effort, seconds)
+        weight = max(_SMOOTHING, 1 / self._counts[effort])
+        self._costs[effort] = known + weight * (seconds - known)
 
 
 class TokenWindow:
-    """The tokens that a replica may have in flight: more while samples finish early, else half."""
+    """The tokens that a replica may have in flight: more while samples finish early, else half.
+
+    The samples that enter between two halvings are a wave. They are late together, so they halve it once.
+    """
 
     def __init__(self) -> None:
-        self._allowed = 1024.0
-        self._in_flight = 0
+        self._allowed = _FIRST_WINDOW
+        self._in_flight = self._peak = self._wave = 0
 
     def has_room(self, tokens: int) -> bool:
         return self._in_flight + tokens <= self._allowed
 
-    def enter(self, tokens: int) -> None:
+    def enter(self, tokens: int) -> int:
+        """The sample's wave, to be given to `leave`."""
         self._in_flight += tokens
+        self._peak = max(self._peak, self._in_flight)
+        return self._wave
 
-    def leave(self, tokens: int, share_of_deadline: float) -> None:
-        if share_of_deadline > 0.6:
-            self._allowed = min(self._allowed, self._in_flight / 2)
-        elif share_of_deadline < 0.3 and self._in_flight * 2 > self._allowed:
-            self._allowed += tokens / 2
+    def leave(self, tokens: int, wave: int, share_of_deadline: float) -> None:
+        if wave == self._wave:
+            if share_of_deadline > _LATE:
+                self._allowed = max(_SMALLEST_WINDOW, min(self._allowed, self._peak) / 2)
+                self._wave, self._peak = wave + 1, 0
+            elif share_of_deadline < _EARLY and self._in_flight * 2 > self._allowed:
+                self._allowed += tokens / 2
         self._in_flight -= tokens

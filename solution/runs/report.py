@@ -8,12 +8,12 @@ from typing import Any
 
 import jinja2
 import numpy as np
-import orjson
 from markupsafe import Markup
 
 from solution.runs.family import Prediction
 from solution.runs.scorecard import Scorecard, show_cell
 from solution.runs.statistics import Estimate, mean_over_tasks, resample_tasks
+from solution.runs.storable import json_line
 
 _TIME_BINS = 30
 
@@ -55,8 +55,17 @@ def render_report(
         samples=Markup("\0"),
     )
     # The samples go in as bytes: as part of a Python string they would take four times the memory.
-    before, after = page.encode().rsplit(b"\0", 1)
+    before, after = page.encode(errors="replace").rsplit(b"\0", 1)
     return b"".join([before, _samples_json(scorecard, predictions, deadline), after])
+
+
+def render_apology(fault: str) -> bytes:
+    """The page that stands in for a report that could not be drawn."""
+    page = Markup(
+        '<!doctype html><meta charset="utf-8"><title>No report</title>'
+        "<p>The report could not be drawn ({}). The scores are in summary.json.</p>"
+    )
+    return page.format(fault).encode(errors="replace")
 
 
 def _bars(scorecard: Scorecard) -> list[_Bar]:
@@ -94,7 +103,5 @@ def _samples_json(
             "details": prediction.details,
         }
         # With no "<" in it, no text of a user's can end the script element.
-        rows += (
-            orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"<", b"\\u003c") + b","
-        )
+        rows += json_line(row)[:-1].replace(b"<", b"\\u003c") + b","
     return b"[" + rows[:-1] + b"]"

@@ -1,17 +1,24 @@
 """The end of a run: its scores, summary and report."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from solution.files.stored import write_atomically, write_json
+from solution.notices import log
 from solution.runs.family import AnyFamily, Prediction
+from solution.runs.faults import describe_fault, leaving_out_faults
 from solution.runs.folder import RunFolder
-from solution.runs.report import render_report
-from solution.runs.scorecard import Scorecard
+from solution.runs.report import render_apology, render_report
+from solution.runs.scorecard import SampleScore, Scorecard
+from solution.runs.storable import storable
 from solution.settings import Settings
+
+Answered = Sequence[tuple[Any, Prediction]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +51,11 @@ class RunResult:
 def finish_run(
     family: AnyFamily,
     folder: RunFolder,
-    answered: Sequence[tuple[Any, Prediction]],
+    answered: Answered,
     settings: Settings,
     timing: Timing,
 ) -> RunResult:
-    scorecard = family.score(answered, settings)
+    scorecard, unscored = _score(family, answered, settings)
     predictions = [prediction for _, prediction in answered]
     earlier = folder.summary().get("seconds", {})
     summary = {
@@ -65,9 +72,60 @@ def finish_run(
         },
     }
     folder.write_scores(scorecard.samples)
-    for name, content in family.exports(answered).items():
+    exports, unexported = leaving_out_faults(family.exports, answered)
+    for name, content in (exports or {}).items():
         write_atomically(folder.path / name, content)
-    report = render_report(folder.manifest(), summary, scorecard, predictions)
+    summary |= _left_out("unscored", unscored, predictions)
+    summary |= _left_out("unexported", unexported, predictions)
+    report = _report(folder, summary, scorecard, predictions)
     write_atomically(folder.path / "report.html", report)
-    write_json(folder.path / "summary.json", summary)
+    write_json(folder.path / "summary.json", storable(summary))
     return RunResult(folder.path, summary, predictions, scorecard)
+
+
+def _score(
+    family: AnyFamily, answered: Answered, settings: Settings
+) -> tuple[Scorecard, dict[int, str]]:
+    """A sample that its metric fails on is unscored, which is not zero."""
+    scorecard, faults = leaving_out_faults(partial(_finite_scores, family, settings), answered)
+    scorecard = scorecard or Scorecard("no sample could be scored", None, {}, [])
+    scored = iter(scorecard.samples)
+    samples = [
+        SampleScore(prediction.id, str(family.question(sample))) if at in faults else next(scored)
+        for at, (sample, prediction) in enumerate(answered)
+    ]
+    return replace(scorecard, samples=samples), faults
+
+
+def _finite_scores(family: AnyFamily, settings: Settings, answered: Answered) -> Scorecard:
+    scorecard = family.score(answered, settings)
+    if not all(math.isfinite(sample.score or 0.0) for sample in scorecard.samples):
+        raise ArithmeticError("the score is not a finite number")
+    return scorecard
+
+
+def _left_out(
+    name: str, faults: dict[int, str], predictions: Sequence[Prediction]
+) -> dict[str, Any]:
+    """The summary's entry for samples that a step failed on, if there are any."""
+    rows = [{"id": predictions[at].id, "error": fault} for at, fault in sorted(faults.items())]
+    if rows:
+        log.warning(
+            "%d of %d samples are %s, as summary.json lists; the first is id %s: %s",
+            *(len(rows), len(predictions), name, *rows[0].values()),
+        )
+    return {name: rows} if rows else {}
+
+
+def _report(
+    folder: RunFolder,
+    summary: dict[str, Any],
+    scorecard: Scorecard,
+    predictions: Sequence[Prediction],
+) -> bytes:
+    manifest = folder.manifest()
+    try:
+        return render_report(manifest, summary, scorecard, predictions)
+    except Exception as error:
+        log.warning("the report could not be drawn: %s", describe_fault(error))
+        return render_apology(describe_fault(error))

@@ -2,15 +2,32 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, Self
 
-from solution.engine.contract import Deadline, EngineError, EngineTimeoutError, SupervisedEngine
+from solution.engine.contract import Deadline, EngineTimeoutError, SupervisedEngine
 from solution.engine.launch import start_engine
-from solution.errors import ShoptalkError, first_line
+from solution.engine.surrogates import texts_in, without_surrogates
+from solution.errors import InputError
+from solution.files.text import MAX_SAMPLE_CHARACTERS
 from solution.methods.model import PARTIAL, Model
-from solution.runs.family import BUDGET, FALLBACK, Answerer, Family, Prediction, Question, Status
-from solution.runs.pacing import Budget, Effort, TokenWindow
+from solution.runs.dispatch import Dispatcher, Job
+from solution.runs.family import (
+    BUDGET,
+    FALLBACK,
+    LAST_RESORT,
+    MENDED,
+    Answer,
+    Answerer,
+    Family,
+    Prediction,
+    Question,
+    Status,
+)
+from solution.runs.faults import describe_fault
+from solution.runs.pacing import Budget, Effort, Grant
+from solution.runs.storable import storable
 from solution.settings import Settings
 from solution.templates import Templates
 
@@ -24,7 +41,7 @@ class Solver(Generic[Question]):
         self.answerer, self.engine, self._settings = answerer, engine, settings
         self.budget: Budget | None = None
         self.waited_seconds = 0.0
-        self._window = TokenWindow()
+        self._dispatcher = Dispatcher()
 
     @classmethod
     def start(cls, family: Family[Any, Question, Any], settings: Settings) -> Self:
@@ -48,32 +65,10 @@ class Solver(Generic[Question]):
         self, questions: Iterable[tuple[int, Question]], *, patient: bool = True
     ) -> Iterator[Prediction]:
         """Predictions as they finish. If `patient`, a restart is waited out between samples."""
-        capabilities = self.engine.capabilities
-        concurrency, replicas = capabilities.concurrency, capabilities.replicas
-        if concurrency == 1:
-            for number, question in questions:
-                self._wait_for_engine(patient)
-                yield self._solve(number, question, sharing=1)
-            return
-        running: dict[Future[Prediction], tuple[int, float]] = {}
-        pool = ThreadPoolExecutor(concurrency)
-        try:
-            for number, question in questions:
-                tokens = len(str(question)) // (3 * replicas)
-                while len(running) >= concurrency or (
-                    len(running) >= replicas and not self._window.has_room(tokens)
-                ):
-                    yield from self._collect(running)
-                self._wait_for_engine(patient)
-                self._window.enter(tokens)
-                future = pool.submit(self._solve, number, question, len(running) + 1)
-                running[future] = tokens, self._allowed_seconds(question)
-            while running:
-                yield from self._collect(running)
-        finally:
-            for tokens, _ in running.values():
-                self._window.leave(tokens, 0.5)
-            pool.shutdown(wait=False, cancel_futures=True)
+        jobs = (self._job(number, question, patient) for number, question in questions)
+        waiting = partial(self._wait_for_engine, patient)
+        for _, prediction in self._dispatcher.as_finished(jobs, self.engine.capabilities, waiting):
+            yield prediction
 
     def solve_in_order(
         self, questions: Iterable[Question], *, patient: bool = True
@@ -81,62 +76,85 @@ class Solver(Generic[Question]):
         predictions = self.solve_all(enumerate(questions), patient=patient)
         return sorted(predictions, key=lambda prediction: prediction.id)
 
-    def _collect(
-        self, running: dict[Future[Prediction], tuple[int, float]]
-    ) -> Iterator[Prediction]:
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            prediction = future.result()
-            tokens, allowed = running.pop(future)
-            self._window.leave(tokens, prediction.seconds / allowed)
-            yield prediction
-
     def _wait_for_engine(self, patient: bool) -> None:
         if patient:
             started = time.monotonic()
             self.engine.wait_ready(max(0.0, self.budget.spare_seconds) if self.budget else None)
             self.waited_seconds += time.monotonic() - started
 
-    def _allowed_seconds(self, question: Question) -> float:
-        return self._settings.deadline * self.answerer.deadlines(question)
+    def _job(self, number: int, question: Question, patient: bool) -> Job[Prediction]:
+        characters = sum(map(len, texts_in(question)))
+        deadlines = self.answerer.deadlines(question)
+        work = partial(self._solve, number, question, characters, deadlines, patient)
+        return Job(work, characters, self._settings.deadline * deadlines)
 
-    def _solve(self, number: int, question: Question, sharing: int) -> Prediction:
+    def _solve(
+        self, number: int, given: Question, characters: int, deadlines: int, patient: bool
+    ) -> Prediction:
         started = time.monotonic()
-        allowed = self._allowed_seconds(question)
-        effort = self.budget.next_effort() if self.budget else Effort.FULL
-        seconds = min(allowed, max(0.0, self.budget.spare_seconds)) if self.budget else allowed
-        deadline = Deadline.after(seconds).with_margin()
-        model = Model(self.engine, deadline, self._settings.seed, hurried=effort is not Effort.FULL)
-        answers = self.answerer.answers(question, model)
-        answer = next(answers)
-        cheap_seconds = time.monotonic() - started
-        status: Status = "ok"
-        failure = {}
+        allowed = self._settings.deadline * deadlines
+        grant = self.budget.begin() if self.budget else Grant(Effort.FULL)
+        is_hurried = grant.effort is not Effort.FULL
+        deadline = Deadline.after(min(allowed, grant.seconds)).with_margin()
+        model = Model(self.engine, deadline, self._settings.seed, hurried=is_hurried)
+        answer, fault = self._best_answer(given, characters, model, grant)
+        if patient and self._settings.templates and isinstance(fault, InputError):
+            raise fault  # the user's own template is broken, and so it would be for every sample
+        status: Status = answer.status
+        marks = {*model.marks, *answer.marks}
+        details = {**answer.details}
+        if fault:
+            status = "timeout" if isinstance(fault, EngineTimeoutError) else "error"
+            details["error"] = describe_fault(fault)
+        elif status == "ok" and PARTIAL in marks:
+            status = "timeout"
+        if fault or grant.effort <= Effort.CHEAP or LAST_RESORT in marks:
+            marks.add(FALLBACK)
+        if is_hurried or (status == "timeout" and grant.seconds < allowed):
+            marks.add(BUDGET)
+        details["model_calls"] = len(model.answered_calls)
+        if deadlines > 1:
+            details["deadlines"] = deadlines
+        seconds = round(time.monotonic() - started, 4)
+        output = storable(answer.output)
+        return Prediction(number, output, status, seconds, tuple(sorted(marks)), storable(details))
+
+    def _best_answer(
+        self, question: Question, characters: int, model: Model, grant: Grant
+    ) -> tuple[Answer, Exception | None]:
+        """The last answer that the sample reached, and what stopped it short, if anything did."""
+        answer = fault = None
         try:
-            if effort is not Effort.CHEAP:
-                for answer in answers:
-                    status = answer.status
-        except ShoptalkError:
-            raise
+            try:
+                answers = self._answers(question, characters, model, grant)
+                answer = next(answers, None)
+            finally:
+                if self.budget:
+                    self.budget.has_cheap_answer(grant)
+            for better in answers if grant.effort > Effort.CHEAP else ():
+                answer = better
         except Exception as error:
             # A fault of our own must not cost an entrant the rest of a run either.
-            status = "timeout" if isinstance(error, EngineTimeoutError) else "error"
-            known = isinstance(error, EngineError)
-            failure = {"error": first_line(error) if known else repr(error)[:300]}
-        marks = {*model.marks, *answer.marks}
-        if failure or effort is Effort.CHEAP:
-            marks.add(FALLBACK)
-        if status == "ok" and PARTIAL in marks:
-            status = "timeout"
-        if effort is not Effort.FULL or (status == "timeout" and seconds < allowed):
-            marks.add(BUDGET)
-        elapsed = time.monotonic() - started
+            fault = error
         if self.budget:
-            self.budget.record(Effort.CHEAP, cheap_seconds / sharing)
-            if effort is not Effort.CHEAP:
-                self.budget.record(effort, elapsed / sharing)
-        details = {**answer.details, **failure, "model_calls": len(model.answered_calls)}
-        if allowed > self._settings.deadline:
-            details["deadlines"] = self.answerer.deadlines(question)
-        return Prediction(
-            number, answer.output, status, round(elapsed, 4), tuple(sorted(marks)), details
-        )
+            self.budget.finish(grant)
+        return answer or self._last_resort(question), fault
+
+    def _answers(
+        self, given: Question, characters: int, model: Model, grant: Grant
+    ) -> Iterator[Answer]:
+        if grant.effort is Effort.LAST_RESORT:
+            return iter(())
+        if characters > MAX_SAMPLE_CHARACTERS:
+            raise ValueError(f"the sample is over {MAX_SAMPLE_CHARACTERS:,} characters; shorten it")
+        question = without_surrogates(given)
+        if question is not given:
+            model.marks.add(MENDED)
+        return self.answerer.answers(question, model)
+
+    def _last_resort(self, question: Question) -> Answer:
+        try:
+            answer = self.answerer.last_resort(question)
+        except Exception:
+            answer = Answerer.last_resort(self.answerer, question)
+        return replace(answer, marks=(*answer.marks, LAST_RESORT))

@@ -42,7 +42,7 @@ class UserModel:
         prompts = batch.get("prompt") if isinstance(batch, Mapping) else None
         if prompts is None or isinstance(prompts, str):
             raise InputError('batch_predict takes {"prompt": [text, ...]}')
-        questions = [Asked(_as_text(prompt), bool(is_multiple_choice)) for prompt in prompts]
+        questions = [Asked(str(prompt), bool(is_multiple_choice)) for prompt in prompts]
         self.last_predictions = self._solver.solve_in_order(questions, patient=False)
         warn_of_fallbacks(self.last_predictions)
         return [prediction.output for prediction in self.last_predictions]
@@ -62,7 +62,3 @@ def warn_of_fallbacks(predictions: Sequence[Prediction]) -> None:
                 prediction.status,
                 cause,
             )
-
-
-def _as_text(prompt: object) -> str:
-    return str(prompt).encode(errors="replace").decode()

@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 
 from models.user_config import UserModel
-from solution.engine import contract
-from solution.runs.pacing import Budget, Effort
 from tests.fake_server import FakeServer
 from tests.support import (
     Script,
@@ -164,20 +162,6 @@ def test_a_newer_format_is_refused(questions):
     manifest = Path("out/run.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
     assert "newer Shoptalk" in refusal("shop", questions, *Script.of().flags, "--out", "out")
-
-
-def test_half_the_time_needed_is_spent_evenly_and_not_passed(monkeypatch):
-    now = [0.0]
-    monkeypatch.setattr(contract.time, "monotonic", lambda: now[0])
-    costs = {Effort.FULL: 1.0, Effort.HURRIED: 0.8, Effort.CHEAP: 0.01}
-    budget, efforts = Budget(seconds=100, spent=0, samples=200), []
-    for _ in range(200):
-        efforts.append(budget.next_effort())
-        now[0] += costs[efforts[-1]]
-        budget.record(Effort.CHEAP, costs[Effort.CHEAP])
-        budget.record(efforts[-1], costs[efforts[-1]])
-    assert 90 < now[0] <= 100
-    assert all(any(efforts[start : start + 20]) for start in range(0, 200, 20))
 
 
 def test_a_short_budget_answers_every_sample_and_marks_them(questions):

@@ -1,0 +1,106 @@
+import random
+import threading
+import time
+from functools import partial
+
+import pytest
+
+from solution.engine.contract import Capabilities, Scoring
+from solution.runs.dispatch import Dispatcher, Job
+from solution.runs.pacing import Budget, Effort, TokenWindow
+
+
+def play(monkeypatch, costs, seconds, *, width, batch=None, cheap=0.002):
+    """A run on a made-up clock, whose samples share one engine. Gives their efforts and its end."""
+    now = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    budget, efforts, running = Budget(seconds, 0, len(costs)), [], []
+    while running or len(efforts) < len(costs):
+        awaits_batch = batch and running and len(efforts) % batch == 0
+        if len(efforts) < len(costs) and len(running) < width and not awaits_batch:
+            grant = budget.begin()
+            now[0] += cheap * (grant.effort >= Effort.CHEAP)
+            budget.has_cheap_answer(grant)
+            work = costs[len(efforts)] * {Effort.FULL: 1, Effort.HURRIED: 0.8}.get(grant.effort, 0)
+            efforts.append(grant.effort)
+            if work:
+                running.append([work, grant])
+            else:
+                budget.finish(grant)
+            continue
+        running.sort(key=lambda sample: sample[0])
+        least = running[0][0]
+        now[0] += least * len(running)
+        for sample in running:
+            sample[0] -= least
+        budget.finish(running.pop(0)[1])
+    return efforts, now[0]
+
+
+def uneven_costs():
+    chance = random.Random(0)
+    return [chance.lognormvariate(-2, 1) for _ in range(1600)]
+
+
+WAYS = [{"width": 1}, {"width": 64}, {"width": 64, "batch": 16}]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_run_that_needs_four_fifths_of_its_budget_is_not_hurried(monkeypatch, way):
+    costs = uneven_costs()
+    costs[0] = 3.0  # the first sample warms everything up
+    needed = play(monkeypatch, costs, 1e9, **way)[1]
+    assert set(play(monkeypatch, costs, needed / 0.8, **way)[0]) == {Effort.FULL}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_half_the_time_needed_is_spent_evenly_and_not_passed(monkeypatch, way):
+    seconds = sum(uneven_costs()) / 2
+    efforts, end = play(monkeypatch, uneven_costs(), seconds, **way)
+    assert 0.9 * seconds < end <= seconds
+    assert Effort.LAST_RESORT not in efforts
+    assert all(max(efforts[at : at + 100]) > Effort.CHEAP for at in range(0, 1600, 100))
+
+
+def test_a_budget_too_short_for_cheap_answers_is_still_kept(monkeypatch):
+    efforts, end = play(monkeypatch, [1.0] * 400, 100, width=1, cheap=0.5)
+    assert end <= 100
+    assert efforts.count(Effort.CHEAP) > 100
+    assert Effort.LAST_RESORT in efforts
+
+
+def test_a_budget_that_loading_used_up_keeps_the_cheap_answers(monkeypatch):
+    assert set(play(monkeypatch, [1.0] * 9, 0, width=1, cheap=0.5)[0]) == {Effort.CHEAP}
+
+
+def test_a_late_wave_halves_the_window_once():
+    window = TokenWindow()
+    for room in (1000, 500):
+        for wave in [window.enter(100) for _ in range(room // 50)]:
+            window.leave(100, wave, share_of_deadline=0.9)
+        assert window.has_room(room)
+        assert not window.has_room(room + 1)
+
+
+def test_a_late_sample_that_ends_last_does_not_close_the_window():
+    window = TokenWindow()
+    *quick, slow = [window.enter(100) for _ in range(20)]
+    for wave in quick:
+        window.leave(100, wave, share_of_deadline=0.4)
+    window.leave(100, slow, share_of_deadline=0.9)
+    assert window.has_room(1000)
+
+
+def test_jobs_run_together_up_to_the_engines_concurrency_and_come_back_in_order():
+    together, running, most = threading.Barrier(4, timeout=30), set(), []
+
+    def work(number):
+        running.add(number)
+        most.append(len(running))
+        together.wait()
+        running.remove(number)
+        return number
+
+    jobs = (Job(partial(work, number), 30, 600) for number in range(20))
+    results = Dispatcher().in_order(jobs, Capabilities(Scoring.PACKED, 99, concurrency=4))
+    assert (list(results), max(most)) == (list(range(20)), 4)
