@@ -11,10 +11,11 @@ from solution.emotion.classifier import EmotionClassifier
 from solution.emotion.labelling import model_probabilities
 from solution.emotion.labels import NAMES
 from solution.engine.contract import EngineError
+from solution.engine.prompting.shortening import cut_middle
 from solution.methods.chinese import chinese_drafts, is_chinese_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair, search_terms
 from solution.methods.encoder import Encoder, Vector
-from solution.methods.model import Model
+from solution.methods.model import SHORTENED, Model
 from solution.methods.pick import best_first
 from solution.methods.rate import rate
 from solution.methods.words import share_of
@@ -22,6 +23,7 @@ from solution.methods.write import Draft, distinct_drafts
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
+_POST_CHARACTERS = 2000
 _RETRIEVED = 12
 _RESERVE = 150
 _LONGEST_REPLY = 40
@@ -72,8 +74,16 @@ class EmotionAnswerer(Answerer[Wanted]):
             model, self._helpers.templates, has_corpus=bool(self._helpers.corpus)
         )
 
+    def last_resort(self, question: Wanted) -> Answer:
+        details = {"post": question.post, "emotion": question.emotion, "source": "stock"}
+        first, *others = self._stock[question.emotion]
+        return Answer(first, {**details, "second_reply": next(iter(others), first)})
+
     def answers(self, question: Wanted, model: Model) -> Iterator[Answer]:
-        wanted = replace(question, post=unspaced(question.post))
+        post = unspaced(question.post)
+        if len(post) > _POST_CHARACTERS:
+            model.marks.add(SHORTENED)
+        wanted = replace(question, post=cut_middle(post, _POST_CHARACTERS))
         for answer in self._answers(wanted, model):
             yield replace(
                 answer,

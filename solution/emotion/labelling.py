@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -21,6 +22,7 @@ from solution.methods.corpus import Pair
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
+from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.templates import Templates
@@ -57,18 +59,20 @@ def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Label
         yield lambda texts: loaded.probabilities(texts).argmax(axis=1).tolist()
         return
     templates = Templates(settings.templates)
+    dispatcher = Dispatcher()
     with closing(start_engine(settings)) as engine:
 
         def label(text: str) -> int:
-            engine.wait_ready()
-            return int(
-                model_probabilities(
-                    Model(engine, Deadline.after(settings.deadline)), templates, text
-                ).argmax()
-            )
+            model = Model(engine, Deadline.after(settings.deadline))
+            return int(model_probabilities(model, templates, text).argmax())
+
+        def label_all(texts: Sequence[str]) -> list[int]:
+            # A Chinese character is about a token, and a job's size is counted in thirds of one.
+            jobs = (Job(partial(label, text), 3 * len(text), settings.deadline) for text in texts)
+            return list(dispatcher.in_order(jobs, engine.capabilities, engine.wait_ready))
 
         try:
-            yield lambda texts: list(map(label, texts))
+            yield label_all
         except EngineError as error:
             raise ShoptalkError(
                 f"the model failed: {error}; raise --deadline, or give --classifier"

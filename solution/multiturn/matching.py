@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from solution.engine.contract import Deadline, EngineTimeoutError
 from solution.methods.corpus import Corpus
 from solution.methods.encoder import Encoder, Vector
 from solution.methods.fusion import Signals
@@ -14,6 +15,9 @@ _NEIGHBOURS = 30
 _NEIGHBOURS_OF_A_CANDIDATE = 10
 _CHARACTERS = 300
 _WHITENING_REPLIES = 2000
+# About 400 lines of chat, which the encoder reads in a few seconds on one core.
+_SHORTLIST_CHARACTERS = 6000
+_CHARACTERS_A_CANDIDATE = 4  # what even an empty one costs
 _PUNCTUATION = re.compile(r"[^\w]")
 
 
@@ -32,7 +36,14 @@ class Matcher:
                 axes / np.sqrt(spreads + 0.1 * spreads.mean()),
             )
 
-    def signals(self, context: Sequence[str], candidates: Sequence[str]) -> Signals:
+    def overlap(self, context: Sequence[str], candidates: Sequence[str]) -> Vector:
+        """Characters shared with the context: a rough order, quick for any number of candidates."""
+        said, texts = "".join(context)[-_CHARACTERS:], [text[:_CHARACTERS] for text in candidates]
+        return np.asarray(sum(s.cosines([said], texts)[0] for s in self._ngram_stats.values()))
+
+    def signals(
+        self, context: Sequence[str], candidates: Sequence[str], deadline: Deadline | None = None
+    ) -> Signals:
         candidates = [text[:_CHARACTERS] for text in candidates]
         # The last utterance is the partner's, and the one before it the replier's own.
         parts = {
@@ -47,9 +58,9 @@ class Matcher:
             for length, stats in self._ngram_stats.items()
         }
         if self._encoder:
-            likeness["encoder"] = self._encoder.cosines(list(parts.values()), candidates)
+            likeness["encoder"] = self._encoder.cosines(list(parts.values()), candidates, deadline)
         if self._encoder and self._centre is not None:
-            vectors = self._encoder.embed([*parts.values(), *candidates])
+            vectors = self._encoder.embed([*parts.values(), *candidates], deadline)
             white = (vectors - self._centre) @ self._whitening
             white /= np.linalg.norm(white, axis=1, keepdims=True)
             likeness["whitened"] = white[: len(parts)] @ white[len(parts) :].T
@@ -66,7 +77,7 @@ class Matcher:
         if self._corpus:
             for stats in self._ngram_stats.values():
                 signals |= stats.signals(parts["query"], parts["context"], candidates)
-            signals |= self._precedents(self._corpus, parts["query"], candidates)
+            signals |= self._precedents(self._corpus, parts["query"], candidates, deadline)
         return signals
 
     def _style(self, context: Sequence[str], candidates: Sequence[str]) -> Signals:
@@ -96,17 +107,27 @@ class Matcher:
                 )
         return signals
 
-    def _precedents(self, corpus: Corpus, query: str, candidates: Sequence[str]) -> Signals:
+    def _precedents(
+        self, corpus: Corpus, query: str, candidates: Sequence[str], deadline: Deadline | None
+    ) -> Signals:
         """What was said to prompts like this one, and what prompts led to replies like these."""
         replies = [pair.reply for pair in corpus.search(query, _NEIGHBOURS)] or [""]
-        found = [
-            corpus.search(text, _NEIGHBOURS_OF_A_CANDIDATE, field="reply") for text in candidates
-        ]
-        prompts = ["".join(pair.prompt for pair in pairs) for pairs in found]
+        prompts = []
+        for text in candidates:
+            if deadline and deadline.passed:
+                raise EngineTimeoutError("the corpus could not be searched by the deadline")
+            pairs = corpus.search(text, _NEIGHBOURS_OF_A_CANDIDATE, field="reply")
+            prompts.append("".join(pair.prompt for pair in pairs))
         return {
             "like_a_precedent": self._ngram_stats[2].cosines(replies, candidates).max(axis=0),
             "prompted_alike": self._ngram_stats[1].cosines([query], prompts)[0],
         }
+
+
+def shortlist(candidates: Sequence[str], best_first: Sequence[int]) -> list[int]:
+    """The places of the best candidates that `signals` has time for, which is usually all."""
+    costs = [len(candidates[at][:_CHARACTERS]) + _CHARACTERS_A_CANDIDATE for at in best_first]
+    return sorted(best_first[: int(np.sum(np.cumsum(costs) <= _SHORTLIST_CHARACTERS))])
 
 
 def _ending(text: str) -> str:

@@ -9,6 +9,7 @@ from solution.methods.chinese import chinese_drafts, is_chinese_reply, require_c
 from solution.methods.corpus import Corpus
 from solution.methods.model import Model
 from solution.methods.write import Draft, LikelyReply, distinct_drafts
+from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
@@ -40,6 +41,7 @@ class ReplyAnswerer(Answerer[list[str]]):
     def __init__(self, templates: Templates, corpus: Corpus | None, *, plain: bool) -> None:
         self._templates, self._corpus, self._plain = templates, corpus, plain
         self._model_writes = False
+        self._stock = Answer(templates.lines("multiturn/stock_reply")[0], {"source": "stock"})
         usual = [pair.reply for pair in corpus.sample(_PRIOR_REPLIES)] if corpus else []
         self._common = [reply for reply, _ in Counter(usual).most_common(_COMMON_REPLIES)]
         self._prior = LikelyReply()
@@ -50,7 +52,11 @@ class ReplyAnswerer(Answerer[list[str]]):
             model, self._templates, has_corpus=self._corpus is not None
         )
 
+    def last_resort(self, question: list[str]) -> Answer:
+        return self._stock
+
     def answers(self, question: list[str], model: Model) -> Iterator[Answer]:
+        question = latest_turns(question, model)
         context = [unspaced(text)[-_CONTEXT_CHARACTERS:] for text in question]
         likely = self._prior.copy()
         _add(likely, "query", context[-1:])
@@ -64,9 +70,7 @@ class ReplyAnswerer(Answerer[list[str]]):
         )
         _add(likely, "neighbours", neighbours)
         retrieved = [Draft(text, "corpus") for text in neighbours + self._common]
-        stock = Answer(
-            self._templates.lines("multiturn/stock_reply")[0], {"source": "stock"}, UNUSABLE
-        )
+        stock = replace(self._stock, marks=UNUSABLE)
         cheap = (
             _best(retrieved + _taking_up(context, neighbours + self._common), likely, context)
             or stock

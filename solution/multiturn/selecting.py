@@ -8,10 +8,11 @@ from zlib import crc32
 import numpy as np
 import orjson
 
-from solution.engine.contract import Scoring
+from solution.engine.contract import Deadline, EngineTimeoutError, Scoring
 from solution.methods.chinese import has_chinese, unspaced, writes_chinese
+from solution.methods.encoder import Vector
 from solution.methods.fusion import Signals, fuse, spread
-from solution.methods.model import Model
+from solution.methods.model import PARTIAL, Model
 from solution.methods.pick import (
     MOST_LABELS,
     best_first,
@@ -20,7 +21,8 @@ from solution.methods.pick import (
     one_token_labels,
     softmax,
 )
-from solution.multiturn.matching import Matcher
+from solution.multiturn.limits import latest_turns
+from solution.multiturn.matching import Matcher, shortlist
 from solution.notices import say_once
 from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
@@ -28,6 +30,7 @@ from solution.templates import Templates
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
 # A judgement: the matching weights are fitted, but no model that knows Chinese was there to fit this.
 _LIKELIHOOD_WEIGHT = 0.5
+SHORTLISTED = "shortlisted"  # only the likelier candidates were matched in full
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,22 +51,43 @@ class SelectAnswerer(Answerer[Choices]):
         if not self._reads_chinese:
             say_once("this model does not know Chinese, so Chinese replies are selected without it")
 
+    def last_resort(self, question: Choices) -> Answer:
+        return Answer(0, {"ranking": list(range(len(question.candidates)))})
+
     def answers(self, question: Choices, model: Model) -> Iterator[Answer]:
         is_chinese = any(map(has_chinese, question.context + question.candidates))
         context, given = (
             [unspaced(text) if is_chinese else text for text in texts]
-            for texts in (question.context, question.candidates)
+            for texts in (latest_turns(question.context, model), question.candidates)
         )
         # An order that comes from the texts alone, so that neither ties nor the model see the file's.
         order = sorted(range(len(given)), key=lambda at: (crc32(given[at].encode()), given[at]))
         candidates = [given[at] for at in order]
-        found = self._matcher.signals(context, candidates) if self._matcher else {}
-        signals = {"matching": fuse(found, self._weights, len(candidates))}
+        signals = {"matching": self._match(context, candidates, model)}
         yield _answer(signals, order)
         if len(candidates) > 1 and (self._reads_chinese or not is_chinese):
-            shortlist = sorted(best_first(signals["matching"])[:MOST_LABELS])
-            asked = self._ask(context, [candidates[at] for at in shortlist], model)
-            yield _answer(signals | spread(asked, shortlist, len(candidates)), order)
+            best = sorted(best_first(signals["matching"])[:MOST_LABELS])
+            asked = self._ask(context, [candidates[at] for at in best], model)
+            yield _answer(signals | spread(asked, best, len(candidates)), order)
+
+    def _match(self, context: list[str], candidates: list[str], model: Model) -> Vector:
+        if self._matcher is None:
+            return np.zeros(len(candidates))
+        overlap = self._matcher.overlap(context, candidates)
+        kept = shortlist(candidates, best_first(overlap))
+        if len(kept) < len(candidates):
+            model.marks.add(SHORTLISTED)
+        half_the_time = Deadline.after(model.deadline.left / 2)
+        try:
+            found = self._matcher.signals(context, [candidates[at] for at in kept], half_the_time)
+        except EngineTimeoutError:
+            model.marks.add(PARTIAL)
+            return overlap
+        matched = fuse(found, self._weights, len(kept))
+        # The others come after the shortlist, in their rough order.
+        scores: Vector = matched.min() - 1 + overlap - overlap.max()
+        scores[kept] = matched
+        return scores
 
     def _ask(self, context: list[str], candidates: list[str], model: Model) -> Signals:
         if self._matcher and model.capabilities.scoring is Scoring.PACKED:

@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from solution.engine.contract import Prompt
+from solution.engine.contract import Deadline, EngineTimeoutError, Prompt
 from solution.engine.prompting.shortening import shorten_to_fit
-from solution.methods.encoder import Encoder
-from solution.methods.model import PARTIAL, Model
+from solution.engine.surrogates import without_surrogates
+from solution.methods.encoder import Encoder, Vector
+from solution.methods.model import PARTIAL, SHORTENED, Model
 from solution.methods.pick import best_first
 from solution.methods.words import share_of
 from solution.methods.write import Draft, sample_drafts
@@ -17,6 +19,7 @@ from solution.persona.choosing import Chooser, tidy
 from solution.persona.faults import recites, self_disclosures
 from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
+from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
@@ -29,6 +32,8 @@ _REVELATIONS_SHOWN = 5
 _DRAFTS = 8
 _FACT_TOKENS = 32
 _PLAIN_TOKENS = 64
+# Several times what the API is asked for.
+_RESPONSE_CHARACTERS = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,20 +43,29 @@ class Grounding:
     revealed: list[str]  # by the partner
 
 
-class PersonaAnswerer(Answerer[Turn]):
+class _WithStockReplies(Answerer[Turn]):
+    def __init__(self, templates: Templates) -> None:
+        self._templates = templates
+        self._stock = [Draft(line, "stock") for line in templates.lines("persona/stock_replies")]
+
+    def last_resort(self, question: Turn) -> Answer:
+        draft = self._stock[len(question.dialogue) // 2 % len(self._stock)]
+        return Answer(draft.text, {"source": draft.source})
+
+
+class PersonaAnswerer(_WithStockReplies):
+    """The prompt track's agent calls `ground`, `api_prompt` and `choose` itself, so each keeps the limits."""
+
     def __init__(
         self, templates: Templates, chooser: Chooser, graph: KnowledgeGraph, encoder: Encoder | None
     ) -> None:
-        self._templates, self._chooser, self._graph, self._encoder = (
-            templates,
-            chooser,
-            graph,
-            encoder,
-        )
+        super().__init__(templates)
+        self._chooser, self._graph, self._encoder = chooser, graph, encoder
         self._inferred: dict[tuple[str, ...], list[str]] = {}
 
     def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
-        grounding = self.ground(question)
+        question = _shortened(question, model)
+        grounding = self.ground(question, model)
         yield self.choose(question, grounding, None)
         if not grounding.facts and question.persona and not model.hurried:
             grounding = replace(grounding, facts=self._infer_facts(question.persona, model))
@@ -60,13 +74,14 @@ class PersonaAnswerer(Answerer[Turn]):
         written = sample_drafts(model, self.prompt(question, grounding), _DRAFTS, tokens)
         yield self.choose(question, grounding, written)
 
-    def ground(self, turn: Turn) -> Grounding:
+    def ground(self, turn: Turn, model: Model | None = None) -> Grounding:
+        """With a `model`, the encoder has half of its time."""
+        turn = within_limits(turn)
         heard, used = topics_of(turn.last_heard), topics_of(" ".join(turn.said_by("B")))
         relevance = np.array(
             [share_of(t, heard) - 0.2 * share_of(t, used) for t in map(topics_of, turn.persona)]
         )
-        if self._encoder and turn.persona and turn.last_heard:
-            relevance += self._encoder.cosines([turn.last_heard], turn.persona)[0]
+        relevance += self._cosines(turn, model)
         statements = [turn.persona[at] for at in best_first(relevance)[:_STATEMENTS_SHOWN]]
         linked = self._graph.facts_for(statements)
         facts = self._templates.lines("persona/linked_facts", facts=linked)
@@ -76,7 +91,7 @@ class PersonaAnswerer(Answerer[Turn]):
 
     def choose(self, turn: Turn, grounding: Grounding, written: Sequence[str] | None) -> Answer:
         """`written` is None before the model has been asked."""
-        stock = [Draft(line, "stock") for line in self._templates.lines("persona/stock_replies")]
+        turn, stock = within_limits(turn), self._stock
         spare = [
             Draft(tidy(text).rstrip(".") + ".", "persona") for text in grounding.statements[:2]
         ]
@@ -97,7 +112,7 @@ class PersonaAnswerer(Answerer[Turn]):
 
     def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
         """One call that asks for three drafts, within a turn's share of the prompt track's tokens."""
-        prompt = self.prompt(turn, grounding, 3)
+        prompt = self.prompt(within_limits(turn), grounding, 3)
         return prompt if _fits_api(prompt) else shorten_to_fit(prompt, _fits_api)
 
     def prompt(self, turn: Turn, grounding: Grounding, replies: int = 1) -> Prompt:
@@ -105,6 +120,17 @@ class PersonaAnswerer(Answerer[Turn]):
         return self._templates.prompt(
             "persona/reply", grounding=grounding, history=history, replies=replies
         )
+
+    def _cosines(self, turn: Turn, model: Model | None) -> Vector:
+        if self._encoder and turn.persona and turn.last_heard:
+            compare = partial(self._encoder.cosines, [turn.last_heard], turn.persona)
+            if model is None:
+                return np.asarray(compare()[0])
+            try:
+                return np.asarray(compare(Deadline.after(model.deadline.left / 2))[0])
+            except EngineTimeoutError:
+                model.marks.add(PARTIAL)
+        return np.zeros(len(turn.persona))
 
     def _without_recitals(self, turn: Turn, written: Sequence[str]) -> list[str]:
         instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content
@@ -136,20 +162,21 @@ class PromptTrackAnswerer(Answerer[Turn]):
     def __init__(self, agent: PersonaAnswerer) -> None:
         self._agent = agent
 
+    def last_resort(self, question: Turn) -> Answer:
+        return self._agent.last_resort(question)
+
     def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
-        grounding = self._agent.ground(question)
+        question = _shortened(question, model)
+        grounding = self._agent.ground(question, model)
         yield self._agent.choose(question, grounding, None)
         response = model.write(self._agent.api_prompt(question, grounding), API_OUTPUT_TOKENS)
         answer = self._agent.choose(question, grounding, drafts_in(response))
         yield replace(answer, details={**answer.details, "api_response": response})
 
 
-class PlainAnswerer(Answerer[Turn]):
-    def __init__(self, templates: Templates) -> None:
-        self._templates = templates
-
+class PlainAnswerer(_WithStockReplies):
     def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
-        yield Answer(self._templates.lines("persona/stock_replies")[0], {"source": "stock"})
+        yield Answer(self._stock[0].text, {"source": "stock"})
         prompt = self._templates.prompt(
             "persona/plain", persona=question.persona, history=alternating(question)
         )
@@ -157,15 +184,21 @@ class PlainAnswerer(Answerer[Turn]):
 
 
 def drafts_in(response: str) -> list[str]:
-    return [
-        line for line in map(str.strip, response.split("\n")) if line and not line.endswith(":")
-    ]
+    lines = without_surrogates(response[:_RESPONSE_CHARACTERS]).split("\n")
+    return [line for line in map(str.strip, lines) if line and not line.endswith(":")]
 
 
 def alternating(turn: Turn) -> list[tuple[bool, str]]:
     """(is ours, text), with a speaker's successive utterances joined, as chat templates require."""
     runs = itertools.groupby(turn.dialogue, lambda utterance: utterance.persona_id == "B")
     return [(ours, " ".join(utterance.text for utterance in run)) for ours, run in runs]
+
+
+def _shortened(turn: Turn, model: Model) -> Turn:
+    limited = within_limits(turn)
+    if limited is not turn:
+        model.marks.add(SHORTENED)
+    return limited
 
 
 def _fits_api(prompt: Prompt) -> bool:

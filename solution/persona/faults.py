@@ -1,13 +1,18 @@
 """Why a draft must not be said."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from solution.methods.extract import sentences_of
 from solution.methods.words import share_of, words_of
 from solution.methods.write import Draft
 from solution.persona.files import Turn
-from solution.persona.metrics import topics_of, word_f1
+from solution.persona.metrics import f1_of_counts, normalised_words, topics_of
+
+Claims = list[tuple[set[str], bool]]  # each clause's topics, and whether it denies them
+Slots = dict[tuple[int, str], set[str]]
 
 _ASSISTANT = re.compile(
     r"\b(?:an? ai\b|language model|assistant|chat ?bot|artificial|how (?:can|may) i (?:help|assist)|"
@@ -34,6 +39,8 @@ _NUMBERS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "six
 _TOO_ALIKE = 0.7
 _FEWEST_WORDS = 3
 _RECITED_WORDS = 5
+# Every draft of a turn is held against the same texts, which are read once.
+_remembered = lru_cache(maxsize=64)
 
 
 def fault_of(draft: Draft, turn: Turn) -> str | None:
@@ -43,11 +50,11 @@ def fault_of(draft: Draft, turn: Turn) -> str | None:
         return "unnatural"
     if _ASSISTANT.search(draft.text) and not _ASSISTANT.search(" ".join(turn.persona)):
         return "assistant"
-    if _says_again(draft.text, turn.said_by("B")):
+    if _says_again(draft.text, tuple(turn.said_by("B"))):
         return "repeats"
-    if _says_again(draft.text, turn.said_by("A")):
+    if _says_again(draft.text, tuple(turn.said_by("A"))):
         return "echoes"
-    if _contradicts(draft.text, [*turn.persona, *turn.said_by("B")]):
+    if _contradicts(draft.text, (*turn.persona, *turn.said_by("B"))):
         return "contradicts"
     return (
         "ungrounded"
@@ -74,30 +81,40 @@ def self_disclosures(utterances: Sequence[str]) -> list[str]:
     ]
 
 
-def _says_again(text: str, earlier: Sequence[str]) -> bool:
-    said = {
-        tuple(words_of(sentence)) for utterance in earlier for sentence in sentences_of(utterance)
-    }
+@_remembered
+def _said(utterances: tuple[str, ...]) -> tuple[set[tuple[str, ...]], list[Counter[str]]]:
+    """The words of each sentence, and the word counts of each utterance."""
+    sentences = {tuple(words_of(s)) for text in utterances for s in sentences_of(text)}
+    return sentences, [Counter(normalised_words(text)) for text in utterances]
+
+
+def _says_again(text: str, earlier: tuple[str, ...]) -> bool:
+    said, utterances = _said(earlier)
+    counts = Counter(normalised_words(text))
     sentences = (tuple(words_of(sentence)) for sentence in sentences_of(text))
     return any(len(words) > 3 and words in said for words in sentences) or any(
-        word_f1(text, utterance) >= _TOO_ALIKE for utterance in earlier
+        f1_of_counts(counts, utterance) >= _TOO_ALIKE for utterance in utterances
     )
 
 
-def _contradicts(text: str, known: Sequence[str]) -> bool:
-    facts, claims = _claims(known), _claims([text])
-    for topics, negative in claims:
+@_remembered
+def _stated(texts: tuple[str, ...]) -> tuple[Claims, Slots]:
+    return _claims(texts), _slots(" . ".join(texts))
+
+
+def _contradicts(text: str, known: tuple[str, ...]) -> bool:
+    facts, known_slots = _stated(known)
+    for topics, negative in _claims([text]):
         for known_topics, known_negative in facts:
             if negative != known_negative and share_of(topics, known_topics) > 0.5:
                 return True
-    known_slots = _slots(" . ".join(known))
     return any(
         slot in known_slots and not value & known_slots[slot]
         for slot, value in _slots(text).items()
     )
 
 
-def _claims(texts: Sequence[str]) -> list[tuple[set[str], bool]]:
+def _claims(texts: Sequence[str]) -> Claims:
     clauses = (clause for sentence in self_disclosures(texts) for clause in _CLAUSE.split(sentence))
     return [
         (topics_of(_NEGATIVE.sub(" ", clause)), bool(_NEGATIVE.search(clause)))
@@ -105,8 +122,8 @@ def _claims(texts: Sequence[str]) -> list[tuple[set[str], bool]]:
     ]
 
 
-def _slots(text: str) -> dict[tuple[int, str], set[str]]:
-    slots: dict[tuple[int, str], set[str]] = {}
+def _slots(text: str) -> Slots:
+    slots: Slots = {}
     for number, pattern in enumerate(_SLOTS):
         for found in pattern.finditer(text.lower()):
             value = _NUMBERS.get(found["value"], found["value"])

@@ -15,9 +15,12 @@ def normalised_words(text: str) -> list[str]:
 
 
 def word_f1(reply: str, reference: str) -> float:
-    said, wanted = normalised_words(reply), normalised_words(reference)
-    shared = (Counter(said) & Counter(wanted)).total()
-    return 2 * shared / (len(said) + len(wanted)) if shared else 0.0
+    return f1_of_counts(Counter(normalised_words(reply)), Counter(normalised_words(reference)))
+
+
+def f1_of_counts(said: Counter[str], wanted: Counter[str]) -> float:
+    shared = (said & wanted).total()
+    return 2 * shared / (said.total() + wanted.total()) if shared else 0.0
 
 
 def bleu4(reply: str, reference: str) -> float:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from solution.engine.contract import EngineError, EngineTimeoutError, Prompt
 from solution.methods.model import Model
 from solution.methods.rate import Rating, rate
+from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
 from solution.social.dimensions import Dimension
 from solution.social.episodes import AgentProfile, Episode
@@ -16,8 +17,11 @@ from solution.templates import Templates
 
 _REASONING_TOKENS = 40
 _PLAIN_TOKENS = 8
+# What a judgement adds to the episode, which the engine has cached by then.
+_JUDGEMENT_CHARACTERS = 600
 
-Verdicts = list[dict[str, dict[str, Any] | None]]
+Judged = dict[str, Any] | None
+Verdicts = list[dict[str, Judged]]
 
 
 @dataclass(frozen=True)
@@ -27,29 +31,55 @@ class Judge(Answerer[Episode]):
     seconds: float  # for each agent and dimension
     reasoning: bool = True
     plain: bool = False
+    _dispatcher: Dispatcher = field(default_factory=Dispatcher, init=False, compare=False)
 
     def deadlines(self, question: Episode) -> int:
         return len(question.agents) * len(self.dimensions)
 
+    def last_resort(self, question: Episode) -> Answer:
+        return Answer([dict.fromkeys(d.name for d in self.dimensions) for _ in question.agents])
+
     def answers(self, question: Episode, model: Model) -> Iterator[Answer]:
-        verdicts: Verdicts = [
-            dict.fromkeys(d.name for d in self.dimensions) for _ in question.agents
-        ]
+        verdicts: Verdicts = self.last_resort(question).output
         yield Answer(verdicts)
         status: Status = "ok"
         details = {}
-        for agent, verdict in zip(question.agents, verdicts, strict=True):
-            for dimension in self.dimensions:
-                try:
-                    for judgement in self._judgements(
-                        question, agent, dimension, model.within(self.seconds)
-                    ):
-                        verdict[dimension.name] = judgement
-                except EngineError as error:
-                    is_late = isinstance(error, EngineTimeoutError) and status != "error"
-                    status, details["error"] = "timeout" if is_late else "error", str(error)
+        places = [(verdict, d.name) for verdict in verdicts for d in self.dimensions]
+        for (verdict, name), (judged, error) in zip(
+            places, self._all(question, model), strict=True
+        ):
+            verdict[name] = judged
+            if error:
+                is_late = isinstance(error, EngineTimeoutError) and status != "error"
+                status, details["error"] = "timeout" if is_late else "error", str(error)
         unjudged = any(judgement is None for verdict in verdicts for judgement in verdict.values())
         yield Answer(verdicts, details, (FALLBACK,) if unjudged else (), status)
+
+    def _all(self, episode: Episode, model: Model) -> Iterator[tuple[Judged, EngineError | None]]:
+        """The first judgement puts the episode in the engine's cache, and the rest go together."""
+        works = (
+            partial(self._one, episode, agent, dimension, model)
+            for agent in episode.agents
+            for dimension in self.dimensions
+        )
+        jobs = [Job(work, _JUDGEMENT_CHARACTERS, self.seconds) for work in works]
+        capabilities = model.capabilities
+        if capabilities.concurrency == capabilities.replicas:
+            # Replicas that take a call at a time are kept busy by the other episodes.
+            capabilities = replace(capabilities, concurrency=1)
+        for stage in (jobs[:1], jobs[1:]):
+            yield from self._dispatcher.in_order(stage, capabilities)
+
+    def _one(
+        self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model
+    ) -> tuple[Judged, EngineError | None]:
+        judged = None
+        try:
+            for better in self._judgements(episode, agent, dimension, model.within(self.seconds)):
+                judged = better
+        except EngineError as error:
+            return judged, error
+        return judged, None
 
     def _judgements(
         self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from solution.engine.contract import Deadline, EngineError
@@ -12,12 +13,13 @@ from solution.errors import InputError, ShoptalkError
 from solution.files.stored import refuse_other_files, sha256_of
 from solution.methods.encoder import EncoderPair
 from solution.methods.model import Model
+from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.scorecard import Table
 from solution.shop.evaluation.files import read_shop
-from solution.shop.examples import labelled_examples
+from solution.shop.examples import Example, labelled_examples
 from solution.shop.fusion.calibration import Calibration
 from solution.shop.fusion.candidates import Assistance
-from solution.shop.fusion.fitting import FEWEST_ROWS, fit_recipes, has_candidates, observe
+from solution.shop.fusion.fitting import FEWEST_ROWS, Row, fit_recipes, has_candidates, observe
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings, shop_prompts
 
@@ -51,22 +53,21 @@ def calibrate(
         (out / _STORED_SCORES).touch()
         identity = spec.model + (sha256_of(spec.adapter) if spec.adapter else "")
         recording = RecordingEngine(engine, out / _STORED_SCORES, identity)
+
+        def row_for(example: Example) -> Row | None:
+            model = Model(recording, Deadline.after(_SECONDS_A_ROW))
+            return observe(example, assistance, model, passes)
+
+        jobs = (Job(partial(row_for, e), len(e.question.text), _SECONDS_A_ROW) for e in examples)
         rows = []
-        for count, example in enumerate(examples, 1):
-            try:
-                rows.append(
-                    observe(
-                        example,
-                        assistance,
-                        Model(recording, Deadline.after(_SECONDS_A_ROW)),
-                        passes,
-                    )
-                )
-            except EngineError as error:
-                raise ShoptalkError(
-                    f"the model failed: {error}; run the same command to resume"
-                ) from error
-            progress(count, len(examples))
+        try:
+            for row in Dispatcher().in_order(jobs, engine.capabilities, engine.wait_ready):
+                rows.append(row)
+                progress(len(rows), len(examples))
+        except EngineError as error:
+            raise ShoptalkError(
+                f"the model failed: {error}; run the same command to resume"
+            ) from error
     fitted = fit_recipes([row for row in rows if row])
     if not fitted:
         raise InputError(f"{source}: no one kind of question has {FEWEST_ROWS} rows; give more")
