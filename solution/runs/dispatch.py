@@ -1,7 +1,6 @@
 """Keeping an engine busy: as many jobs in flight as it can finish within their deadlines."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +9,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from solution.engine.contract import Capabilities
-from solution.runs.pacing import TokenWindow
+from solution.runs.pacing import Ticket, TokenWindow
 
 Result = TypeVar("Result")
 
@@ -29,7 +28,6 @@ class Dispatcher:
 
     def __init__(self) -> None:
         self._window = TokenWindow()
-        self._in_flight = 0
         self._changed = threading.Condition()
 
     def as_finished(
@@ -47,11 +45,10 @@ class Dispatcher:
         running: dict[Future[Result], int] = {}
         finished: deque[Future[Result]] = deque()
 
-        def leave(job: Job[Result], tokens: int, wave: int, at: float, end: Future[Result]) -> None:
+        def leave(ticket: Ticket, future: Future[Result]) -> None:
             with self._changed:
-                self._in_flight -= 1
-                self._window.leave(tokens, wave, (time.monotonic() - at) / job.seconds)
-                finished.append(end)
+                self._window.leave(ticket)
+                finished.append(future)
                 self._changed.notify_all()
 
         def collect(until: Callable[[], bool]) -> Iterator[tuple[int, Result]]:
@@ -70,11 +67,10 @@ class Dispatcher:
                 yield from collect(until=partial(self._has_room, tokens, capabilities))
                 before_each()
                 with self._changed:
-                    self._in_flight += 1
-                    wave = self._window.enter(tokens)
+                    ticket = self._window.enter(tokens, job.seconds)
                 future = pool.submit(job.work)
                 running[future] = place
-                future.add_done_callback(partial(leave, job, tokens, wave, time.monotonic()))
+                future.add_done_callback(partial(leave, ticket))
             yield from collect(until=lambda: False)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
@@ -94,6 +90,6 @@ class Dispatcher:
                 due += 1
 
     def _has_room(self, tokens: int, capabilities: Capabilities) -> bool:
-        if self._in_flight < capabilities.replicas:
+        if len(self._window) < capabilities.replicas:
             return True
-        return self._in_flight < capabilities.concurrency and self._window.has_room(tokens)
+        return len(self._window) < capabilities.concurrency and self._window.has_room(tokens)

@@ -10,10 +10,16 @@ from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.pacing import Budget, Effort, TokenWindow
 
 
-def play(monkeypatch, costs, seconds, *, width, batch=None, cheap=0.002):
+@pytest.fixture
+def now(monkeypatch):
+    moment = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: moment[0])
+    return moment
+
+
+def play(now, costs, seconds, *, width, batch=None, cheap=0.002):
     """A run on a made-up clock, whose samples share one engine. Gives their efforts and its end."""
-    now = [0.0]
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    now[0] = 0.0
     budget, efforts, running = Budget(seconds, 0, len(costs)), [], []
     while running or len(efforts) < len(costs):
         awaits_batch = batch and running and len(efforts) % batch == 0
@@ -46,48 +52,55 @@ WAYS = [{"width": 1}, {"width": 64}, {"width": 64, "batch": 16}]
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_run_that_needs_four_fifths_of_its_budget_is_not_hurried(monkeypatch, way):
+def test_a_run_that_needs_four_fifths_of_its_budget_is_not_hurried(now, way):
     costs = uneven_costs()
     costs[0] = 3.0  # the first sample warms everything up
-    needed = play(monkeypatch, costs, 1e9, **way)[1]
-    assert set(play(monkeypatch, costs, needed / 0.8, **way)[0]) == {Effort.FULL}
+    needed = play(now, costs, 1e9, **way)[1]
+    assert set(play(now, costs, needed / 0.8, **way)[0]) == {Effort.FULL}
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_half_the_time_needed_is_spent_evenly_and_not_passed(monkeypatch, way):
+def test_half_the_time_needed_is_spent_evenly_and_not_passed(now, way):
     seconds = sum(uneven_costs()) / 2
-    efforts, end = play(monkeypatch, uneven_costs(), seconds, **way)
+    efforts, end = play(now, uneven_costs(), seconds, **way)
     assert 0.9 * seconds < end <= seconds
     assert Effort.LAST_RESORT not in efforts
     assert all(max(efforts[at : at + 100]) > Effort.CHEAP for at in range(0, 1600, 100))
 
 
-def test_a_budget_too_short_for_cheap_answers_is_still_kept(monkeypatch):
-    efforts, end = play(monkeypatch, [1.0] * 400, 100, width=1, cheap=0.5)
+def test_a_budget_too_short_for_cheap_answers_is_still_kept(now):
+    efforts, end = play(now, [1.0] * 400, 100, width=1, cheap=0.5)
     assert end <= 100
     assert efforts.count(Effort.CHEAP) > 100
     assert Effort.LAST_RESORT in efforts
 
 
-def test_a_budget_that_loading_used_up_keeps_the_cheap_answers(monkeypatch):
-    assert set(play(monkeypatch, [1.0] * 9, 0, width=1, cheap=0.5)[0]) == {Effort.CHEAP}
+def test_a_budget_that_loading_used_up_keeps_the_cheap_answers(now):
+    assert set(play(now, [1.0] * 9, 0, width=1, cheap=0.5)[0]) == {Effort.CHEAP}
 
 
-def test_a_late_wave_halves_the_window_once():
+def test_a_late_wave_halves_the_window_once(now):
     window = TokenWindow()
     for room in (1000, 500):
-        for wave in [window.enter(100) for _ in range(room // 50)]:
-            window.leave(100, wave, share_of_deadline=0.9)
+        wave = [window.enter(100, seconds=10) for _ in range(room // 50)]
+        now[0] += 9
+        for ticket in wave:
+            window.leave(ticket)
         assert window.has_room(room)
         assert not window.has_room(room + 1)
 
 
-def test_a_late_sample_that_ends_last_does_not_close_the_window():
+def test_a_sample_that_is_behind_narrows_the_window_until_it_ends(now):
     window = TokenWindow()
-    *quick, slow = [window.enter(100) for _ in range(20)]
-    for wave in quick:
-        window.leave(100, wave, share_of_deadline=0.4)
-    window.leave(100, slow, share_of_deadline=0.9)
+    slow, *quick = [window.enter(100, seconds=10) for _ in range(20)]
+    now[0] += 1
+    for ticket in quick:
+        window.leave(ticket)
+    assert window.has_room(2100)
+    now[0] += 8
+    assert window.has_room(500)
+    assert not window.has_room(1000)
+    window.leave(slow)
     assert window.has_room(1000)
 
 
