@@ -3,7 +3,7 @@
     python -m benchmarks.busy_cards FILE [FILE ...] [--questions N] [--encoder none]
 
 The files are ShopBench questions with their tracks. Only the cards are simulated, in real time: run
-it on an idle machine. The questions are as many as `batch_predict` answers on two cards in 40 s.
+it on an idle machine. The questions are as many as `batch_predict` answers on two cards in 35 s.
 """
 
 import argparse
@@ -36,7 +36,7 @@ from solution.submission.tracks import find_track
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PHASE_OF_CARDS = {2: 1, 4: 2}
-SIZING_SECONDS = 40.0
+SIZING_SECONDS = 35.0
 BATCH = 16
 
 Batch = Sequence[ShopSample]
@@ -173,10 +173,11 @@ def budget_table(unhurried: Trial, batches: Sequence[Batch], options: dict[str, 
         trial = through_shop(batches, unhurried.cards, options | {"budget": seconds / 60})
         hurried = sum(BUDGET in prediction.marks for prediction in trial.predictions)
         asked = sum(bool(prediction.details["model_calls"]) for prediction in trial.predictions)
-        times = f"{seconds:.1f}", f"{trial.whole_seconds:.1f}"
+        times = f"{seconds:.1f}", f"{trial.whole_seconds:.1f}", f"{trial.seconds:.1f}"
         rows.append((f"{need:.0%}", *times, len(trial.predictions), hurried, asked))
-    columns = ("run needs", "budget, s", "took, s", "samples", "marked budget", "asked the model")
-    return Table(f"Budgets on {unhurried.cards} simulated cards", columns, rows)
+    columns = ("run needs", "budget, s", "took, s", "answering, s", "samples", "marked budget")
+    title = f"Budgets on {unhurried.cards} simulated cards"
+    return Table(title, (*columns, "asked the model"), rows)
 
 
 def track_table(trials: Sequence[Trial], batches: Sequence[Batch]) -> Table:

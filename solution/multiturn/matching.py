@@ -15,8 +15,8 @@ _NEIGHBOURS = 30
 _NEIGHBOURS_OF_A_CANDIDATE = 10
 _CHARACTERS = 300
 _WHITENING_REPLIES = 2000
-# About 400 lines of chat, which the encoder reads in a few seconds on one core.
-_SHORTLIST_CHARACTERS = 6000
+# About 230 lines of chat, which the encoder reads in a few seconds on one core.
+_SHORTLIST_CHARACTERS = 3500
 _CHARACTERS_A_CANDIDATE = 4  # what even an empty one costs
 _PUNCTUATION = re.compile(r"[^\w]")
 
