@@ -8,8 +8,9 @@ from solution.notices import say_once
 
 # Likeliest first. Given all that it knows, the library misreads half of short Chinese files.
 _CANDIDATES = ["utf_8", "gb18030", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# At the default of 0.2, it calls chat text that is rich in punctuation garbage.
-_MOST_MESS = 0.5
+# The library's default of 0.2 rejects chat that is rich in punctuation. Bytes are seldom valid
+# UTF-8 by chance, so that is allowed far more, short of the mess of UTF-16's NUL bytes.
+_MOST_MESS, _MOST_MESS_IN_UTF_8 = 0.5, 1.6
 _SAMPLE_BYTES = 1 << 16
 _CHUNK_BYTES = 512  # the library judges a few chunks of this size, the first among them
 
@@ -18,7 +19,10 @@ def detect_encoding(path: Path) -> str | None:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(
-        _sample(path), cp_isolation=_CANDIDATES, threshold=_MOST_MESS, preemptive_behaviour=False
+        _sample(path),
+        cp_isolation=_CANDIDATES,
+        threshold=_MOST_MESS_IN_UTF_8,
+        preemptive_behaviour=False,
     )
     # `matches.best()` reads "Brand™" in UTF-8 as "Brandâ„¢", and settles ties for English.
     best = min(
@@ -30,10 +34,11 @@ def detect_encoding(path: Path) -> str | None:
         ),
         default=None,
     )
-    if best is None:
+    if best and (best.encoding == "utf_8" or best.bom):
+        return best.encoding
+    if best is None or best.chaos >= _MOST_MESS:
         return None
-    if best.encoding != "utf_8" and not best.bom:
-        say_once(f"{path} is read as {best.encoding}; if it is not that, give --encoding")
+    say_once(f"{path} is read as {best.encoding}; if it is not that, give --encoding")
     return best.encoding
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from solution.errors import InputError
-from solution.files.text import MAX_SAMPLE_CHARACTERS, too_large, whole_characters
+from solution.files.text import MAX_SAMPLE_CHARACTERS, too_large, with_whole_characters
 from solution.notices import say_once
 
 MAX_NESTING = 32
@@ -98,11 +98,10 @@ class JsonScanner:
 
     def _without_half_characters(self, value: Any) -> Any:
         """Scrapers cut text in the middle of an emoji, which is no reason to refuse a file."""
-        written = json.dumps(value, ensure_ascii=False)
-        if (mended := whole_characters(written)) == written:
-            return value
-        say_once(f"{self._path} holds half of a \\u surrogate pair, which is read as U+FFFD")
-        return json.loads(mended)
+        mended = with_whole_characters(value)
+        if mended != value:
+            say_once(f"{self._path} holds half of a \\u surrogate pair, which is read as U+FFFD")
+        return mended
 
     def _malformed(self, error: json.JSONDecodeError) -> InputError:
         ran_out = error.msg.startswith("Unterminated") or error.pos >= len(self._text) - 8

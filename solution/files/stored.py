@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from solution.errors import InputError
+from solution.files.text import with_whole_characters
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -26,7 +27,11 @@ def write_atomically(path: Path, content: bytes | bytearray) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    write_atomically(path, orjson.dumps(value, default=str, option=options))
+    try:
+        content = orjson.dumps(value, default=str, option=options)
+    except orjson.JSONEncodeError:  # a file's name need not be UTF-8
+        content = orjson.dumps(with_whole_characters(value), option=options)
+    write_atomically(path, content)
 
 
 def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
@@ -58,7 +63,7 @@ def sha256_of(path: Path) -> str:
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
         listing = "".join(f"{file.relative_to(path)} {sha256_of(file)}\n" for file in files)
-        return hashlib.sha256(listing.encode()).hexdigest()
+        return hashlib.sha256(os.fsencode(listing)).hexdigest()
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,11 +1,12 @@
 """Text files, streamed, in whatever encoding they were saved in."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from solution.errors import InputError
 from solution.files.encoding import detect_encoding
@@ -82,6 +83,11 @@ def looks_like_json(path: Path, encoding: str | None = None) -> bool:
 def whole_characters(text: str) -> str:
     """Half of a surrogate pair, which no encoder or tokenizer takes, becomes U+FFFD."""
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def with_whole_characters(value: Any) -> Any:
+    """The same for every text in a JSON value."""
+    return json.loads(whole_characters(json.dumps(value, ensure_ascii=False, default=str)))
 
 
 def too_large(place: str) -> InputError:

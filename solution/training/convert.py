@@ -17,7 +17,7 @@ from solution.files.lists import list_literal
 from solution.files.records import Record, read_records
 from solution.files.stored import write_atomically
 from solution.files.tables import read_table
-from solution.files.text import looks_like_json, whole_characters
+from solution.files.text import looks_like_json, with_whole_characters
 from solution.runs.scorecard import Table
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
@@ -209,9 +209,7 @@ def _ecinstruct_row(writer: _Writer, values: dict[str, Any]) -> ShopSample | Non
 
 def _decoded(value: Any) -> Any:
     try:
-        if not isinstance(value, str):
-            return value
-        return json.loads(whole_characters(json.dumps(json.loads(value), ensure_ascii=False)))
+        return with_whole_characters(json.loads(value)) if isinstance(value, str) else value
     except (ValueError, RecursionError):
         return list_literal(value)
 

@@ -1,6 +1,7 @@
 """Files and flags, as the tasks and the command line take them."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,13 @@ def test_missing_and_empty_files(task):
     for name in ("empty.json", "empty.txt"):
         with pytest.raises(InputError, match=f"{name}: holds no"):
             solution.run(task, saved("\n", name))
+
+
+def test_half_characters_in_a_files_name_and_text_end_no_run():
+    row = {"input_field": "Say \ud83d", "output_field": "cut \ud83d", "metric": "unicode-rougel"}
+    questions = saved(json.dumps(row), os.fsdecode("问题.jsonl".encode("gbk")))
+    answers = saved(json.dumps({"id": 0, "output": "cut \ud83d"}))
+    assert solution.score("shop", questions, answers, out="out").score == 1
 
 
 def test_a_bad_line_is_named_before_the_model_loads():

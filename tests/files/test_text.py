@@ -26,9 +26,16 @@ def test_short_western_files(text, encoding):
 
 
 @pytest.mark.parametrize(
-    "title", ["Acme™ steel kettle with a lid, two litres, for gas hobs", "Acme® mug and Bolt® lid"]
+    "title",
+    [
+        "Acme™ steel kettle with a lid, two litres, for gas hobs",
+        "Acme® mug and Bolt® lid",
+        "!?!?!?!?",
+        "（╯°□°）╯︵ ┻━┻\n",
+        "\\n" * 300,
+    ],
 )
-def test_utf_8_is_never_taken_for_what_it_also_decodes_as(title, notes):
+def test_utf_8_is_never_taken_for_anything_else(title, notes):
     assert (read_text(saved(title)), notes) == (title, [])
 
 
