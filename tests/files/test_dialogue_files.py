@@ -38,6 +38,22 @@ def test_a_turn_for_each_reply_and_for_a_last_message():
     ]
 
 
+def test_each_parlai_dialogue_has_its_own_personas():
+    text = "1 your persona: i bake.\n2 partner's persona: i swim.\n3 a\tb\n1 c\td\n1 e\tf\n"
+    assert [(t.dialog_id, t.persona, t.partner) for t in read_turns(saved(text))] == [
+        ("0", ["i bake."], ["i swim."]),
+        ("1", [], []),
+        ("2", [], []),
+    ]
+
+
+def test_the_challenges_turns_go_by_number():
+    conversation = {
+        f"turn_{n}": {"persona B": [], "dialogue": [], "gold_reference": n} for n in (10, 2, 0)
+    }
+    assert [gold for *_, gold in turns(saved([conversation]))] == ["0", "2", "10"]
+
+
 def test_turns_from_json_of_other_shapes():
     assert turns(CASES / "hf_personachat.json") == [(["i bake ."], ["A: hi"], "i bake")]
     assert turns(CASES / "sharegpt.json") == [([], ["A: 水开了吗"], "烧好了")]
@@ -142,6 +158,11 @@ def test_conversations_are_an_emotion_corpus_without_labels():
 def test_doubans_lines_are_one_group_to_select_from():
     [group] = read_selections(CASES / "douban.txt")
     assert (group.context, len(group.candidates), group.answer) == (["在 吗", "水 开 了 吗"], 10, 0)
+
+
+def test_a_copy_of_the_true_reply_is_true():
+    [group] = read_selections(saved({"context": ["a"], "candidates": list("xyx"), "answer": 2}))
+    assert group.true_replies == {0, 2}
 
 
 @pytest.mark.parametrize("is_older", [False, True])

@@ -50,6 +50,11 @@ def test_half_an_emoji_is_replaced_and_a_whole_one_kept(notes):
     assert "surrogate" in notes[0]
 
 
+def test_a_record_knows_its_line():
+    records = read_records(saved('{\n"a": 1\n}\n\n\n{"a": 2}\n[\n\n{}]'))
+    assert [record.line for record in records] == [1, 6, 9]
+
+
 def test_nan_is_an_empty_cell():
     assert values(saved('{"a": NaN}')) == [{"a": None}]
 

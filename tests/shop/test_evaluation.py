@@ -12,7 +12,7 @@ from solution.shop.answers.outputs import parse_output, write_entities, write_pi
 from solution.shop.evaluation.metrics import entity_counts, sample_score
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
-from tests.support import ROOT, read_lines, shoptalk, summary, write_lines
+from tests.support import ROOT, read_lines, summary, write_lines
 
 CASES = ROOT / "tests" / "cases"
 OTHER_METRICS = {
@@ -84,19 +84,14 @@ def test_means_are_over_tasks_and_f1_counts_are_summed():
         pick | {"task_name": "small", "track": "a"}
     ]
     rows += [entities | {"output_field": ["x", "y", "z"]}, entities | {"output_field": ["w"]}]
-    answers = [
-        {"id": at, "output": output} for at, output in enumerate([1, "1", "1", "0", "x, y, z", "v"])
-    ]
-    shoptalk(
-        "score",
-        "shop",
-        write_lines("in.jsonl", rows),
-        write_lines("answers.jsonl", answers),
-        "--out",
-        "out",
-    )
+    result = scored(write_lines("in.jsonl", rows), [1, "1", "1", "0", "x, y, z", "v"])
     assert summary()["metrics"]["tracks"] == {"a": 0.5, "b": 0.75}
-    assert summary()["score"] == pytest.approx((1 + 0 + 0.75) / 3)
+    assert summary()["metrics"]["mean_over_samples"] == pytest.approx(4 / 6)
+    assert result.score == pytest.approx((1 + 0 + 0.75) / 3)
+
+
+def test_only_three_items_count_towards_the_hit_rate():
+    assert sample_score("hit rate@3", [1, 2, 3, 4], [3, 4]) == 0.5
 
 
 def scored(path, outputs):
