@@ -1,5 +1,6 @@
 """Loading a causal model onto whatever hardware is there."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,13 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from solution.engine.backends.transformers.cpu_speedups import speed_up
+from solution.engine.backends.transformers.int8_model import convert_layers, use_int8
+from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained
-from solution.errors import import_extra
+from solution.errors import InputError, import_extra
+
+INT8 = "int8"
+_INT8_PARAMETERS = 1e9
 
 
 def best_device() -> str:
@@ -29,6 +35,8 @@ def best_dtype(device: str) -> torch.dtype:
 
 def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | None = None) -> Any:
     device = best_device()
+    if dtype_name == INT8 or (dtype_name is None and device == "cpu" and _suits_int8(name)):
+        return _load_in_int8(name, adapter)
     model: Any = load_pretrained(
         AutoModelForCausalLM.from_pretrained,
         name,
@@ -37,8 +45,28 @@ def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | 
     )
     quantised = getattr(model, "hf_quantizer", None) is not None
     if adapter is not None:
-        adapted = import_extra("peft", "train").PeftModel.from_pretrained(model, adapter)
+        adapted = _with_adapter(model, adapter)
         model = adapted.get_base_model() if quantised else adapted.merge_and_unload()
     if device == "cpu" and model.dtype == best_dtype(device) == torch.bfloat16 and not quantised:
         speed_up(model)
     return model.eval()
+
+
+def _suits_int8(name: str) -> bool:
+    """Smaller models are quick enough as they are, and suffer more from rounding."""
+    shape = ModelShape.of(name)
+    return not shape.quantisation and shape.weight_bytes("bfloat16") >= 2 * _INT8_PARAMETERS
+
+
+def _load_in_int8(name: str, adapter: Path | None) -> Any:
+    if ModelShape.of(name).quantisation:
+        raise InputError(f"--dtype int8: {name} is quantised already; leave --dtype out")
+    load = partial(load_pretrained, AutoModelForCausalLM.from_pretrained, name, dtype="auto")
+    files = convert_layers(name, load)
+    model = _with_adapter(load(), adapter).get_base_model() if adapter else load()
+    use_int8(model, files)
+    return model.eval()
+
+
+def _with_adapter(model: Any, adapter: Path) -> Any:
+    return import_extra("peft", "train").PeftModel.from_pretrained(model, adapter)

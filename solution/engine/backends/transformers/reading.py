@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import DynamicCache
 
+from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.packing import TokenTree, batches_by_length
 from solution.engine.contract import Deadline, EngineTimeoutError
 
@@ -24,6 +25,7 @@ class TorchReader:
 
     def __init__(self, model: Any) -> None:
         self._model = model
+        self._is_int8 = any(isinstance(module, Int8Linear) for module in model.modules())
         self.step_tokens = 256 if model.device.type == "cpu" else 2048
         self._fastest_seconds_a_token = 0.0
         self._prefixes: OrderedDict[Ids, Any] = OrderedDict()
@@ -101,7 +103,7 @@ class TorchReader:
     def _read_tree(
         self, tree: TokenTree, cache: Any, wanted: dict[int, set[int]], deadline: Deadline
     ) -> dict[tuple[int, int], float]:
-        device, dtype = self._model.device, self._model.dtype
+        device, dtype = self._model.device, torch.float32 if self._is_int8 else self._model.dtype
         cached = cache.get_seq_length()
         hidden = ~torch.from_numpy(tree.visibility())
         logprobs = {}
@@ -155,7 +157,7 @@ class TorchReader:
             [packed] = self.score_packed(prompt[:2], [(prompt, continuations)], forever)
         except Exception:
             return 0
-        tolerance = 1e-3 if self._model.dtype == torch.float32 else 0.6
+        tolerance = 1e-3 if self._model.dtype == torch.float32 and not self._is_int8 else 0.6
         if not all(abs(a - b) < tolerance for a, b in zip(packed, expected, strict=True)):
             return 0
         slides = "sliding_attention" in layers or not layers
