@@ -11,7 +11,8 @@ from transformers import AutoTokenizer, GenerationConfig, LogitsProcessor, Stopp
 from solution.engine.backends.transformers.loading import load_causal_model
 from solution.engine.backends.transformers.lookup_decoding import greedy_tokens
 from solution.engine.backends.transformers.packing import batches_by_length
-from solution.engine.backends.transformers.reading import Ids, TorchReader
+from solution.engine.backends.transformers.prefix_cache import Ids
+from solution.engine.backends.transformers.reading import TorchReader
 from solution.engine.contract import (
     Capabilities,
     Deadline,
@@ -67,7 +68,7 @@ class TransformersEngine:
         for prefix, trees in by_prefix.items():
             for tree in trees:
                 branches = [(encoded[index][0].ids, encoded[index][1]) for index in tree]
-                scored = self._reader.score_packed(prefix, branches, deadline)
+                scored = self._reader.score_packed(len(prefix), branches, deadline)
                 logprobs.update(zip(tree, scored, strict=True))
         return [
             Scores(tuple(logprobs[index]), tuple(map(len, endings)), prompt.shortened)

@@ -47,7 +47,8 @@ def convert_layers(name: str, load: Callable[[], Any]) -> dict[str, Path]:
 
 def use_int8(model: Any, files: dict[str, Path]) -> None:
     """Swap the layers in. All else is computed in float32, an adapter's own layers too."""
-    for key, file in files.items():
+    # The largest first: a layer is in memory three times over while it loads.
+    for key, file in sorted(files.items(), key=lambda item: -item[1].stat().st_size):
         if hasattr(model.get_submodule(key), "base_layer"):
             key += ".base_layer"
         model.set_submodule(key, Int8Linear(file, model.get_submodule(key).bias))

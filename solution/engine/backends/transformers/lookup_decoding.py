@@ -7,10 +7,11 @@ transformers' own version guesses from the first match, which is in a worked exa
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from solution.engine.backends.transformers.reading import Ids, TorchReader
+from solution.engine.backends.transformers.prefix_cache import Ids
+from solution.engine.backends.transformers.reading import TorchReader
 
-_GUESSES = 7
 _LONGEST_MATCH = 4
+_GUESSES = (0, 2, 4, 6, 7)  # by the length of the match, since a short one is seldom a copy
 
 
 def greedy_tokens(reader: TorchReader, cache: Any, prompt: Ids, most: int) -> Iterator[int]:
@@ -35,4 +36,4 @@ def _guess(tokens: Sequence[int]) -> Sequence[int]:
             length += 1
         if length > longest:
             longest, after = length, end + 1
-    return tokens[after : after + _GUESSES]
+    return tokens[after : after + _GUESSES[longest]]

@@ -2,21 +2,20 @@
 
 import inspect
 import time
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import DynamicCache
 
 from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.packing import TokenTree, batches_by_length
+from solution.engine.backends.transformers.prefix_cache import Ids, PrefixCache
 from solution.engine.contract import Deadline, EngineTimeoutError
+from solution.engine.prompting.tokenising import common_prefix_length
 
-Ids = tuple[int, ...]
 Branches = tuple[Ids, Sequence[Ids]]  # a prompt, and its continuations
 
-_CACHED_TOKENS = 3072
 _OVERRUN_SECONDS = 1.0
 
 
@@ -26,37 +25,40 @@ class TorchReader:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._is_int8 = any(isinstance(module, Int8Linear) for module in model.modules())
-        self.step_tokens = 256 if model.device.type == "cpu" else 2048
+        self.step_tokens = (128 if self._is_int8 else 256) if model.device.type == "cpu" else 2048
         self._fastest_seconds_a_token = 0.0
-        self._prefixes: OrderedDict[Ids, Any] = OrderedDict()
+        self._prefixes = PrefixCache()
         # transformers renamed this argument, and vLLM's environment pins a release from before.
         renamed = "cache" in inspect.signature(model.forward).parameters
         self.cache_argument = "cache" if renamed else "past_key_values"
         self.packs_up_to = self._longest_packable()
 
     def cache_of(self, ids: Ids, shared: int, deadline: Deadline) -> Any:
-        """A new cache that has read `ids`, whose first `shared` tokens are kept for later calls.
-
-        Reading always pauses at `shared`, hit or miss, so answers do not depend on earlier calls.
-        """
-        prefix = ids[:shared]
-        kept = self._prefixes.setdefault(prefix, DynamicCache())
-        self._prefixes.move_to_end(prefix)
-        while len(self._prefixes) > 1 and sum(map(len, self._prefixes)) > _CACHED_TOKENS:
-            self._prefixes.popitem(last=False)
-        self._read_on(kept, prefix, deadline)
-        cache = DynamicCache(list(kept))
-        self._read_on(cache, ids, deadline)
+        """A new cache that has read `ids`, whose first `shared` tokens many prompts open with."""
+        cache = self._prefixes.start_of(ids)
+        try:
+            for start in range(cache.get_seq_length(), len(ids), self.step_tokens):
+                step = ids[start : start + self.step_tokens]
+                self._forward([step], deadline, cache, logits_to_keep=1)
+        finally:
+            # After a time-out too, or a long opening would be begun anew for every sample.
+            self._prefixes.keep(ids, shared, cache)
         return cache
 
     def score_packed(
-        self, prefix: Ids, requests: Sequence[Branches], deadline: Deadline
+        self, shared: int, requests: Sequence[Branches], deadline: Deadline
     ) -> list[list[float]]:
-        """Summed log-probabilities for prompts that all start with `prefix`, in one pass."""
+        """Summed log-probabilities for prompts whose first `shared` tokens agree, in one pass."""
+        first = requests[0][0]
+        trunk = first[: min(common_prefix_length(first, ids[:-1]) for ids, _ in requests)]
+        cache = self._prefixes.start_of(trunk)
+        if len(trunk) - cache.get_seq_length() > self.step_tokens:
+            cache = self.cache_of(trunk, shared, deadline)
+        cached = cache.get_seq_length()
         tree = TokenTree()
         edges: list[list[list[tuple[int, int]]]] = []
         for prompt, continuations in requests:
-            last = tree.add(prompt[len(prefix) :])[-1]
+            last = tree.add(prompt[cached:])[-1]
             paths = [[last, *tree.add(ids[:-1], last)] for ids in continuations]
             edges.append(
                 [
@@ -67,8 +69,9 @@ class TorchReader:
         wanted = defaultdict(set)
         for node, token in (edge for request in edges for path in request for edge in path):
             wanted[node].add(token)
-        cache = self.cache_of(prefix, len(prefix), deadline)
         logprobs = self._read_tree(tree, cache, wanted, deadline)
+        # The first prompt's nodes come first in the tree, and in their order.
+        self._prefixes.keep(first, shared, cache)
         return [[sum(logprobs[edge] for edge in path) for path in request] for request in edges]
 
     def score_padded(
@@ -94,11 +97,6 @@ class TorchReader:
         """The likeliest token after each of `ids`, which are added to the cache."""
         logits = self._forward([ids], Deadline.after(float("inf")), cache)
         return list(logits[0].float().argmax(-1).tolist())
-
-    def _read_on(self, cache: Any, ids: Ids, deadline: Deadline) -> None:
-        for start in range(cache.get_seq_length(), len(ids), self.step_tokens):
-            step = ids[start : start + self.step_tokens]
-            self._forward([step], deadline, cache, logits_to_keep=1)
 
     def _read_tree(
         self, tree: TokenTree, cache: Any, wanted: dict[int, set[int]], deadline: Deadline
@@ -154,7 +152,7 @@ class TorchReader:
         forever = Deadline.after(float("inf"))
         expected = self.score_padded(prompt, continuations, forever)
         try:
-            [packed] = self.score_packed(prompt[:2], [(prompt, continuations)], forever)
+            [packed] = self.score_packed(2, [(prompt, continuations)], forever)
         except Exception:
             return 0
         tolerance = 1e-3 if self._model.dtype == torch.float32 and not self._is_int8 else 0.6
