@@ -1,91 +1,84 @@
-"""Scores with their intervals, and what each part adds.
+"""Shoptalk beside direct prompting, by file and by type of answer.
 
-    python -m benchmarks.shop_scores FILE... [--model M] [--deadline S] [--variant NAME]...
+    python -m benchmarks.shop_scores FILE... [--model M] [--every 2] [--variant NAME]...
 
-The model's outputs are stored in runs/, so variants share them and a second run takes seconds.
+There is no deadline, and the model's outputs are stored in runs/, so a second run takes seconds.
 """
 
 import argparse
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from benchmarks.stored_outputs import stored_engine
 from solution.cli.terminal import show_table
-from solution.engine.launch import engine_spec, start_engine
-from solution.engine.recording import RecordingEngine
-from solution.methods.encoder import EncoderPair
-from solution.runs.family import Answerer
-from solution.runs.pacing import Budget
-from solution.runs.scorecard import Table
-from solution.runs.solver import Solver
+from solution.engine.contract import Deadline, SupervisedEngine
+from solution.methods.model import Model
+from solution.runs.family import Prediction
+from solution.runs.scorecard import SampleScore, Table
 from solution.runs.statistics import mean_over_tasks, resample_tasks
-from solution.shop.answering import Asked, PlainAnswerer, ShopAnswerer
-from solution.shop.fusion.calibration import default_recipes, recipes_for
-from solution.shop.fusion.candidates import Assistance
-from solution.shop.task import SHOP, ShopSettings, shop_prompts
+from solution.shop.evaluation.samples import ShopSample
+from solution.shop.evaluation.scoring import score_sample
+from solution.shop.task import SHOP, ShopSettings
 
-VARIANTS = (
-    "full",
-    "no model",
-    "no arithmetic",
-    "no early exit",
-    "default weights",
-    "model alone",
-    "plain",
-)
+VARIANTS: dict[str, dict[str, Any]] = {
+    "shoptalk": {},
+    "direct": {"protocol": "direct"},
+    "no encoder": {"encoder": "none"},
+    "no model": {},
+}
+Scored = tuple[Path, ShopSample, dict[str, SampleScore]]
 
 
-def answerer_for(variant: str, settings: ShopSettings) -> Answerer[Asked]:
-    prompts = shop_prompts(settings)
-    if variant == "plain":
-        return PlainAnswerer(prompts)
-    recipes = recipes_for(engine_spec(settings).model, settings.adapter, settings.calibration)
-    if variant in ("default weights", "model alone"):
-        recipes = default_recipes()
-    if variant == "no early exit":
-        recipes = {
-            group: recipe.model_copy(update={"sure_at": None}) for group, recipe in recipes.items()
-        }
-    encoders = None if variant == "model alone" else EncoderPair.load(settings)
-    return ShopAnswerer(Assistance(prompts, encoders), recipes, computes=variant != "no arithmetic")
+def score_rows(
+    files: Sequence[Path], every: int, variants: dict[str, ShopSettings], engine: SupervisedEngine
+) -> list[Scored]:
+    """Row by row, so that variants find a question in the engine's prefix cache."""
+    answerers = {name: SHOP.answerer(settings) for name, settings in variants.items()}
+    scored = []
+    for path in files:
+        for number, sample in list(enumerate(SHOP.read(path, ShopSettings())))[::every]:
+            scores = {}
+            for name, answerer in answerers.items():
+                model = Model(engine, Deadline.after(1e6))
+                answers = answerer.answers(SHOP.question(sample), model)
+                answer = next(answers) if name == "no model" else list(answers)[-1]
+                scores[name] = score_sample(sample, Prediction(number, answer.output))
+            scored.append((path, sample, scores))
+    return scored
 
 
-def measure(solver: Solver[Asked], path: Path, settings: ShopSettings) -> tuple[Any, ...]:
-    samples = SHOP.read(path, settings)
-    predictions = solver.solve_in_order(map(SHOP.question, samples))
-    scorecard = SHOP.score(list(zip(samples, predictions, strict=True)), settings)
-    estimates = (
-        mean_over_tasks(resample_tasks(scores).values())
-        for scores in (
-            scorecard.samples,
-            [replace(s, task="all", counts=None) for s in scorecard.samples],
-        )
-    )
-    shown = (f"{e.value:.3f} ({e.low:.2f} to {e.high:.2f})" for e in estimates)
-    return *shown, sum(prediction.status != "ok" for prediction in predictions)
+def table_by(heading: str, scored: Sequence[Scored], variants: Sequence[str]) -> Table:
+    groups: dict[str, list[Scored]] = defaultdict(list)
+    for path, sample, scores in scored:
+        names = {"file": path.name, "type": str(sample.task_type), "task": sample.task}
+        groups[names[heading]].append((path, sample, scores))
+    rows = []
+    for name, members in groups.items():
+        cells = []
+        for variant in variants:
+            scores_ = [replace(s[variant], task=f"{p} {row.task}") for p, row, s in members]
+            mean = mean_over_tasks(resample_tasks(scores_).values())
+            cells.append(f"{mean.value:.3f} ({mean.low:.2f}–{mean.high:.2f})")
+        rows.append((name, len(members), *cells))
+    return Table(f"Mean over tasks, by {heading}", (heading, "rows", *variants), rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--deadline", type=float)
+    parser.add_argument("--every", type=int, default=1, help="Take every Nth row.")
     parser.add_argument("--variant", action="append", choices=VARIANTS)
-    parser.add_argument("--store", type=Path, default=Path("runs/benchmark-outputs.jsonl"))
     arguments = parser.parse_args()
-    settings = ShopSettings.load(model=arguments.model, deadline=arguments.deadline)
-    arguments.store.parent.mkdir(exist_ok=True)
-    with closing(start_engine(settings)) as engine:
-        recording = RecordingEngine(engine, arguments.store, engine_spec(settings).model)
-        for variant in arguments.variant or VARIANTS:
-            solver = Solver(answerer_for(variant, settings), recording, settings)
-            if variant == "no model":
-                solver.budget = Budget(seconds=0, spent=0, samples=1)
-            rows = [(path.name, *measure(solver, path, settings)) for path in arguments.files]
-            show_table(
-                Table(variant, ("set", "mean over tasks", "mean over rows", "late or failed"), rows)
-            )
+    names = arguments.variant or ["shoptalk", "direct", "no model"]
+    variants = {name: ShopSettings.load(model=arguments.model, **VARIANTS[name]) for name in names}
+    with stored_engine(ShopSettings.load(model=arguments.model)) as engine:
+        scored = score_rows(arguments.files, arguments.every, variants, engine)
+    for heading in ("task", "type", "file"):
+        show_table(table_by(heading, scored, names))
 
 
 if __name__ == "__main__":

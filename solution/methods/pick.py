@@ -2,20 +2,26 @@
 
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scoring
+from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scores, Scoring
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
 from solution.notices import say_once
 
 GENERATED = "generated"
 MOST_LABELS = len(string.ascii_letters)
-_FARTHEST_BEHIND = 50.0
+_LEAST_PROBABILITY = 1e-22
 _WRITTEN_TOKENS = 24
 _GAP_BETWEEN_WRITTEN = 4.0
+_TOKENS_A_LABEL = 5
+
+
+class NoLabelError(EngineError):
+    """The model wrote an answer that names none of the labels."""
 
 
 def one_token_labels(numbers: Sequence[int]) -> list[str]:
@@ -35,8 +41,46 @@ def label_logprobs(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vecto
         [scores] = model.score([ScoreRequest(prompt, tuple(labels))])
         # A server shows only its likeliest tokens, and no label may be among them.
         if np.isfinite(scores.logprobs).any():
-            return log_softmax(np.maximum(scores.logprobs, max(scores.logprobs) - _FARTHEST_BEHIND))
-    return log_softmax(_read_from_writing(model, prompt, labels))
+            return np.log(np.maximum(label_probabilities(scores, labels), _LEAST_PROBABILITY))
+    choices = tuple(labels) if model.capabilities.constrains else ()
+    named = _labels_written(model, prompt, labels, _WRITTEN_TOKENS, choices)
+    places = [named.index(at) if at in named else len(named) for at in range(len(labels))]
+    return log_softmax(-_GAP_BETWEEN_WRITTEN * np.array(places, dtype=np.float64))
+
+
+def label_probabilities(scores: Scores, labels: Sequence[str]) -> Vector:
+    """Where digits are tokens, the score of "1" includes that of "10", which is taken out here."""
+    opens_with = softmax(np.array(scores.logprobs))
+    exactly = opens_with.copy()
+    place = {label: at for at, label in enumerate(labels)}
+    for at, label in enumerate(labels):
+        shorter = place.get(label[:-1])
+        if shorter is not None and scores.token_counts[at] > scores.token_counts[shorter]:
+            exactly[shorter] -= opens_with[at]
+    exactly = np.maximum(exactly, 0.0)
+    return np.asarray(exactly / exactly.sum())
+
+
+def pick_in_turn(
+    model: Model, prompt: Prompt, labels: Sequence[str], count: int, evidence: Vector
+) -> Iterator[list[int]]:
+    """The model writes a list of `count` labels, in which only an unused label can come next.
+
+    Yields the order of all the labels after each step, so that a deadline loses only the later
+    places. `evidence` is added to the model's scores. Steps after the first read a few tokens each.
+    """
+    able = model.capabilities
+    if not (able.continues_text and able.scoring in (Scoring.PACKED, Scoring.REREAD)):
+        named = _labels_written(model, prompt, labels, _WRITTEN_TOKENS + _TOKENS_A_LABEL * count)
+        yield list(dict.fromkeys([*named, *best_first(evidence)]))
+        return
+    picked: list[int] = []
+    for _ in range(min(count, len(labels) - 1)):
+        so_far = prompt.prefill + "".join(f"{labels[at]}, " for at in picked)
+        scores = label_logprobs(model, replace(prompt, prefill=so_far), labels) + evidence
+        order = list(dict.fromkeys([*picked, *best_first(scores)]))
+        picked = order[: len(picked) + 1]
+        yield order
 
 
 def likelihoods(
@@ -61,14 +105,14 @@ def best_first(scores: Vector) -> list[int]:
     return [int(index) for index in np.argsort(-scores, kind="stable")]
 
 
-def _read_from_writing(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vector:
-    constrains = model.capabilities.constrains
-    text = model.write(prompt, _WRITTEN_TOKENS, choices=tuple(labels) if constrains else ())
+def _labels_written(
+    model: Model, prompt: Prompt, labels: Sequence[str], tokens: int, choices: tuple[str, ...] = ()
+) -> list[int]:
+    text = model.write(prompt, tokens, choices=choices)
     # A capital "A" or "I" before a lower-case word is English, not a label.
     words = re.findall(r"(?<![\w'’])(?![AaI] [a-z])-?\w+", text)
-    named = [word for word in dict.fromkeys(words) if word in labels]
+    named = [labels.index(word) for word in dict.fromkeys(words) if word in labels]
     if not named:
-        raise EngineError(f"the model named no option; it wrote {text[:60]!r}")
+        raise NoLabelError(f"the model named no option; it wrote {text[:60]!r}")
     model.marks.add(GENERATED)
-    places = [named.index(label) if label in named else len(named) for label in labels]
-    return -_GAP_BETWEEN_WRITTEN * np.array(places, dtype=np.float64)
+    return named

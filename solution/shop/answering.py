@@ -1,25 +1,32 @@
-"""Answering a shopping question: route it, then compute, pick or write."""
+"""Answering a shopping question: find the form of its answer, then answer in that form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from solution.methods.model import Model
 from solution.runs.family import Answer, Answerer
-from solution.shop.answers.outputs import write_picks
-from solution.shop.answers.text import stand_in, write
-from solution.shop.arithmetic import sums as arithmetic
-from solution.shop.arithmetic.units import amounts_in, load_units
-from solution.shop.fusion.calibration import Recipe
-from solution.shop.fusion.candidates import Assistance, candidates_for
-from solution.shop.fusion.picking import pick, usable_stage
-from solution.shop.fusion.question_groups import QuestionGroup
-from solution.shop.prompts import ShopPrompts
-from solution.shop.question import Kind, Question, Writing
-from solution.shop.routing.router import route
+from solution.shop.answers.aids import Aids
+from solution.shop.answers.choice import answer_choice
+from solution.shop.answers.lists import answer_list
+from solution.shop.answers.outputs import marks_of_picks, write_picks
+from solution.shop.answers.spans import answer_spans
+from solution.shop.answers.text import answer_text
+from solution.shop.arithmetic.sums import plain_conversion
+from solution.shop.arithmetic.units import load_units
+from solution.shop.question import Form, Kind, Question, Writing
+from solution.shop.routing.form_choice import choose_form
+from solution.shop.routing.router import read_question
 
-_PLAIN_TOKENS = 100
-_WORKING_TOKENS = 48
-_WORKING_SECONDS = 5.0
+# A calibration's answers to a question, or None if it has no recipe for it.
+Calibrated = Callable[[Question, Model], Iterator[Answer] | None]
+
+_WAYS: dict[Form, Callable[[Question, Aids, Model], Iterator[Answer]]] = {
+    Kind.CHOICE: answer_choice,
+    Kind.RANKING: answer_list,
+    Kind.RETRIEVAL: answer_list,
+    Kind.ENTITIES: answer_spans,
+    Writing.EXTRACTION: answer_spans,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,84 +37,34 @@ class Asked:
     is_multiple_choice: bool | None
 
 
-class PlainAnswerer(Answerer[Asked]):
-    """Zero-shot prompting, with the model's text passed on as it is."""
-
-    def __init__(self, prompts: ShopPrompts) -> None:
-        self._prompts = prompts
-
-    def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
-        routed = route(question.text, question.is_multiple_choice)
-        yield (
-            Answer(write_picks(routed.kind, routed.labels)) if routed.options else stand_in(routed)
-        )
-        tokens = 1 if routed.kind is Kind.CHOICE else _PLAIN_TOKENS
-        yield Answer(model.write(self._prompts.plain(routed), tokens), {"method": "plain"})
-
-
 class ShopAnswerer(Answerer[Asked]):
-    def __init__(
-        self,
-        assistance: Assistance,
-        recipes: Mapping[QuestionGroup, Recipe],
-        *,
-        computes: bool = True,
-    ) -> None:
-        self._assistance, self._recipes, self._computes = assistance, recipes, computes
+    def __init__(self, aids: Aids, calibrated: Calibrated | None = None) -> None:
+        self._aids, self._calibrated = aids, calibrated
         load_units()
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
-        routed = route(question.text, question.is_multiple_choice)
-        for answer in self._answers(routed, model):
-            yield replace(answer, details={"kind": routed.writing or routed.kind, **answer.details})
+        routing = read_question(question.text, question.is_multiple_choice)
+        routed = routing.question()
+        # A model small enough to need a calibration tells forms apart worse than the cues do.
+        if len(routing.forms) > 1 and not (self._calibrated or model.hurried):
+            yield next(self._answers(routed, model))
+            routed = routing.question(choose_form(routing, self._aids.prompts.templates, model))
+        yield from self._answers(routed, model)
 
     def _answers(self, question: Question, model: Model) -> Iterator[Answer]:
-        computes = self._computes and question.kind is Kind.CHOICE
-        if computes and (worked := arithmetic.solve(question)):
-            output = write_picks(question.kind, [question.labels[worked.option]])
-            yield Answer(
-                output,
-                {"method": worked.method, "confidence": 1.0, "signals": {"exact": worked.value}},
-            )
-            return
-        has_candidates = (
-            question.options
-            or question.kind is Kind.ENTITIES
-            or question.writing is Writing.EXTRACTION
+        answers = (
+            _converted(question)
+            or (self._calibrated and self._calibrated(question, model))
+            or _WAYS.get(question.form, answer_text)(question, self._aids, model)
         )
-        candidates = candidates_for(question, self._assistance) if has_candidates else None
-        if candidates is None or not candidates.texts:
-            yield (answer := stand_in(question))
-        else:
-            recipe = self._recipes[candidates.group]
-            for answer in pick(candidates, recipe, model):
-                yield answer
-            if computes:
-                yield from self._worked_answer(question, model, answer)
-            if usable_stage(candidates, recipe, model):
-                return
-        yield from write(question, self._assistance.prompts, model, answer)
+        for answer in answers:
+            yield replace(answer, details={"kind": question.form, **answer.details})
 
-    def _worked_answer(self, question: Question, model: Model, picked: Answer) -> Iterator[Answer]:
-        """For sums that exact arithmetic left: the model's working counts if it ends on an option."""
-        if (
-            model.hurried
-            or model.deadline.left < _WORKING_SECONDS
-            or not arithmetic.needs_arithmetic(question)
-        ):
-            return
-        working = model.write(
-            self._assistance.prompts.working(question), _WORKING_TOKENS, stop=("\n",)
-        )
-        results, options = (
-            amounts_in(working.rpartition("=")[2]),
-            arithmetic.numeric_options(question),
-        )
-        index = (
-            arithmetic.nearest_option(results[0].value, None, options, 0.01)
-            if results and options
-            else None
-        )
-        if index is not None:
-            details = {**picked.details, "method": "worked", "working": working}
-            yield Answer(write_picks(question.kind, [question.labels[index]]), details)
+
+def _converted(question: Question) -> Iterator[Answer] | None:
+    """A plain conversion of units is the one question that needs no model."""
+    if (worked := plain_conversion(question)) is None:
+        return None
+    order = [worked.option]
+    details = {"method": worked.method, "confidence": 1.0, "signals": {"exact": worked.value}}
+    return iter([Answer(write_picks(question, order), details, marks_of_picks(question, order))])

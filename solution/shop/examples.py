@@ -1,5 +1,6 @@
 """Worked examples from the user's labelled file, the nearest to each question."""
 
+import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from solution.methods.pick import best_first
 from solution.methods.words import words_of
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind, Question
-from solution.shop.routing.router import route
+from solution.shop.routing.router import read_question
 
 _EXAMPLES_SHOWN = 3
 _LONGEST_EXAMPLE = 1200
@@ -31,11 +32,25 @@ class Example:
         return [self.question.labels.index(label) for label in right]
 
     @property
+    def labels(self) -> str:
+        """The answer as the model writes it: a label, or a list of them."""
+        # Equals come in a seeded order, or a model would learn to prefer early ones.
+        is_ranking, chance = (
+            self.question.kind is Kind.RANKING,
+            random.Random(ascii(self.question.text)),
+        )
+        order = list(range(len(self.reference))) if is_ranking else self.best_options
+        chance.shuffle(order)
+        if is_ranking:
+            order.sort(key=lambda at: -self.reference[at])
+        return ", ".join(self.question.options[at].shown_label for at in order)
+
+    @property
     def text(self) -> str:
         if self.question.options:
             return self.question.options[self.best_options[0]].text
         if self.question.kind is Kind.ENTITIES:
-            return ", ".join(self.reference)
+            return ", ".join(self.reference) or "none"
         return str(self.reference if isinstance(self.reference, str) else self.reference[0]).strip()
 
 
@@ -43,10 +58,10 @@ def labelled_examples(samples: Sequence[ShopSample]) -> list[Example]:
     """The rows whose reference fits the question as the router reads it."""
     examples = []
     for sample in samples:
-        question, reference = (
-            route(sample.input_field, sample.is_multiple_choice),
-            sample.output_field,
-        )
+        routing = read_question(sample.input_field, sample.is_multiple_choice)
+        question, reference = routing.question(), sample.output_field
+        if question.kind is not sample.task_type and sample.task_type in routing.forms:
+            question = routing.question(sample.task_type)
         if reference is None or question.kind is not sample.task_type:
             continue
         if question.kind is Kind.RANKING:
@@ -56,7 +71,7 @@ def labelled_examples(samples: Sequence[ShopSample]) -> list[Example]:
                 question.labels
             )
         else:
-            fits = bool(reference)
+            fits = bool(reference) or question.kind is Kind.ENTITIES
         if fits:
             examples.append(Example(question, reference))
     return examples

@@ -1,18 +1,9 @@
-"""The prompt for each way of asking. Answering, training and `prompts` all come here."""
-
-from collections.abc import Sequence
-from dataclasses import replace
+"""The prompt for each form of answer. Answering, training and `prompts` all come here."""
 
 from solution.engine.contract import Prompt
-from solution.engine.prompting.shortening import cut_middle
-from solution.methods.pick import MOST_LABELS, one_token_labels
 from solution.shop.examples import Example, ExampleBank
-from solution.shop.focus import clean
-from solution.shop.question import Kind, Option, Question
+from solution.shop.question import Question
 from solution.templates import Templates
-
-# Likelihood is for small models on slow hardware, which gain nothing from reading more.
-_LIKELIHOOD_CHARACTERS = 600
 
 
 class ShopPrompts:
@@ -20,71 +11,36 @@ class ShopPrompts:
         self.templates, self._bank = templates, bank
 
     def main(self, question: Question) -> Prompt:
-        """What any engine can be asked: a label for options, and text for the rest."""
+        """Labels for options, and text for the rest."""
         return self.label(question) if question.options else self.write(question)
 
-    def plain(self, question: Question) -> Prompt:
-        return self.templates.prompt("shop/plain", question=question)
-
-    def label(self, question: Question, form: str = "label") -> Prompt:
-        shown = [
-            (
-                example.question,
-                _labelled(example.question),
-                _labelled(example.question)[example.best_options[0]][0],
-            )
-            for example in self._examples(question)
-        ]
+    def label(self, question: Question) -> Prompt:
+        shown = [(e.question, _labelled(e.question), e.labels) for e in self.examples(question)]
         return self.templates.prompt(
-            f"shop/{form}", question=question, options=_labelled(question), examples=shown
-        )
-
-    def empty_label(self, labels: Sequence[int], form: str) -> Prompt:
-        """The label prompt with nothing in it, which shows the model's liking for a position."""
-        nothing = self.templates.prompt("shop/nothing").as_text()
-        question = Question(
-            "", Kind.CHOICE, nothing, options=tuple(Option(n, nothing) for n in labels)
-        )
-        return self.templates.prompt(
-            f"shop/{form}", question=question, options=_labelled(question), examples=[]
-        )
-
-    def cloze(self, question: Question) -> tuple[Prompt, Prompt]:
-        """Prompts that an option's text follows: with the question, and without it."""
-        examples = self._examples(question)
-        stem = cut_middle(clean(question.stem), _LIKELIHOOD_CHARACTERS)
-        asked, unasked = (
-            self.templates.prompt("shop/cloze", stem=s, examples=examples) for s in (stem, None)
-        )
-        return asked, unasked
-
-    def verdict(self, question: Question) -> Prompt:
-        review = cut_middle(clean(question.source), _LIKELIHOOD_CHARACTERS)
-        return self.templates.prompt("shop/rating_verdict", review=review)
-
-    def span(self, question: Question, source: str) -> Prompt:
-        name = "shop/entity" if question.kind is Kind.ENTITIES else "shop/keyphrase"
-        return self.templates.prompt(
-            name, question=replace(question, source=source), examples=self._examples(question)
+            "shop/label",
+            question=question,
+            options=_labelled(question),
+            examples=shown,
+            relabelled=False,
         )
 
     def write(self, question: Question) -> Prompt:
         return self.templates.prompt(
-            "shop/write", question=question, examples=self._examples(question)
+            "shop/write", question=question, examples=self.examples(question)
         )
 
-    def working(self, question: Question) -> Prompt:
-        return self.templates.prompt("shop/working", question=question)
+    def working(self, question: Question, unit: str) -> Prompt:
+        return self.templates.prompt("shop/working", question=question, unit=unit)
 
-    def _examples(self, question: Question) -> list[Example]:
+    def plain(self, question: Question) -> Prompt:
+        return self.templates.prompt("shop/plain", question=question)
+
+    def direct(self, question: Question) -> Prompt:
+        return self.templates.prompt("shop/direct", question=question)
+
+    def examples(self, question: Question) -> list[Example]:
         return self._bank.nearest(question) if self._bank else []
 
 
-def labels_of(question: Question) -> list[str]:
-    return one_token_labels(question.labels[:MOST_LABELS])
-
-
 def _labelled(question: Question) -> list[tuple[str, str]]:
-    return list(
-        zip(labels_of(question), (option.text for option in question.options), strict=False)
-    )
+    return [(option.shown_label, option.text) for option in question.options]

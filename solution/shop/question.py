@@ -21,14 +21,24 @@ class Writing(StrEnum):
     ANSWER = "answer"
 
 
+Form = Kind | Writing  # of an answer: its kind, or for generation the kind of writing
+
+
 @dataclass(frozen=True, slots=True)
 class Option:
     label: int
     text: str
+    letter: str = ""  # where the question labels its options by letters
+
+    @property
+    def shown_label(self) -> str:
+        return self.letter or str(self.label)
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """The model reads `text`. The other fields shape the answer, and feed evidence and templates."""
+
     text: str
     kind: Kind
     stem: str  # the text without its options, its answer cue and its rules about format
@@ -40,7 +50,13 @@ class Question:
     language: str | None = None  # to translate into
     source: str = ""  # the text to rate, translate, copy from or write about
     target: str = ""  # the entity type or aspect to find, or the shopper's question to answer
+    count: int = 1  # how many of the options the answer names
+    lacks_options: bool = False  # a choice in which none were found, so that any digit may do
 
     @property
     def labels(self) -> list[int]:
         return [option.label for option in self.options]
+
+    @property
+    def form(self) -> Form:
+        return self.writing or self.kind

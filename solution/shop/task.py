@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from solution.engine.launch import engine_spec
 from solution.errors import InputError
@@ -12,13 +12,17 @@ from solution.methods.encoder import EncoderPair
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import Scorecard
 from solution.settings import Settings
-from solution.shop.answering import Asked, PlainAnswerer, ShopAnswerer
+from solution.shop.answering import Asked, Calibrated, ShopAnswerer
+from solution.shop.answers.aids import Aids
+from solution.shop.baselines import DirectAnswerer, PlainAnswerer
 from solution.shop.evaluation.files import read_shop
 from solution.shop.evaluation.samples import TRACKS, ShopSample
 from solution.shop.evaluation.scoring import score_shop
 from solution.shop.examples import ExampleBank
-from solution.shop.fusion.calibration import Calibration, recipes_for
+from solution.shop.fusion.calibration import Calibration, calibration_for
 from solution.shop.fusion.candidates import Assistance
+from solution.shop.fusion.picking import Fusion
+from solution.shop.fusion.prompts import SignalPrompts
 from solution.shop.prompts import ShopPrompts
 from solution.shop.routing.router import route
 from solution.templates import Templates
@@ -33,6 +37,16 @@ class ShopSettings(Settings):
     examples: Path | None = Field(
         None, description="Labelled questions to draw worked examples from."
     )
+    protocol: Literal["shoptalk", "direct"] = Field(
+        "shoptalk", description="direct is the baseline: the question as it is, with no assistance."
+    )
+
+    @model_validator(mode="after")
+    def _one_way_of_asking(self) -> Self:
+        given = [name for name in ("plain", "examples", "calibration") if getattr(self, name)]
+        if self.protocol == "direct" and given:
+            raise ValueError(f"--protocol direct takes no --{given[0]}; leave one of them out")
+        return self
 
 
 def shop_prompts(settings: ShopSettings) -> ShopPrompts:
@@ -40,6 +54,12 @@ def shop_prompts(settings: ShopSettings) -> ShopPrompts:
         ExampleBank(read_shop(settings.examples, settings.encoding)) if settings.examples else None
     )
     return ShopPrompts(Templates(settings.templates), bank)
+
+
+def _calibrated(settings: ShopSettings, aids: Aids) -> Calibrated | None:
+    found = calibration_for(engine_spec(settings).model, settings.adapter, settings.calibration)
+    assistance = Assistance(SignalPrompts(aids.prompts), aids.encoders)
+    return Fusion(found, assistance).answers if found else None
 
 
 class ShopTask(Family[ShopSample, Asked, ShopSettings]):
@@ -71,8 +91,10 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
     def answerer(self, settings: ShopSettings) -> Answerer[Asked]:
         if settings.plain:
             return PlainAnswerer(shop_prompts(settings))
-        recipes = recipes_for(engine_spec(settings).model, settings.adapter, settings.calibration)
-        return ShopAnswerer(Assistance(shop_prompts(settings), EncoderPair.load(settings)), recipes)
+        if settings.protocol == "direct":
+            return DirectAnswerer(shop_prompts(settings))
+        aids = Aids(shop_prompts(settings), EncoderPair.load(settings))
+        return ShopAnswerer(aids, _calibrated(settings, aids))
 
     def score(
         self, answered: Sequence[tuple[ShopSample, Prediction]], settings: ShopSettings
@@ -85,14 +107,15 @@ SHOP = ShopTask()
 
 def describe_prompts(path: Path, settings: ShopSettings) -> Iterator[dict[str, Any]]:
     prompts = shop_prompts(settings)
+    baseline = prompts.plain if settings.plain else prompts.direct
+    ask = baseline if settings.plain or settings.protocol == "direct" else prompts.main
     samples = SHOP.read(path, settings)
     for number in SHOP.wanted_ids(samples, settings):
         question = route(samples[number].input_field, samples[number].is_multiple_choice)
-        prompt = prompts.plain(question) if settings.plain else prompts.main(question)
         row = {
             "id": number,
             "kind": question.kind,
             "labels": question.labels,
-            "prompt": prompt.as_text(),
+            "prompt": ask(question).as_text(),
         }
         yield row | {"writing": question.writing, "language": question.language}

@@ -18,8 +18,9 @@ from solution.runs.scorecard import Table
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import Example, labelled_examples
 from solution.shop.fusion.calibration import Calibration
-from solution.shop.fusion.candidates import Assistance
-from solution.shop.fusion.fitting import FEWEST_ROWS, Row, fit_recipes, has_candidates, observe
+from solution.shop.fusion.candidates import Assistance, has_candidates
+from solution.shop.fusion.fitting import FEWEST_ROWS, Row, fit_recipes, observe
+from solution.shop.fusion.prompts import SignalPrompts
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings, shop_prompts
 
@@ -35,7 +36,8 @@ def calibrate(
     progress: Callable[[int, int], None],
 ) -> Table:
     """The model's scores stay in `out`, so the same command resumes, and a refit is quick."""
-    examples = list(filter(has_candidates, labelled_examples(read_shop(source, settings.encoding))))
+    labelled = labelled_examples(read_shop(source, settings.encoding))
+    examples = [example for example in labelled if has_candidates(example.question)]
     if settings.limit and settings.limit < len(examples):
         # Files are often sorted by task, so the first rows would show only one group.
         examples = random.Random(settings.seed).sample(examples, settings.limit)
@@ -45,7 +47,7 @@ def calibrate(
         )
     refuse_other_files(out, _STORED_SCORES)
     spec = engine_spec(settings)
-    prompts = shop_prompts(settings)
+    prompts = SignalPrompts(shop_prompts(settings))
     with closing(start_engine(settings)) as engine:
         assistance = Assistance(prompts, EncoderPair.load(settings))
         engine.wait_ready()

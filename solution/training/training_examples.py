@@ -1,6 +1,5 @@
 """Prompts and their answers from any labelled file, through the templates that answering uses."""
 
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +14,11 @@ from solution.files.conversations.reading import read_corpus, read_json_records
 from solution.files.tables import find_table
 from solution.files.text import looks_like_json, opening_lines
 from solution.methods.chinese import has_chinese, unspaced
-from solution.methods.pick import MOST_LABELS
 from solution.persona.files import is_challenge, read_turns
 from solution.persona.task import PersonaSettings, persona_answerer
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
-from solution.shop.prompts import ShopPrompts, labels_of
-from solution.shop.question import Kind, Writing
+from solution.shop.prompts import ShopPrompts
 from solution.shop.routing.router import route
 from solution.templates import Templates
 
@@ -32,7 +29,7 @@ FileKind = Literal["shop", "persona", "emotion", "reply"]
 class TrainingExample:
     prompt: Prompt
     answer: str
-    ends_turn: bool = True  # false for a label or a span, which are scored and not written
+    ends_turn: bool = True  # false for labels, which are scored and not written
 
 
 def read_training_examples(
@@ -80,23 +77,11 @@ def _kind_of(path: Path, encoding: str | None) -> FileKind:
 def _shop(
     path: Path, templates: Path | None, encoding: str | None
 ) -> Iterator[list[TrainingExample]]:
-    prompts, chance = ShopPrompts(Templates(templates)), random.Random(0)
+    prompts = ShopPrompts(Templates(templates))
     for example in labelled_examples(read_shop(path, encoding)):
         question = example.question
-        if not question.options:
-            examples = [TrainingExample(prompts.write(question), example.text)]
-            if question.target and (
-                question.kind is Kind.ENTITIES or question.writing is Writing.EXTRACTION
-            ):
-                span = example.reference[0] if question.kind is Kind.ENTITIES else example.text
-                examples.append(
-                    TrainingExample(prompts.span(question, question.source), f" {span}\n", False)
-                )
-            yield examples
-        elif len(question.options) <= MOST_LABELS:
-            # Any of several right options, or the model would learn to prefer early ones.
-            label = labels_of(question)[chance.choice(example.best_options)]
-            yield [TrainingExample(prompts.label(question), label, False)]
+        answer = example.labels if question.options else example.text
+        yield [TrainingExample(prompts.main(question), answer, ends_turn=not question.options)]
 
 
 def _persona(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from parsers import ShoppingBenchTaskParsers
-from solution.shop.question import Kind
+from solution.shop.question import Kind, Question
 
 _CHARACTERS_READ = 5000
 
@@ -15,12 +15,18 @@ def parse_output(kind: Kind, output: str) -> Any:
     )
 
 
-def write_picks(kind: Kind, best_first: Sequence[int]) -> str:
-    labels = list(dict.fromkeys(best_first))
-    if kind is Kind.CHOICE:
+def write_picks(question: Question, order: Sequence[int]) -> str:
+    """`order` holds the options' indices, the best first."""
+    labels = [question.options[at].label for at in order]
+    if question.kind is Kind.CHOICE:
         # The parser reads one digit, so it would take option 12 for option 1.
         return str(next((label for label in labels if label < 10), labels[0] % 10))
-    return ", ".join(map(str, labels[:3] if kind is Kind.RETRIEVAL else labels))
+    return ", ".join(map(str, labels[: question.count]))
+
+
+def marks_of_picks(question: Question, order: Sequence[int]) -> tuple[str, ...]:
+    unwritable = question.kind is Kind.CHOICE and question.options[order[0]].label > 9
+    return ("unwritable",) * unwritable + ("no_options",) * question.lacks_options
 
 
 def write_entities(entities: Sequence[str]) -> str:

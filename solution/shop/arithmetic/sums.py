@@ -1,4 +1,4 @@
-"""Exact answers to conversions, pack totals and unit prices. It abstains when unsure."""
+"""Conversions, pack totals and unit prices. All but a plain conversion is only evidence."""
 
 import itertools
 import math
@@ -7,9 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from solution.methods.encoder import Vector
+from solution.methods.fusion import Signals
 from solution.shop.arithmetic.units import Amount, amounts_in, convert, unit_at
-from solution.shop.fusion.question_groups import is_negated
-from solution.shop.question import Question
+from solution.shop.focus import is_negated
+from solution.shop.question import Kind, Question
 
 _CONVERTS = re.compile(
     r"\b(?:convert|equal|equivalent|express|same as|how (?:many|much)|what is)", re.I
@@ -46,6 +50,7 @@ _COUNT_IN_WORDS = re.compile(
     rf"\b(?:{_NUMBER_WORDS})[ -]?pack|\bof (?:{_NUMBER_WORDS})\b|dozen", re.I
 )
 _HOW_MANY_CONTAINERS = re.compile(r"how many (?:boxes|packs|rolls|cases|cartons|tubs|sets)\b", re.I)
+_CONVERSION = "conversion"
 _MOST_FACTORS = 4
 _LONGEST_STEM = 1500
 
@@ -68,10 +73,40 @@ def numeric_options(question: Question) -> list[Amount] | None:
     return amounts
 
 
-def needs_arithmetic(question: Question) -> bool:
-    asks = any(cue.search(question.instruction) for cue in (_TOTALS, _EACH, _PRICE))
-    asks = asks or "convert" in question.instruction.lower()
-    return asks and not question.is_rating and numeric_options(question) is not None
+def may_be_a_sum(question: Question) -> bool:
+    """Whether the options are amounts, and the question holds one to work from."""
+    is_short = len(question.stem) <= _LONGEST_STEM and not question.is_rating
+    return is_short and numeric_options(question) is not None and bool(amounts_in(question.stem))
+
+
+def plain_conversion(question: Question) -> Worked | None:
+    """One amount, to be put in another unit, with no product to misread."""
+    is_plain = question.kind is Kind.CHOICE and not question.passages
+    worked = solve(question) if is_plain else None
+    return worked if worked and worked.method == _CONVERSION else None
+
+
+def sum_signal(question: Question) -> Signals:
+    worked = solve(question) if question.kind is Kind.CHOICE else None
+    return {"sum": _one_option(question, worked.option)} if worked else {}
+
+
+def option_signal(question: Question, value: float | None) -> Vector:
+    """1 for the option that is `value`, if there is one."""
+    options = numeric_options(question)
+    found = None if value is None or not options else nearest_option(value, None, options, 0.012)
+    return _one_option(question, found)
+
+
+def unit_of_options(question: Question) -> str:
+    """What follows the number in every option, if they agree."""
+    pairs = zip(question.options, numeric_options(question) or (), strict=False)
+    units = {option.text[amount.start :].lstrip("0123456789.,/- ") for option, amount in pairs}
+    return units.pop() if len(units) == 1 else ""
+
+
+def _one_option(question: Question, index: int | None) -> Vector:
+    return np.array([at == index for at in range(len(question.options))], dtype=float)
 
 
 def solve(question: Question) -> Worked | None:
@@ -132,7 +167,7 @@ def _attempts(question: Question, options: list[Amount]) -> Iterator[tuple[str, 
                 yield "unit price", prices[0].value / total, None, 0.02
     elif len(amounts) == 1 and sizes and _CONVERTS.search(asked):
         # Wide enough for 1,024 bytes to the kilobyte, and for the two kinds of ton.
-        yield "conversion", sizes[0], wanted, 0.11
+        yield _CONVERSION, sizes[0], wanted, 0.11
     elif wants_each:
         if len(sizes) == 1 and "total" not in stem.lower():
             yield "one item", sizes[0], wanted, 0.012
@@ -142,7 +177,7 @@ def _attempts(question: Question, options: list[Amount]) -> Iterator[tuple[str, 
 
 
 def _is_plain(question: Question) -> bool:
-    """A comparison, a discount or a number in words is beyond these sums, and a wrong sum is final."""
+    """A comparison, a discount or a number in words is beyond these sums."""
     words, title = question.instruction, question.source
     own_amounts = [amount for amount in amounts_in(words) if not _is_price(words, amount)]
     has_second_step = bool(title and amounts_in(title) and own_amounts)
@@ -172,8 +207,6 @@ def _totals(sizes: list[float], counts: list[float]) -> Iterator[float]:
 
 def _count_totals(counts: list[float]) -> Iterator[float]:
     yield from _stated_totals(counts, counts)
-    distinct = list(dict.fromkeys(counts))
-    yield from [math.prod(distinct)] if distinct else []
     for size in range(len(counts), 0, -1):
         yield from sorted(map(math.prod, itertools.combinations(counts, size)), reverse=True)
 

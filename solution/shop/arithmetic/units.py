@@ -1,5 +1,6 @@
 """Numbers and units in shopping text. Pint knows the units; only cleaned words reach it."""
 
+import math
 import re
 import threading
 from dataclasses import dataclass
@@ -57,6 +58,8 @@ def amounts_in(text: str) -> list[Amount]:
     for number in _NUMBER.finditer(text):
         unit, length = unit_at(text, number.end())
         value, start = _as_float(number[0]), number.start()
+        if math.isnan(value):
+            continue
         if (
             "/" in number[0]
             and value < 1
@@ -140,5 +143,7 @@ def _named_unit(words: str) -> Any | None:
 def _as_float(text: str) -> float:
     top, _, bottom = text.partition("/")
     has_thousands = re.match(r"-?[1-9]\d{0,2}(?:,\d{3})+(?!\d)", top)
-    value = float(top.replace(",", "" if has_thousands else "."))
+    # Several commas that part no thousands, as in 0,255,255, make a list and not a number.
+    digits = top.replace(",", "" if has_thousands else ".")
+    value = float(digits) if digits.count(".") < 2 else math.nan
     return value / int(bottom) if bottom and int(bottom) else value

@@ -14,7 +14,6 @@ from solution.shop.fusion.question_groups import Pass, QuestionGroup
 FORMAT = 1
 FILE_NAME = "calibration.json"
 _SHIPPED = Path(__file__).with_name("calibrations")
-_CHEAP_WEIGHTS_FROM = "SmolLM2-360M-Instruct"
 
 
 class Stage(BaseModel):
@@ -53,40 +52,12 @@ def shipped_calibration(model: str, adapter: Path | None) -> Path | None:
     return named[0] if named and adapter is None else None
 
 
-def default_recipes() -> dict[QuestionGroup, Recipe]:
-    """For a model with no calibration: it is always asked, and the encoder only breaks near ties."""
-    cheap = Calibration.load(_SHIPPED / _CHEAP_WEIGHTS_FROM).recipes
-    by_label = Stage(
-        passes=[Pass.LABEL], weights={"label": 1.0, "label_position": -0.2, "cosine": 1.0}
-    )
-    by_text = Stage(passes=[Pass.TEXT], weights={"text": 1.0, "words": 0.5, "cosine": 1.0})
-    return {
-        group: Recipe(
-            cheap=cheap[group].cheap if group in cheap else {},
-            stages=[
-                by_text if group in (QuestionGroup.ENTITY, QuestionGroup.KEYPHRASE) else by_label
-            ],
-        )
-        for group in QuestionGroup
-    }
-
-
-def recipes_for(
-    model: str, adapter: Path | None, folder: Path | None
-) -> dict[QuestionGroup, Recipe]:
-    """The user's calibration or the shipped one, with the default behind it for what it lacks."""
-    recipes = default_recipes()
+def calibration_for(model: str, adapter: Path | None, folder: Path | None) -> Calibration | None:
+    """The user's calibration, or the one that ships for this model, if any."""
     folder = folder or shipped_calibration(model, adapter)
     if folder is None:
-        say_once(
-            "this model has no calibration, so it is trusted; a small model gains much from `train calibration`"
-        )
-    else:
-        calibration = Calibration.load(folder)
-        if Path(calibration.model).name.lower() != Path(model).name.lower():
-            say_once(f"{folder} was fitted for {calibration.model}, and is being used with {model}")
-        for group, recipe in calibration.recipes.items():
-            recipes[group] = recipe.model_copy(
-                update={"stages": recipe.stages + recipes[group].stages}
-            )
-    return recipes
+        return None
+    calibration = Calibration.load(folder)
+    if Path(calibration.model).name.lower() != Path(model).name.lower():
+        say_once(f"{folder} was fitted for {calibration.model}, and is being used with {model}")
+    return calibration

@@ -20,10 +20,11 @@ from solution.methods.pick import (
 )
 from solution.methods.words import FUNCTION_WORDS, share_of, stems_of, words_of
 from solution.shop.focus import clean
+from solution.shop.fusion.prompts import SignalPrompts, labels_of
 from solution.shop.fusion.question_groups import Pass, QuestionGroup, group_of
-from solution.shop.fusion.signals import about_content, cheap_signals, leaning
-from solution.shop.prompts import ShopPrompts, labels_of
-from solution.shop.question import Kind, Question
+from solution.shop.fusion.signals import cheap_signals, leaning
+from solution.shop.likeness import about_content
+from solution.shop.question import Kind, Question, Writing
 
 _SHORTLIST = 6
 _OPTION_WORDS = 12
@@ -37,7 +38,7 @@ _LABEL_FLOOR = -12.0
 
 @dataclass(frozen=True)
 class Assistance:
-    prompts: ShopPrompts
+    prompts: SignalPrompts
     encoders: EncoderPair | None
     position_priors: dict[tuple[str, ...], Vector] = field(default_factory=dict)
 
@@ -202,6 +203,10 @@ class SpanCandidates(Candidates):
         if self._encoder:
             signals["cosine"] = self._encoder.cosines([self._target], self.texts)[0]
         return signals
+
+
+def has_candidates(question: Question) -> bool:
+    return bool(question.options) or question.form in (Kind.ENTITIES, Writing.EXTRACTION)
 
 
 def candidates_for(question: Question, assistance: Assistance) -> Candidates:

@@ -15,7 +15,7 @@ from solution.shop.fusion.calibration import Recipe, Stage
 from solution.shop.fusion.candidates import Assistance, Candidates, candidates_for
 from solution.shop.fusion.picking import confidence
 from solution.shop.fusion.question_groups import CONTENT_GROUPS, Pass, QuestionGroup
-from solution.shop.question import Kind, Writing
+from solution.shop.question import Kind
 
 FEWEST_ROWS = 10
 _FOLDS = 5
@@ -52,22 +52,15 @@ class Trial:
     earned: Vector
 
 
-def has_candidates(example: Example) -> bool:
-    question = example.question
-    return (
-        bool(question.options)
-        or question.kind is Kind.ENTITIES
-        or question.writing is Writing.EXTRACTION
-    )
-
-
 def observe(
     example: Example, assistance: Assistance, model: Model, passes: Sequence[Pass]
 ) -> Row | None:
-    """All the signals for one question, or None if no candidate is right."""
+    """All the signals for one question, or None if there is nothing to learn from it."""
     candidates = candidates_for(example.question, assistance)
     gains = _gains(example, candidates)
-    if not gains.any():
+    # Spans that this engine cannot score are copied by the model, and need no recipe.
+    is_copied = not example.question.options and not set(candidates.passes(model)) & set(passes)
+    if is_copied or not gains.any():
         return None
     signals = dict(candidates.cheap)
     for reading in candidates.passes(model):

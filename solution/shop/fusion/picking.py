@@ -9,12 +9,20 @@ from solution.methods.fusion import Signals, Weights, fuse
 from solution.methods.model import Model
 from solution.methods.pick import best_first, softmax
 from solution.runs.family import Answer
-from solution.shop.answers.outputs import write_entities, write_picks, write_text
-from solution.shop.fusion.calibration import Recipe, Stage
-from solution.shop.fusion.candidates import Candidates, SpanCandidates
-from solution.shop.question import Kind
+from solution.shop.answers.outputs import marks_of_picks, write_entities, write_picks, write_text
+from solution.shop.fusion.calibration import Calibration, Recipe, Stage
+from solution.shop.fusion.candidates import (
+    Assistance,
+    Candidates,
+    SpanCandidates,
+    candidates_for,
+    has_candidates,
+)
+from solution.shop.fusion.question_groups import group_of
+from solution.shop.question import Kind, Question
 
 _SURE_WHEN_HURRIED = 0.5
+_SUM_WEIGHT = 6.0  # where the calibration has none: small models cannot multiply
 _SPANS_WEIGHED = 20
 _SPANS_RECORDED = 5
 _SECOND_ENTITY_SHARE = 0.8
@@ -25,18 +33,32 @@ def confidence(kind: Kind, scores: Vector) -> float:
     return float(np.sort(softmax(scores))[-(3 if kind is Kind.RETRIEVAL else 1) :].sum())
 
 
-def usable_stage(candidates: Candidates, recipe: Recipe, model: Model) -> Stage | None:
-    possible = set(candidates.passes(model))
-    return next((stage for stage in recipe.stages if possible.issuperset(stage.passes)), None)
+class Fusion:
+    """Answers the questions that a calibration has a recipe for."""
+
+    def __init__(self, calibration: Calibration, assistance: Assistance) -> None:
+        self._recipes, self._assistance = calibration.recipes, assistance
+
+    def answers(self, question: Question, model: Model) -> Iterator[Answer] | None:
+        """None where it has no recipe that this engine can follow."""
+        recipe = self._recipes.get(group_of(question)) if has_candidates(question) else None
+        if recipe is None:
+            return None
+        candidates = candidates_for(question, self._assistance)
+        possible = set(candidates.passes(model))
+        for stage in recipe.stages if candidates.texts else ():
+            # An engine that cannot score spans fits them a stage with no pass, but can copy them.
+            if possible.issuperset(stage.passes) and (stage.passes or question.options):
+                return _pick(candidates, recipe, stage, model)
+        return None
 
 
-def pick(candidates: Candidates, recipe: Recipe, model: Model) -> Iterator[Answer]:
+def _pick(candidates: Candidates, recipe: Recipe, stage: Stage, model: Model) -> Iterator[Answer]:
     """The cheap answer, then the model's unless the cheap one is sure enough."""
     cheap = _answer(candidates, candidates.cheap, recipe.cheap, "similarity")
     yield cheap
-    stage = usable_stage(candidates, recipe, model)
     sure_at = _SURE_WHEN_HURRIED if model.hurried else recipe.sure_at
-    if stage is None or not stage.passes or (sure_at and cheap.details["confidence"] >= sure_at):
+    if not stage.passes or (sure_at and cheap.details["confidence"] >= sure_at):
         return
     signals = dict(candidates.cheap)
     for reading in stage.passes:
@@ -45,7 +67,7 @@ def pick(candidates: Candidates, recipe: Recipe, model: Model) -> Iterator[Answe
 
 
 def _answer(candidates: Candidates, signals: Signals, weights: Weights, method: str) -> Answer:
-    question = candidates.question
+    question, weights = candidates.question, {"sum": _SUM_WEIGHT, **weights}
     scores = fuse(signals, weights, len(candidates.texts))
     order = best_first(scores)
     details = {"method": method, "confidence": round(confidence(question.kind, scores), 3)}
@@ -53,14 +75,10 @@ def _answer(candidates: Candidates, signals: Signals, weights: Weights, method: 
         output, recorded = _span_output(candidates, scores), order[:_SPANS_RECORDED]
         details["spans"] = [candidates.texts[at] for at in recorded]
     else:
-        output, recorded = (
-            write_picks(question.kind, [question.labels[at] for at in order]),
-            sorted(order),
-        )
+        output, recorded = write_picks(question, order), sorted(order)
     used = {name: signals[name] for name in weights if name in signals} | {"fused": scores}
     details["signals"] = {name: values[recorded].round(3).tolist() for name, values in used.items()}
-    unwritable = question.kind is Kind.CHOICE and question.labels[order[0]] > 9
-    return Answer(output, details, ("unwritable",) if unwritable else ())
+    return Answer(output, details, marks_of_picks(question, order) if question.options else ())
 
 
 def _span_output(candidates: SpanCandidates, scores: Vector) -> str:

@@ -7,22 +7,6 @@ from solution.shop.question import Kind, Question, Writing
 
 _SHORT_OPTION_WORDS = 6
 _PASSAGE_WORDS = 7
-_ASKING = re.compile(r"\b(?:which|what|select|choose|pick|identify|find|all)\b([^.?!\n]*)", re.I)
-# What follows these says something about the shopper or the format, not about the options.
-_ASIDE = re.compile(
-    r"\b(?:who|so|if|because|when|where|since|but|and (?:do|no)|or not)\b|, (?:and|not)\b|\band don't",
-    re.I,
-)
-_NEGATION = re.compile(
-    r"n't\b|\b(?:not|cannot|never|except|(?<!at )(?<!to )least|incompatible|inapplicable|unrelated|"
-    r"irrelevant|unlikely|unsuitable|odd one)\b",
-    re.I,
-)
-_NO_ANSWER = re.compile(
-    r"(?:cannot|can't|can not|not) be (?:inferred|determined|known|told)|none of (?:the|these)|"
-    r"not (?:mentioned|specified|stated|enough info)|does(?: not|n't) say|^(?:unknown|n/a)\W*$",
-    re.I,
-)
 _RELATIONS = {
     "unrelated": re.compile(r"irrelevant|unrelated|not (?:relevant|related)|no relation", re.I),
     "substitute": re.compile(r"substitut|alternative|replace|somewhat relevant", re.I),
@@ -89,16 +73,6 @@ def group_of(question: Question) -> QuestionGroup:
         return QuestionGroup.LONG
     has_passage = any(len(passage) >= 6 * _PASSAGE_WORDS for passage in question.passages)
     return QuestionGroup.GROUNDED if has_passage else QuestionGroup.KNOWLEDGE
-
-
-def is_negated(question: Question) -> bool:
-    """Whether the question wants the option that does not fit."""
-    clauses = (_ASIDE.split(clause)[0] for clause in _ASKING.findall(question.instruction))
-    return question.kind is not Kind.RANKING and any(map(_NEGATION.search, clauses))
-
-
-def is_no_answer(option: str) -> bool:
-    return len(option) < 80 and bool(_NO_ANSWER.search(option))
 
 
 def relation_of(option: str) -> str | None:

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from solution.shop.question import Option
 
-_NUMBER = r"[(\[]?(?P<number>\d{1,3})(?P<mark>[.)\]．、]|:(?=\s)| -(?=\s))(?P<space>[ \t]*)"
+_NUMBER = r"[(\[（#]?(?P<number>\d{1,4})(?P<mark>[.)\]）．、]|:(?=\s)| -(?=\s)|(?<=#\d)(?= ))(?P<space>[ \t]*)"
 # An item starts a line, or is the first item on its heading's line.
 _ITEM = re.compile(
-    rf"(?:^[ \t]*(?:[-*•] )?(?:Option )?|(?<=[:：?])[ \t]*(?=[(\[]?[01]\D)){_NUMBER}", re.M
+    rf"(?:^[ \t]*(?:[-*•] )?(?:Option )?|(?<=[:：?])[ \t]*(?=[(\[（]?[01]\D)){_NUMBER}", re.M
 )
 _INLINE_ITEM = re.compile(rf"(?<!\S){_NUMBER}(?<=\s)")
-_LETTER_ITEM = re.compile(r"^[ \t]*\(?(?P<number>[A-Ja-j])(?P<mark>[.):])(?P<space>[ \t]+)", re.M)
+_LETTER_ITEM = re.compile(
+    r"^[ \t]*[(\[（]?(?P<number>[A-Za-z])(?P<mark>[.):\]）．、：])(?![a-z]\.)(?P<space>[ \t]*)",
+    re.M,
+)
 _RULE = re.compile(
     r"\W*(?:you (?:should|must|need|are|will)|please|output|answer|respond|reply|return|give|only|"
     r"do not|don't|never|rank|select|choose|pick|sort|order|provide|separate|use (?:only|commas)|"
@@ -24,6 +27,7 @@ _OTHER_HEADING = re.compile(
     r"rule|guideline|requirement|\bnotes?\b|\bsteps?\b|history|sequence|example|previous|already",
     re.I,
 )
+_NEXT_SENTENCE = re.compile(r"(?<=[a-z][.?!]) (?=[A-Z])")
 _WIDEST_GAP = 3
 _MOST_OPEN_LISTS = 4
 
@@ -38,6 +42,14 @@ class OptionList:
     def heading(self) -> str:
         return self.before.rstrip().rpartition("\n")[2]
 
+    @property
+    def around(self) -> str:
+        """The other text, without a heading such as "Product List:" that has lost its items."""
+        before = self.before.rstrip()
+        if re.fullmatch(r"[\w ]{1,30}[:：]", self.heading.strip()):
+            before = before.removesuffix(self.heading)
+        return f"{before}\n{self.after}"
+
 
 @dataclass(frozen=True, slots=True)
 class _Item:
@@ -46,6 +58,7 @@ class _Item:
     start: int
     text_start: int
     maybe_decimal: bool  # "2.5 inch" may be item 2, but it cannot open a list or skip numbers
+    letter: str = ""
 
 
 def find_options(text: str, *, is_choice: bool) -> OptionList | None:
@@ -53,7 +66,7 @@ def find_options(text: str, *, is_choice: bool) -> OptionList | None:
         runs = [run for run in _runs(_items(pattern, text)) if len(run) > 1]
         if runs:
             return _split(text, max(runs, key=lambda run: _merit(text, run, is_choice)))
-    inline = [] if is_choice else [run for run in _runs(_items(_INLINE_ITEM, text)) if len(run) > 4]
+    inline = [] if is_choice else [run for run in _runs(_items(_INLINE_ITEM, text)) if len(run) > 2]
     return _split(text, inline[-1]) if inline else None
 
 
@@ -61,9 +74,11 @@ def _items(pattern: re.Pattern[str], text: str) -> list[_Item]:
     items = []
     for found in pattern.finditer(text):
         label, spaced = found["number"], bool(found["space"])
-        number = int(label) if label.isdecimal() else ord(label.lower()) - ord("a")
-        decimal = not spaced and text[found.end() : found.end() + 1].isdigit()
-        items.append(_Item(number, (found["mark"], spaced), found.start(), found.end(), decimal))
+        letter = "" if label.isdecimal() else label
+        number = ord(letter.lower()) - ord("a") if letter else int(label)
+        decimal = not (spaced or letter) and text[found.end() : found.end() + 1].isdigit()
+        style = (found["mark"] + "A" * letter.isupper(), spaced)
+        items.append(_Item(number, style, found.start(), found.end(), decimal, letter))
     return items
 
 
@@ -115,17 +130,41 @@ def _merit(text: str, run: list[_Item], is_choice: bool) -> tuple[bool, bool, bo
 
 
 def _split(text: str, run: list[_Item]) -> OptionList:
-    texts = [text[a.text_start : b.start].strip() for a, b in itertools.pairwise(run)]
+    run = _with_unmarked_items(text, run)
+    texts = [text[a.text_start : b.start] for a, b in itertools.pairwise(run)]
     last, *later = text[run[-1].text_start :].split("\n")
-    spans_lines = any("\n" in option for option in texts)
-    while later and later[0].strip() and not _is_closing_line(later[0], spans_lines):
-        last += "\n" + later.pop(0)
-    options = zip(run, [*texts, last.strip()], strict=True)
-    return OptionList(
-        text[: run[0].start],
-        tuple(Option(item.number, option) for item, option in options),
-        "\n".join(later),
+    spans_lines = any("\n" in option.strip() for option in texts)
+    own = list(
+        itertools.takewhile(
+            lambda line: line.strip() and not _is_closing_line(line, spans_lines), later
+        )
     )
+    later = later[len(own) :]
+    if not text[: run[-1].start].endswith("\n") and not own:
+        # A list within a sentence ends where the next sentence starts.
+        last, *rest = _NEXT_SENTENCE.split(last, maxsplit=1)
+        later = rest + later
+    texts.append("\n".join([last, *own]))
+    options = (
+        Option(item.number, words.strip(), item.letter)
+        for item, words in zip(run, texts, strict=True)
+    )
+    return OptionList(text[: run[0].start], tuple(options), "\n".join(later))
+
+
+def _with_unmarked_items(text: str, run: list[_Item]) -> list[_Item]:
+    """An item whose dot was left out, as in "2 kettle", fills a gap in the numbers or ends the list."""
+    items = []
+    for item, follower in itertools.zip_longest(run, run[1:]):
+        items.append(item)
+        number = item.number + 1
+        if (follower is None and not item.letter) or (follower and follower.number > number):
+            letter = item.letter and chr(ord(item.letter) + 1)
+            unmarked = re.compile(rf"\n[ \t]*{re.escape(letter or str(number))}[ \t]+(?=\S)")
+            line_end = text.find("\n", item.text_start)
+            if line_end >= 0 and (found := unmarked.match(text, line_end)):
+                items.append(_Item(number, item.style, line_end + 1, found.end(), False, letter))
+    return items
 
 
 def _is_closing_line(line: str, options_span_lines: bool) -> bool:

@@ -1,5 +1,6 @@
 """Turning a model's linear layers into 8-bit ones, through a cache on disk."""
 
+import ctypes
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -52,6 +53,7 @@ def use_int8(model: Any, files: dict[str, Path]) -> None:
         if hasattr(model.get_submodule(key), "base_layer"):
             key += ".base_layer"
         model.set_submodule(key, Int8Linear(file, model.get_submodule(key).bias))
+        _release_freed_memory()
     embedding = model.get_input_embeddings()
     table = embedding.weight.data
     embedding.weight.data = table[:0]
@@ -59,6 +61,12 @@ def use_int8(model: Any, files: dict[str, Path]) -> None:
     # Few of the table's rows are ever read, so it stays in the checkpoint.
     embedding.weight.data = table
     embedding.register_forward_hook(lambda _module, _inputs, rows: rows.float())
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps the buffers that loading frees, which come to two thirds of the model again."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _linear_layers(model: Any) -> dict[str, Any]:

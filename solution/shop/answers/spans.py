@@ -1,0 +1,30 @@
+"""Entities and keyphrases: the model copies them, and only words of the question are kept."""
+
+from collections.abc import Iterator
+
+from solution.methods.extract import copied_spans
+from solution.methods.model import Model
+from solution.runs.family import UNUSABLE, Answer
+from solution.shop.answers.aids import Aids
+from solution.shop.answers.outputs import write_entities, write_text
+from solution.shop.answers.text import stand_in
+from solution.shop.question import Kind, Question
+
+# Of real spans, 99% have 10 tokens or fewer. This leaves room for a long one, or for several.
+_TOKENS = 64
+
+
+def answer_spans(question: Question, aids: Aids, model: Model) -> Iterator[Answer]:
+    is_entities = question.kind is Kind.ENTITIES
+    cheap = Answer(write_entities([]), {"method": "copy"}) if is_entities else stand_in(question)
+    yield cheap
+    written = model.write(aids.prompts.write(question), _TOKENS, stop=("\n",))
+    sources = [question.source or question.text, question.text]
+    spans = copied_spans(written, sources, several=is_entities)
+    if spans is None:
+        yield Answer(cheap.output, {**cheap.details, "written": written}, UNUSABLE)
+    else:
+        output = (
+            write_entities(spans) if is_entities else write_text(spans[0] if spans else written)
+        )
+        yield Answer(output, {"method": "copied", "written": written})

@@ -1,0 +1,53 @@
+"""What Shoptalk is measured against: the question goes to the model, and its answer is passed on."""
+
+from collections.abc import Iterator
+
+from solution.methods.model import Model
+from solution.methods.pick import best_first, label_logprobs
+from solution.runs.family import Answer, Answerer
+from solution.shop.answering import Asked
+from solution.shop.answers.outputs import marks_of_picks, write_picks
+from solution.shop.answers.text import stand_in
+from solution.shop.prompts import ShopPrompts
+from solution.shop.question import Kind, Question
+from solution.shop.routing.router import route
+
+_PLAIN_TOKENS = 100
+DIRECT_TOKENS = 64
+
+
+class PlainAnswerer(Answerer[Asked]):
+    """`--plain`: no system message, and a choice is the first token that the model writes."""
+
+    def __init__(self, prompts: ShopPrompts) -> None:
+        self._prompts = prompts
+
+    def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
+        routed = route(question.text, question.is_multiple_choice)
+        yield _without_model(routed)
+        tokens = 1 if routed.kind is Kind.CHOICE else _PLAIN_TOKENS
+        yield Answer(model.write(self._prompts.plain(routed), tokens), {"method": "plain"})
+
+
+class DirectAnswerer(Answerer[Asked]):
+    """`--protocol direct`: what a careful entrant writes in an afternoon."""
+
+    def __init__(self, prompts: ShopPrompts) -> None:
+        self._prompts = prompts
+
+    def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
+        routed = route(question.text, question.is_multiple_choice)
+        yield _without_model(routed)
+        prompt, details = self._prompts.direct(routed), {"method": "direct"}
+        if routed.kind is Kind.CHOICE:
+            labels = [option.shown_label for option in routed.options]
+            order = best_first(label_logprobs(model, prompt, labels))
+            yield Answer(write_picks(routed, order), details, marks_of_picks(routed, order))
+        else:
+            yield Answer(model.write(prompt, DIRECT_TOKENS), details)
+
+
+def _without_model(question: Question) -> Answer:
+    if question.options:
+        return Answer(write_picks(question, range(len(question.options))))
+    return stand_in(question)

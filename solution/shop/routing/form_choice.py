@@ -1,0 +1,55 @@
+"""The model chooses the form of the answer, with one label."""
+
+import numpy as np
+
+from solution.engine.prompting.shortening import cut_middle
+from solution.methods.model import Model
+from solution.methods.pick import NoLabelError, label_logprobs
+from solution.shop.question import Form, Kind, Writing
+from solution.shop.routing.router import Routing
+from solution.templates import Templates
+
+GUESSED = "form_guessed"
+
+# In the order of the lines of shop/form_words.jinja.
+_FORMS = (
+    Kind.RANKING,
+    Kind.RETRIEVAL,
+    Kind.ENTITIES,
+    Writing.EXTRACTION,
+    Writing.TRANSLATION,
+    Writing.TITLE,
+    Writing.EXPLANATION,
+    Writing.CATEGORIES,
+    Writing.ANSWER,
+)
+_CUE_BONUS = 2.0
+_USUAL_BONUS = 0.5
+_LINE_CHARACTERS = 240
+_ITEM_CHARACTERS = 32
+_MOST_CHARACTERS = 700
+
+
+def choose_form(routing: Routing, templates: Templates, model: Model) -> Form:
+    words = dict(zip(_FORMS, templates.lines("shop/form_words", len(_FORMS)), strict=True))
+    prompt = templates.prompt("shop/form", request=_outline(routing))
+    try:
+        scores = label_logprobs(model, prompt, [words[form] for form in routing.forms])
+    except NoLabelError:
+        model.marks.add(GUESSED)
+        return routing.guess.form
+    scores[routing.forms.index(routing.guess.form)] += (
+        _CUE_BONUS if routing.guess.is_cued else _USUAL_BONUS
+    )
+    return routing.forms[int(np.argmax(scores))]
+
+
+def _outline(routing: Routing) -> str:
+    """Enough of the question to tell its form. The call that answers it reads all of it."""
+    text = routing.body
+    if listed := routing.listed:
+        first, *_, last = (f"{o.label}. {o.text[:_ITEM_CHARACTERS]}" for o in listed.options)
+        between = "…" if len(listed.options) > 2 else ""
+        text = "\n".join([listed.before, first, between, last, listed.after])
+    lines = (cut_middle(line.strip(), _LINE_CHARACTERS) for line in text.split("\n"))
+    return cut_middle("\n".join(filter(None, lines)), _MOST_CHARACTERS)
