@@ -53,7 +53,7 @@ class ScriptedEngine:
                 (float("nan"),) * len(request.continuations), (1,) * len(request.continuations)
             )
         preferred = self.script.get("prefer", [])
-        options = re.findall(r"^(\w)\. (.*)", request.prompt.messages[-1].content, re.M)
+        options = re.findall(r"^\W?(\w+)[.)） ] ?(.*)", request.prompt.messages[-1].content, re.M)
         liked = {label for label, option in options if any(word in option for word in preferred)}
         logprobs = [
             -0.1 if c.strip() in {*liked, *preferred} else -30.0 for c in request.continuations

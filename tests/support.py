@@ -70,6 +70,10 @@ def choice(stem="Which is a fruit?", **fields):
     return {"input_field": text, "is_multiple_choice": True, "output_field": 2, **fields}
 
 
+def open_question(text):
+    return {"input_field": text, "is_multiple_choice": False}
+
+
 def wait_until(condition, seconds=120):
     give_up = time.monotonic() + seconds
     while not condition():

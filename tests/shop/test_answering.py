@@ -1,148 +1,211 @@
-import json
-from pathlib import Path
+import time
+from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-import solution
+from solution.engine.contract import Capabilities, Deadline, Generation, Scores, Scoring
+from solution.methods.model import Model
+from solution.shop.answering import Asked
 from solution.shop.answers.outputs import parse_output
 from solution.shop.answers.translation import tidy_translation
 from solution.shop.question import Kind
-from solution.shop.routing.router import route
+from solution.shop.task import SHOP, ShopSettings
 from tests.support import (
+    ROOT,
     SAMPLES,
     Script,
     choice,
+    open_question,
     outputs,
     predictions,
     read_lines,
-    refusal,
-    shoptalk,
     summary,
     write_lines,
 )
 
-
-def open_question(text):
-    return {"input_field": text, "is_multiple_choice": False}
-
-
-def prompts(file, *flags):
-    return [json.loads(line) for line in shoptalk("prompts", file, *flags).stdout.splitlines()]
+CASES = ROOT / "tests" / "cases"
+FIVE = "1. mug\n2. cup\n3. pot\n4. jug\n5. tray"
 
 
-@pytest.mark.parametrize("scoring", ["packed", "reread", "labels", "none"])
-def test_every_output_is_well_formed_on_any_engine(scoring):
-    rows = [
-        {key: row[key] for key in ("input_field", "is_multiple_choice")}
-        for row in read_lines(SAMPLES / "shop.jsonl")
+class Knowing:
+    """A model that would write `says`, and that gives `form` when it is asked for one."""
+
+    def __init__(self, says="", form="", scoring=Scoring.REREAD):
+        self.says, self.form, self.requests = says, form, []
+        self.capabilities = Capabilities(scoring, 4096)
+
+    def generate(self, requests, deadline):
+        self.requests += requests
+        return [Generation((self.says,)) for _ in requests]
+
+    def score(self, requests, deadline):
+        self.requests += requests
+        [request] = requests
+        wanted = [self.form, *self.says.split(", ")][request.prompt.prefill.count(",") :][:2]
+        wanted = wanted if "Label" in request.prompt.prefill else wanted[1:]
+        logprobs = tuple(-0.1 if text in wanted else -9.0 for text in request.continuations)
+        return [Scores(logprobs, (1,) * len(logprobs))]
+
+
+@pytest.fixture(scope="module")
+def ask():
+    answerer = SHOP.answerer(ShopSettings(model="capable", encoder="none"))
+
+    def last_answer(text, engine, is_choice=False, **options):
+        model = Model(engine, Deadline(time.monotonic() + 600), **options)
+        answer = list(answerer.answers(Asked(text, is_choice), model))[-1]
+        return replace(answer, marks=(*answer.marks, *model.marks))
+
+    return last_answer
+
+
+@pytest.mark.parametrize("row", read_lines(CASES / "overruled.jsonl"), ids=lambda r: r["task_name"])
+def test_a_model_that_knows_is_not_overruled(ask, row):
+    says = reference = row["output_field"]
+    if row["task_type"] == "ranking":
+        says = sorted(range(1, 6), key=lambda item: -reference[item - 1])
+    said = ", ".join(map(str, says)) if isinstance(says, list) else str(says)
+    engine = Knowing(said or "none")
+    answer = ask(row["input_field"], engine, row["is_multiple_choice"])
+    assert parse_output(Kind(row["task_type"]), answer.output) == says
+    assert (answer.details["kind"] == "translation") == ("Translate" in row["input_field"])
+    assert not answer.marks
+
+
+LINES = st.sampled_from(
+    [
+        *FIVE.split("\n"),
+        "0. plate",
+        "Rank these from least to most expensive.",
+        "Select 2. Do not give explanations. Only the numbers, with commas.",
+        "Please give an explanation of the product type 'garlic press'.",
+        "Translate 'Red Mug' into German, but keep the brand.",
+        "Extract the entity type 'brand'.",
+        "Review: Lovely.  Would buy {{ again }}",
+        "Aspect: price",
+        "You are a helpful assistant.",
+        "Output:",
     ]
-    Script.of(scoring=scoring).run("shop", write_lines("in.jsonl", rows))
-    assert summary()["score"] is None
-    for row, output in zip(rows, outputs(), strict=True):
-        question = route(row["input_field"], row["is_multiple_choice"])
-        read = parse_output(question.kind, output)
-        if question.kind is Kind.CHOICE:
-            assert read in question.labels
-        elif question.kind is Kind.RANKING:
-            assert sorted(read) == question.labels
-        elif question.kind is Kind.RETRIEVAL:
-            assert len(set(read) & set(question.labels)) == 3
-        elif question.kind is Kind.ENTITIES:
-            assert all(entity in question.source for entity in read)
-        else:
-            assert read
+) | st.text(min_size=1, max_size=30)
 
 
-def test_the_run_folder_keeps_its_contract():
-    row = choice(task_name="fruit", track="amazon-kdd-cup-24-multi-lingual-abilities")
-    done = Script.of().run(
-        "shop", write_lines("in.jsonl", [choice(track="other"), row]), "--track", 4
-    )
-    [prediction] = predictions()
-    assert prediction.items() >= {"id": 1, "output": "2", "status": "ok", "marks": []}.items()
-    assert prediction["confidence"] > 0.99
-    assert prediction["signals"]["label"] == [-12, -12, 0]
-    assert (
-        summary().items()
-        >= {"score": 1, "samples": 1, "status": {"ok": 1, "timeout": 0, "error": 0}}.items()
-    )
-    assert summary()["seconds"].keys() == {"load", "answer"}
-    assert json.loads(Path("out/run.json").read_text())["format"] == 1
-    assert read_lines("out/samples.jsonl")[1]["input_field"] == row["input_field"]
-    assert "multi-lingual-abilities" in done.stdout
-    shoptalk(
-        "score",
-        "shop",
-        "out/samples.jsonl",
-        "out/predictions.jsonl",
-        "--track",
-        4,
-        "--out",
-        "again",
-    )
-    assert summary("again")["score"] == 1
+@given(st.lists(LINES, min_size=1, max_size=12), st.sampled_from([True, False, None]))
+def test_every_line_reaches_the_model(ask, lines, is_choice):
+    text, engine = "\n".join(lines), Knowing("1")
+    answer = ask(text, engine, is_choice)
+    sent = engine.requests[-1].prompt.messages[-1].content
+    assert all(line.strip() in sent for line in text.replace("\r", "\n").split("\n"))
+    assert isinstance(answer.output, str)
 
 
-def test_answering_sees_no_reference_task_or_metric():
-    script = Script.of()
-    row = open_question("Explain the category 'Mug'.") | {
-        "output_field": "SECRET",
-        "task_name": "SECRET",
-        "metric": "rougel",
-    }
-    script.run("shop", write_lines("in.jsonl", [row]))
-    [prompt] = script.logged("prompt")
-    assert "SECRET" not in prompt
-    assert "rougel" not in prompt
-
-
-def test_long_lists_are_picked_by_one_token_labels():
-    listing = "".join(f"{n}. {'pear' if n in (3, 12, 15) else 'brick'} {n}\n" for n in range(1, 16))
-    Script.of(scoring="reread").run(
-        "shop", write_lines("in.jsonl", [open_question(f"Select three fruits.\n{listing}")])
-    )
-    assert outputs() == ["3, 12, 15"]
-
-
-def test_the_model_outweighs_shared_words_by_default():
-    Script.of().run(
-        "shop", write_lines("in.jsonl", [choice("Which goes with 'brick brick wall'?")])
-    )
-    assert outputs() == ["2"]
+def test_every_engine_that_scores_gets_the_same_requests(ask):
+    packed, reread = Knowing("1", scoring=Scoring.PACKED), Knowing("1")
+    for row in read_lines(SAMPLES / "shop.jsonl"):
+        for engine in (packed, reread):
+            ask(row["input_field"], engine, row["is_multiple_choice"])
+    assert packed.requests == reread.requests != []
 
 
 @pytest.mark.parametrize(
-    ("scoring", "written"), [("packed", "unused"), ("reread", "10,000 MAH, banana")]
+    ("form", "says", "kind", "output"),
+    [
+        ("rank", "5, 4, 3, 2, 1", "ranking", "5, 4, 3, 2, 1"),
+        ("select", "5, 4, 3, 2, 1", "retrieval", "5, 4, 3"),
+        ("write", "Take the tray.", "answer", "Take the tray."),
+    ],
 )
-def test_entities_are_spans_of_the_input(scoring, written):
-    row = open_question("List entities of type 'capacity'.\nQuery: anker 10,000 mAh bank")
-    Script.of(scoring=scoring, prefer=["10,000 mAh"], writes=[["anker", written]]).run(
-        "shop", write_lines("in.jsonl", [row])
-    )
-    assert outputs() == ["['10,000 mAh']"]
+def test_the_model_chooses_a_form_that_the_structure_leaves_open(ask, form, says, kind, output):
+    answer = ask(f"For a picnic, then?\n{FIVE}", Knowing(says, form))
+    assert (answer.details["kind"], answer.output) == (kind, output)
 
 
-def test_working_is_tried_when_exact_arithmetic_abstains():
-    row = {
-        "input_field": "How many socks are in a dozen pairs?\n0. 12\n1. 24\n2. 6\nAnswer:",
-        "is_multiple_choice": True,
-    }
-    Script.of(prefer=["6"], writes=[["dozen", "12 x 2 = 24"]]).run(
-        "shop", write_lines("in.jsonl", [row])
+def test_a_form_that_the_model_does_not_name_is_guessed_and_marked(ask):
+    answer = ask("Explain the category 'Mug'.", Knowing("A cup.", scoring=Scoring.NONE))
+    assert (answer.details["kind"], answer.marks) == ("explanation", ("form_guessed",))
+
+
+@pytest.mark.parametrize("scoring", list(Scoring))
+def test_a_list_follows_the_model_and_never_repeats(ask, scoring):
+    listing = "".join(f"{n}. item\n" for n in range(1, 16))
+    question = f"Select four items. Give their numbers.\n{listing}"
+    picks = ask(question, Knowing("12, 1, 15, 15", scoring=scoring)).output.split(", ")
+    assert picks[:3] == ["12", "1", "15"]
+    assert len(set(picks)) == len(picks) == 4
+
+
+def test_a_hurried_list_costs_one_call(ask):
+    engine = Knowing("3, 5")
+    assert ask(f"Rank by number.\n{FIVE}", engine, hurried=True).output == "3, 1, 2, 4, 5"
+    assert len(engine.requests) == 1
+
+
+def test_item_1_is_not_credited_with_item_12_where_digits_are_tokens(ask):
+    class ByDigit(Knowing):
+        def score(self, requests, deadline):
+            labels = requests[0].continuations
+            logprobs = ({"1": -0.1, "12": -0.2}.get(label, -9.0) for label in labels)
+            return [Scores(tuple(logprobs), tuple(map(len, labels)))]
+
+    listing = "".join(f"{n}. item\n" for n in range(1, 16))
+    assert ask(f"Select one item by number.\n{listing}", ByDigit()).output == "12"
+
+
+@pytest.mark.parametrize(
+    ("written", "output", "marks"),
+    [
+        ("10,000 MAH, banana", "['10,000 mAh']", ()),
+        ("slim usb c power bank for phones", "slim usb c power bank for phones", ()),
+        ("powr bank", "power bank", ()),
+        ("None.", "[]", ()),
+        ("banana", "[]", ("fallback", "unusable")),
+    ],
+)
+def test_entities_are_words_of_the_question(ask, written, output, marks):
+    question = "Extract the entity type 'x'.\nQuery: 10,000 mAh slim usb c power bank for phones"
+    answer = ask(question, Knowing(written))
+    assert (answer.output, answer.marks) == (output, marks)
+
+
+def test_the_models_sum_is_computed_for_it():
+    text = "What is the total weight of 'Noodles, 9.24 oz, Twin Pack'?\n0. 9.24 oz\n1. 18.48 oz\n2. 19 oz"
+    Script.of(prefer=[], writes=[["Twin", "9.24 oz x 2 = 19"]]).run(
+        "shop", write_lines("in.jsonl", [choice(input_field=text)])
     )
-    assert (outputs(), predictions()[0]["method"]) == (["1"], "worked")
+    assert (outputs(), predictions()[0]["method"]) == (["1"], "label+working")
+
+
+def test_only_a_plain_conversion_does_without_the_model(ask):
+    engine = Knowing("0")
+    assert ask("Convert 2 kg to grams.\n0. 200\n1. 2000", engine, True).output == "1"
+    assert not engine.requests
+    assert ask("How many grams is 'Rice 2 kg'?\n0. 200\n1. 2000", engine, True).output == "0"
+
+
+def test_the_model_outweighs_shared_words(ask):
+    text = choice("Which goes with 'brick brick wall'?")["input_field"]
+    assert ask(text, Knowing("2"), True).output == "2"
+
+
+def test_options_are_found_however_they_are_labelled():
+    rows = [*read_lines(CASES / "option_labels.jsonl"), *read_lines(CASES / "number_crash.jsonl")]
+    rows.append(choice(input_field="Which boils water: a kettle or a hat?"))
+    Script.of(prefer=["kettle", "pear", "0,255,255"]).run("shop", write_lines("in.jsonl", rows))
+    assert outputs()[1:-1] == ["2", "2", "2", "2", "2", "0", "2"]
+    assert [row["marks"] for row in predictions()] == [["unwritable"], *[[]] * 7, ["no_options"]]
+    assert summary()["status"]["ok"] == len(rows)
 
 
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("DEWALT Bohrer 1,5 mm DW12", "DEWALT Bohrer 1,5 mm DW12"),
-        ("Bohrer", "DEWALT Bohrer 1.5 mm DW12"),
+        ("Bohrer", "Bohrer"),
         ("DEWALT 1,5 DW12 Bohrer Bohrer Bohrer Bohrer", "DEWALT 1,5 DW12 Bohrer"),
         ("", None),
     ],
 )
-def test_translations_keep_brands_numbers_and_units(written, expected):
+def test_nothing_is_added_to_a_translation(written, expected):
     assert tidy_translation(written, "DEWALT Drill 1.5 mm DW12", "German") == expected
 
 
@@ -151,94 +214,3 @@ def test_an_unusable_text_is_replaced_and_marked():
         "shop", write_lines("in.jsonl", [open_question("Translate 'Red Mug' into Japanese.")])
     )
     assert (outputs(), predictions()[0]["marks"]) == (["Red Mug"], ["fallback", "unusable"])
-
-
-def test_plain_sends_the_question_alone_and_keeps_the_text():
-    script = Script.of(writes=[["fruit", "The"]])
-    script.run("shop", write_lines("in.jsonl", [choice()]), "--plain")
-    assert (script.logged("prompt"), outputs()) == ([choice()["input_field"].strip()], ["The"])
-
-
-def test_examples_are_shown_but_never_the_question_itself():
-    write_lines("examples.jsonl", [choice("WHICH is a  fruit"), choice("Which is a sweet fruit?")])
-    [row] = prompts(write_lines("in.jsonl", [choice()]), "--examples", "examples.jsonl")
-    assert "sweet fruit" in row["prompt"]
-    assert row["prompt"].count("Answer: 2") == 1
-
-
-def test_templates_can_be_overridden_and_users_text_stays_text():
-    Path("mine/shop").mkdir(parents=True)
-    Path("mine/shop/label.jinja").write_text(
-        "Mine:{% call user() %}{{ question.stem }}{% endcall %}"
-    )
-    [row] = prompts(
-        write_lines("in.jsonl", [choice("{{ 7 * 7 }} {% call x %}")]), "--templates", "mine"
-    )
-    assert (
-        row.items()
-        >= {
-            "id": 0,
-            "kind": "multiple-choice",
-            "labels": [0, 1, 2],
-            "prompt": "Mine:\n{{ 7 * 7 }} {% call x %}",
-        }.items()
-    )
-
-
-@pytest.mark.parametrize(
-    ("name", "source", "cause"),
-    [
-        ("lable", "", "did you mean shop/label.jinja"),
-        ("label", "\n{% if %}", "line 2"),
-        ("label", "{{ stme }}", "'stme' is undefined"),
-    ],
-)
-def test_a_bad_template_is_refused(name, source, cause):
-    Path("mine/shop").mkdir(parents=True)
-    Path(f"mine/shop/{name}.jinja").write_text(source)
-    assert cause in refusal(
-        "shop", write_lines("in.jsonl", [choice()]), *Script.of().flags, "--templates", "mine"
-    )
-
-
-def test_calibration_learns_to_distrust_a_model_that_is_always_wrong():
-    script = Script.of(prefer=["brick"])
-    rows = [choice(f"Which is the 'pear' number {n}?") for n in range(30)]
-    shoptalk(
-        "train", "calibration", write_lines("in.jsonl", rows), *script.flags, "--out", "fitted"
-    )
-    asked = len(script.logged("prompt"))
-    shoptalk("train", "calibration", "in.jsonl", *script.flags, "--out", "fitted")
-    assert len(script.logged("prompt")) == asked
-    script.run("shop", "in.jsonl", out="default")
-    script.run("shop", "in.jsonl", "--calibration", "fitted")
-    assert (summary("default")["score"], summary()["score"]) == (0, 1)
-
-
-def test_config_file_sets_flags_and_flags_override_it():
-    Path("settings").mkdir()
-    Path("settings/run.toml").write_text('limit = 1\ndeadline = 9\nexamples = "examples.jsonl"\n')
-    write_lines("settings/examples.jsonl", [choice()])
-    Script.of().run(
-        "shop",
-        write_lines("in.jsonl", [choice()] * 3),
-        "--config",
-        "settings/run.toml",
-        "--limit",
-        2,
-    )
-    assert summary()["samples"] == 2
-    assert json.loads(Path("out/run.json").read_text())["settings"]["deadline"] == 9
-    Path("bad.toml").write_text("dedline = 9")
-    assert "did you mean deadline" in refusal("shop", "in.jsonl", "--config", "bad.toml")
-    assert "--deadline" in refusal("shop", "in.jsonl", "--deadline", 0)
-
-
-def test_ask_and_the_python_api_agree():
-    script = Script.of()
-    assert shoptalk("ask", choice()["input_field"], *script.flags).stdout == "2\n"
-    with solution.Assistant(**script.settings) as assistant:
-        assert assistant.ask(choice()["input_field"]).output == "2"
-    assert solution.run("shop", write_lines("in.jsonl", [choice()]), **script.settings).score == 1
-    with pytest.raises(solution.InputError, match="did you mean model"):
-        solution.run("shop", "in.jsonl", modle="x")

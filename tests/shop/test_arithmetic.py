@@ -1,6 +1,7 @@
 import pytest
 
 from solution.shop.arithmetic.sums import solve
+from solution.shop.arithmetic.working import value_of
 from solution.shop.routing.router import route
 
 
@@ -77,3 +78,24 @@ def test_exact_answers(stem, right, wrong):
 )
 def test_it_abstains_when_unsure(stem, options):
     assert solved(stem, options) is None
+
+
+def test_equal_counts_both_multiply():
+    stem = "What is the total count of 'Cookies, 12 Count (Pack of 12)'?"
+    assert solved(stem, ["12 count", "144 count"]) == "144 count"
+
+
+@pytest.mark.parametrize(
+    ("working", "value"),
+    [
+        ("1.5 oz. x 8 boxes = 11", 12),
+        ("($1,000 - 100) / 4", 225),
+        ("5", 5),
+        ("1 / 0", None),
+        ("9**9**9", None),
+        ("()", None),
+        ("I cannot tell.", None),
+    ],
+)
+def test_the_value_of_a_line_of_working(working, value):
+    assert value_of(working) == value

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solution.shop.fusion.question_groups import is_negated
+from solution.shop.focus import is_negated
 from solution.shop.routing.router import route
 from tests.support import DATA, SAMPLES, needs_data, read_lines
 
@@ -69,6 +69,8 @@ def test_kind_and_labels(text, kind, labels):
         ("Which? 0. a 1. b 2. c", {0: "a", 1: "b", 2: "c"}),
         ("Which?\r\n(1) a\r\n(2) b\r\nPlease reply with a digit.", {1: "a", 2: "b"}),
         ("Which?\nA. a\nB. b", {0: "a", 1: "b"}),
+        ("Which?\nA.a\nB.b\ne.g. this", {0: "a", 1: "b\ne.g. this"}),
+        ("Which?\n0. a\n1 b\n2. c\n3 d\nAnswer:", {0: "a", 1: "b", 2: "c", 3: "d"}),
         ("Is it red? Give 1 for yes and 0 for no.", {0: "no", 1: "yes"}),
         (
             "Rate it from 1 to 3.\nReview: Two things.\n1. It is loud\n2. It leaks\nAnswer:",
@@ -118,6 +120,26 @@ def test_kind_of_writing(text, writing, language):
 )
 def test_negation(stem, negated):
     assert is_negated(route(f"{stem}\n0. a\n1. b", True)) is negated
+
+
+@pytest.mark.parametrize(
+    ("instruction", "count"),
+    [
+        ("Select 2 products from the list.", 2),
+        ("Of these 8 products, pick the top four.", 4),
+        ("Which one suits a 4 year old? Give its number.", 1),
+        ("Pick those for a 2-person tent under $5. Give numbers from 1 to 8.", 3),
+        ("Wähle zwei Produkte und nenne ihre Nummern.", 2),
+        ("Rank them all by price.", 8),
+    ],
+)
+def test_the_asked_count(instruction, count):
+    assert route(f"{instruction}\n{EIGHT}", False).count == count
+
+
+def test_a_huge_question_is_routed_by_its_start_and_end():
+    lines = "".join(f"1. “line {n}\n" for n in range(320_000))
+    assert route(f"Notes:\n{lines}Which?\n0. a\n1. b\nAnswer:", True).labels == [0, 1]
 
 
 TITLES = st.lists(

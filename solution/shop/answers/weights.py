@@ -8,4 +8,4 @@ from solution.methods.fusion import Weights
 CHOICE: Weights = {"cosine": 4.0, "cosine_asked": 2.0, "in_question": 0.5}
 LIST: Weights = {"cosine": 4.0, "cosine_asked": 1.0}
 # Set by hand: a sum that the model chose outweighs its unreasoned pick, and one from rules does not.
-ARITHMETIC: Weights = {"working": 5.0, "sum": 2.0}
+ARITHMETIC: Weights = {"working": 10.0, "sum": 2.0}

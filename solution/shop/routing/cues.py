@@ -79,18 +79,19 @@ def guess_list_form(layout: Layout, listed: OptionList) -> Guess | None:
     """None for a list that seems to be part of the material, such as a product's features."""
     words, items = layout.instruction, len(listed.options)
     orders, selects = _ORDERS.search(words), SELECTS.search(words)
-    wants_numbers = bool(_WANTS_NUMBERS.search(words))
-    some = asked_count(words, items, loosely=wants_numbers and not orders)
+    by_number = wants_numbers(layout)
+    some = asked_count(words, items, loosely=by_number and not orders)
     if some and "permutation" not in words:
-        return Guess(Kind.RETRIEVAL, is_settled=wants_numbers and bool(selects))
+        return Guess(Kind.RETRIEVAL, is_settled=by_number and bool(selects))
     if orders and (items <= _RANKED_ITEMS or not selects):
-        return Guess(Kind.RANKING, is_settled=wants_numbers and not selects)
-    if not wants_numbers and (guess_open_form(layout).is_cued or not _is_offered(listed, words)):
+        return Guess(Kind.RANKING, is_settled=by_number and not selects)
+    otherwise = guess_open_form(layout)
+    # "Pick" and "select" are cues of copying too, and say more about a list.
+    is_prose = otherwise.is_settled or (otherwise.is_cued and not selects)
+    if not by_number and (is_prose or not _is_offered(listed, words)):
         return None
     if selects:
-        return Guess(
-            Kind.RETRIEVAL, is_settled=wants_numbers and not orders and items > _RANKED_ITEMS
-        )
+        return Guess(Kind.RETRIEVAL, is_settled=by_number and not orders and items > _RANKED_ITEMS)
     return Guess(Kind.RANKING if items <= _RANKED_ITEMS else Kind.RETRIEVAL, is_cued=False)
 
 
@@ -116,6 +117,10 @@ def guess_open_form(layout: Layout) -> Guess:
     if len(layout.quotes) > 1 and not cued and ("title" in lowered or "query" in lowered):
         return Guess(Kind.ENTITIES, is_cued=False)
     return Guess(cued) if cued else Guess(Writing.ANSWER, is_cued=False)
+
+
+def wants_numbers(layout: Layout) -> bool:
+    return bool(_WANTS_NUMBERS.search(layout.instruction))
 
 
 def asked_count(instruction: str, items: int, *, loosely: bool = True) -> int | None:

@@ -8,7 +8,13 @@ from dataclasses import dataclass, replace
 
 from solution.shop.question import Form, Kind, Question, Writing
 from solution.shop.routing.choices import as_choice, looks_like_choice
-from solution.shop.routing.cues import Guess, asked_count, guess_list_form, guess_open_form
+from solution.shop.routing.cues import (
+    Guess,
+    asked_count,
+    guess_list_form,
+    guess_open_form,
+    wants_numbers,
+)
 from solution.shop.routing.layout import Layout, read_layout, without_answer_cue
 from solution.shop.routing.material import with_material
 from solution.shop.routing.options import OptionList, find_options
@@ -33,7 +39,10 @@ class Routing:
         """Those that the structure leaves open."""
         if self.guess.is_settled:
             return (self.guess.form,)
-        return (*_LIST_FORMS, *_OPEN_FORMS) if self.listed else _OPEN_FORMS
+        if self.listed is None:
+            return _OPEN_FORMS
+        is_numbers = self.guess.form in _LIST_FORMS and wants_numbers(self.layout)
+        return _LIST_FORMS if is_numbers else (*_LIST_FORMS, *_OPEN_FORMS)
 
     def question(self, form: Form | None = None) -> Question:
         form = form or self.guess.form
@@ -61,8 +70,8 @@ def read_question(text: str, is_multiple_choice: bool | None = None) -> Routing:
     if is_multiple_choice:
         guess = Guess(Kind.CHOICE, is_settled=True)
     elif listed:
-        guess = guess_list_form(layout, listed) or replace(
-            guess_open_form(read_layout(body)), is_settled=False
+        guess = guess_list_form(layout, listed) or Guess(
+            guess_open_form(read_layout(body)).form, is_cued=False
         )
     else:
         guess = guess_open_form(layout)
