@@ -93,8 +93,8 @@ class Settings(BaseModel):
     tensor_parallel: Annotated[int | None, MayChange] = Field(
         None, gt=0, description="Cards that share one copy. Default: as few as it needs."
     )
-    dtype: Annotated[Literal["float32", "float16", "bfloat16"] | None, MayChange] = Field(
-        None, description="Number format. Default: the fastest that the hardware has."
+    dtype: Annotated[Literal["float32", "float16", "bfloat16", "int8"] | None, MayChange] = Field(
+        None, description="Number format; int8 is for processors. Default: the fastest that suits."
     )
     context_length: int | None = Field(
         None, ge=128, description="Most tokens in a prompt and its answer. Default: what fits."

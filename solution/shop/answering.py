@@ -51,6 +51,9 @@ class ShopAnswerer(Answerer[Asked]):
             routed = routing.question(choose_form(routing, self._aids.prompts.templates, model))
         yield from self._answers(routed, model)
 
+    def last_resort(self, question: Asked) -> Answer:
+        return Answer("0" if question.is_multiple_choice else "1, 2, 3, 4, 5")
+
     def _answers(self, question: Question, model: Model) -> Iterator[Answer]:
         answers = (
             _converted(question)

@@ -11,7 +11,7 @@ from solution.persona.metrics import bleu4, word_f1
 from solution.shop.answers.outputs import parse_output, write_entities, write_picks, write_text
 from solution.shop.evaluation.metrics import entity_counts, sample_score
 from solution.shop.evaluation.samples import ShopSample
-from solution.shop.question import Kind
+from solution.shop.question import Kind, Option, Question
 from tests.support import ROOT, read_lines, summary, write_lines
 
 CASES = ROOT / "tests" / "cases"
@@ -45,21 +45,26 @@ def test_metrics_equal_the_official_ones(case):
     assert found == pytest.approx(case["score"], rel=1e-4, abs=1e-15)
 
 
+def written(kind, labels, count=1):
+    options = tuple(Option(label, "") for label in labels)
+    return write_picks(Question("", kind, "", options=options, count=count), range(len(labels)))
+
+
 @given(st.permutations(range(12)))
 def test_a_choice_reads_as_the_best_option_that_can_be_written(order):
-    assert parse_output(Kind.CHOICE, write_picks(Kind.CHOICE, order)) == next(
+    assert parse_output(Kind.CHOICE, written(Kind.CHOICE, order)) == next(
         n for n in order if n < 10
     )
 
 
 @given(st.permutations(range(1, 6)))
 def test_a_ranking_reads_as_written(order):
-    assert parse_output(Kind.RANKING, write_picks(Kind.RANKING, order)) == order
+    assert parse_output(Kind.RANKING, written(Kind.RANKING, order, 5)) == order
 
 
 @given(st.lists(st.integers(0, 99), min_size=1, unique=True))
 def test_a_retrieval_reads_as_its_best_three(order):
-    assert parse_output(Kind.RETRIEVAL, write_picks(Kind.RETRIEVAL, order)) == order[:3]
+    assert parse_output(Kind.RETRIEVAL, written(Kind.RETRIEVAL, order, 3)) == order[:3]
 
 
 @given(
