@@ -1,9 +1,10 @@
-"""Shoptalk beside a plain zero-shot loop with the same model: score, speed, start-up and memory.
+"""Shoptalk beside direct prompting in a plain loop: score, speed, start-up and memory.
 
     python -m benchmarks.speed FILE [--baseline transformers|vllm] [--model M]
 
-The baseline uses the chat template, 1 new token for a choice and 100 otherwise, and batches of 8
-(vLLM gets all prompts at once). Each side runs alone, in a process of its own.
+The baseline sends the prompts of `--protocol direct` to the library itself, unquantised unless the
+checkpoint is: to transformers in batches of 8 by length, or to vLLM all at once. Each side runs
+alone, in a process of its own.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 import solution
@@ -24,47 +26,59 @@ from solution.cli.terminal import show_table
 from solution.engine.hardware.cards import GIB, find_cards
 from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.launch import engine_spec
+from solution.engine.prompting.tokenising import PromptTokeniser
+from solution.files.records import read_records
 from solution.runs.scorecard import Table
 from solution.settings import Settings
+from solution.shop.baselines import DIRECT_TOKENS
 from solution.shop.evaluation.files import read_shop
+from solution.shop.prompts import ShopPrompts
+from solution.shop.question import Kind, Question
+from solution.shop.routing.router import route
+from solution.templates import Templates
 
-Chats = list[list[dict[str, str]]]
-Generate = Callable[[Chats, int], list[str]]
+Ids = list[int]
+# Prompts, and the tokens that may answer each one if they are choices. Gives the tokens written.
+Generate = Callable[[list[Ids], list[Ids] | None], list[Ids]]
 BATCH = 8
+CONTEXT = 4096
 
 
 def plain_transformers(name: str) -> Generate:
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+    import torch
+    from transformers import AutoModelForCausalLM
 
     from solution.engine.backends.transformers.loading import best_device, best_dtype
 
-    tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = AutoModelForCausalLM.from_pretrained(
         name, dtype=best_dtype(best_device()), device_map=best_device()
     )
 
-    def generate(chats: Chats, tokens: int) -> list[str]:
-        texts = []
-        for start in range(0, len(chats), BATCH):
-            inputs = tokenizer.apply_chat_template(
-                chats[start : start + BATCH],
-                add_generation_prompt=True,
-                padding=True,
-                return_tensors="pt",
-            ).to(model.device)
-            written = model.generate(**inputs, max_new_tokens=tokens, do_sample=False)
-            texts += tokenizer.batch_decode(
-                written[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
-            )
-        return texts
+    def one_batch(prompts: list[Ids], allowed: list[Ids] | None) -> list[Ids]:
+        width, end = max(map(len, prompts)), np.ravel(model.generation_config.eos_token_id)[0]
+        written = model.generate(
+            torch.tensor([[0] * (width - len(ids)) + ids for ids in prompts], device=model.device),
+            attention_mask=torch.tensor(
+                [[0] * (width - len(ids)) + [1] * len(ids) for ids in prompts], device=model.device
+            ),
+            max_new_tokens=1 if allowed else DIRECT_TOKENS,
+            prefix_allowed_tokens_fn=allowed and (lambda row, _: allowed[row]),
+            pad_token_id=int(end),
+            do_sample=False,
+            use_cache=True,
+        )
+        return list(written[:, width:].tolist())
 
-    return generate
+    return lambda prompts, allowed: [
+        ids
+        for at in range(0, len(prompts), BATCH)
+        for ids in one_batch(prompts[at : at + BATCH], allowed and allowed[at : at + BATCH])
+    ]
 
 
 def plain_vllm(name: str) -> Generate:
     os.environ.update(VLLM_NO_USAGE_STATS="1", VLLM_HOST_IP="127.0.0.1")
-    from vllm import LLM, SamplingParams
+    from vllm import LLM, SamplingParams, TokensPrompt
 
     cards, shape = find_cards(), ModelShape.of(name)
     plan = plan_for(engine_spec(Settings(backend="vllm", model=name)), shape, cards)
@@ -76,33 +90,48 @@ def plain_vllm(name: str) -> Generate:
         tensor_parallel_size=ways,
         enforce_eager=True,
     )
-    return lambda chats, tokens: [
-        result.outputs[0].text
-        for result in llm.chat(chats, SamplingParams(temperature=0, max_tokens=tokens))
-    ]
+
+    def generate(prompts: list[Ids], allowed: list[Ids] | None) -> list[Ids]:
+        sampling = (
+            [SamplingParams(temperature=0, max_tokens=1, allowed_token_ids=ids) for ids in allowed]
+            if allowed
+            else SamplingParams(temperature=0, max_tokens=DIRECT_TOKENS)
+        )
+        results = llm.generate([TokensPrompt(prompt_token_ids=ids) for ids in prompts], sampling)
+        return [list(result.outputs[0].token_ids) for result in results]
+
+    return generate
+
+
+def direct_answers(questions: list[Question], model: str, generate: Generate) -> dict[int, str]:
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    tokeniser, prompts = PromptTokeniser(tokenizer, CONTEXT), ShopPrompts(Templates())
+    answers: dict[int, str] = {}
+    for is_choice in (True, False):
+        encoded = {
+            number: tokeniser.encode_with_continuations(
+                prompts.direct(question), [o.shown_label for o in question.options if is_choice]
+            )
+            for number, question in enumerate(questions)
+            if (question.kind is Kind.CHOICE) is is_choice
+        }
+        order = sorted(encoded, key=lambda number: len(encoded[number][0].ids))
+        allowed = [[ids[0] for ids in encoded[number][1]] for number in order]
+        written = generate([list(encoded[n][0].ids) for n in order], allowed if is_choice else None)
+        texts = (tokenizer.decode(ids, skip_special_tokens=True) for ids in written)
+        answers.update(zip(order, texts, strict=True))
+    return answers
 
 
 def run_baseline(backend: str, model: str, file: Path, out: Path) -> None:
-    samples = read_shop(file)
+    questions = [route(row.input_field, row.is_multiple_choice) for row in read_shop(file)]
     started = time.monotonic()
     generate = (plain_vllm if backend == "vllm" else plain_transformers)(model)
     loaded = time.monotonic()
-    lines = []
-    for is_choice, tokens in ((True, 1), (False, 100)):
-        ids = [
-            number
-            for number, sample in enumerate(samples)
-            if bool(sample.is_multiple_choice) is is_choice
-        ]
-        texts = (
-            generate([[{"role": "user", "content": samples[n].input_field}] for n in ids], tokens)
-            if ids
-            else []
-        )
-        lines += [
-            json.dumps({"id": number, "output": text})
-            for number, text in zip(ids, texts, strict=True)
-        ]
+    answers = direct_answers(questions, model, generate)
+    lines = [json.dumps({"id": number, "output": text}) for number, text in answers.items()]
     seconds = {"load": loaded - started, "answer": time.monotonic() - loaded}
     out.mkdir()
     (out / "answers.jsonl").write_text("\n".join(lines))
@@ -125,11 +154,25 @@ def peak_memory(command: list[Any]) -> float:
     return peak / GIB
 
 
+def same_picks(file: Path, ours: Path, plain: Path) -> str:
+    """The model's own label, before evidence, beside the baseline's pick for the same prompt."""
+    samples = read_shop(file)
+    theirs = {line.value["id"]: line.value["output"] for line in read_records(plain)}
+    same = []
+    for row in (line.value for line in read_records(ours)):
+        if row.get("method", "").startswith("label"):
+            question = route(samples[row["id"]].input_field, True)
+            picked = question.options[int(np.argmax(row["signals"]["label"]))]
+            same.append(picked.shown_label == theirs[row["id"]].strip())
+    return f"The two sides' models pick alike on {sum(same)} of {len(same)} choices."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--baseline", choices=["transformers", "vllm"], default="transformers")
     parser.add_argument("--model")
+    parser.add_argument("--deadline", type=float, default=Settings().deadline)
     parser.add_argument("--baseline-into", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     backend, file = arguments.baseline, arguments.file
@@ -146,6 +189,8 @@ def main() -> None:
         backend,
         "--model",
         model,
+        "--deadline",
+        arguments.deadline,
         "--out",
     ]
     plain = [
@@ -172,12 +217,23 @@ def main() -> None:
                     summary["samples"] / seconds["answer"],
                     seconds["load"],
                     memory,
+                    summary["status"]["timeout"],
                 )
             )
+        ours_and_plain = "Shoptalk/predictions.jsonl", f"plain {backend}/answers.jsonl"
+        print(same_picks(file, *(Path(scratch, name) for name in ours_and_plain)))
     show_table(
         Table(
             model,
-            ("", "score", "answering, s", "samples a second", "start-up, s", "peak RAM, GiB"),
+            (
+                "",
+                "score",
+                "answering, s",
+                "samples a second",
+                "start-up, s",
+                "peak RAM, GiB",
+                "late",
+            ),
             rows,
         )
     )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solution.engine.contract import Prompt, ScoreRequest, Scoring
+from solution.engine.contract import Prompt, Scoring
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
-from solution.methods.pick import label_logprobs, softmax
+from solution.methods.pick import label_logprobs
 
 _MOST_VALUES = 101
 _YES_OR_NO_WEIGHT = 0.6
@@ -50,16 +50,4 @@ def rate(
 def _probabilities(model: Model, prompt: Prompt, values: list[str]) -> Vector:
     if model.capabilities.scoring is Scoring.NONE:
         return np.asarray(np.eye(len(values))[label_logprobs(model, prompt, values).argmax()])
-    if model.capabilities.scoring is Scoring.LABELS:
-        return np.exp(label_logprobs(model, prompt, values))
-    [scores] = model.score([ScoreRequest(prompt, tuple(values))])
-    opens_with = softmax(np.array(scores.logprobs))
-    exactly = opens_with.copy()
-    # Where digits are tokens, the probability of "1" includes that of "10".
-    for at, value in enumerate(values):
-        if value[:-1] in values:
-            shorter = values.index(value[:-1])
-            if scores.token_counts[at] > scores.token_counts[shorter]:
-                exactly[shorter] -= opens_with[at]
-    exactly = np.maximum(exactly, 0.0)
-    return np.asarray(exactly / exactly.sum())
+    return np.exp(label_logprobs(model, prompt, values))

@@ -1,9 +1,15 @@
 """The prompt for each form of answer. Answering, training and `prompts` all come here."""
 
+import heapq
+from dataclasses import replace
+from typing import Any
+
 from solution.engine.contract import Prompt
 from solution.shop.examples import Example, ExampleBank
 from solution.shop.question import Question
 from solution.templates import Templates
+
+_MOST_BODIES = 200
 
 
 class ShopPrompts:
@@ -16,18 +22,16 @@ class ShopPrompts:
 
     def label(self, question: Question) -> Prompt:
         shown = [(e.question, _labelled(e.question), e.labels) for e in self.examples(question)]
-        return self.templates.prompt(
+        return self._asking(
             "shop/label",
-            question=question,
+            question,
             options=_labelled(question),
             examples=shown,
             relabelled=False,
         )
 
     def write(self, question: Question) -> Prompt:
-        return self.templates.prompt(
-            "shop/write", question=question, examples=self.examples(question)
-        )
+        return self._asking("shop/write", question, examples=self.examples(question))
 
     def working(self, question: Question, unit: str) -> Prompt:
         return self.templates.prompt("shop/working", question=question, unit=unit)
@@ -36,10 +40,19 @@ class ShopPrompts:
         return self.templates.prompt("shop/plain", question=question)
 
     def direct(self, question: Question) -> Prompt:
-        return self.templates.prompt("shop/direct", question=question)
+        return self._asking("shop/direct", question)
 
     def examples(self, question: Question) -> list[Example]:
         return self._bank.nearest(question) if self._bank else []
+
+    def _asking(self, template: str, question: Question, **values: Any) -> Prompt:
+        """If the question is too long for the context, its material is cut before its instruction."""
+        prompt = self.templates.prompt(template, question=question, **values)
+        material = (*question.passages, *(option.text for option in question.options))
+        lines = (line for text in material for line in text.split("\n"))
+        return replace(
+            prompt, bodies=(*prompt.bodies, *heapq.nlargest(_MOST_BODIES, lines, key=len))
+        )
 
 
 def _labelled(question: Question) -> list[tuple[str, str]]:

@@ -114,7 +114,7 @@ def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
         )
 
         sent, submit = [], engine._submit
-        engine._submit = lambda ids, **options: sent.append(len(ids)) or submit(ids, **options)
+        engine._submit = lambda ids, **asked: sent.append((ids, asked)) or submit(ids, **asked)
         settings = ShopSettings(encoder="none", model=SMALL_MODEL)
         answerer = SHOP.answerer(settings)
         for row in read_lines(SAMPLES / "shop.jsonl")[:14]:
@@ -127,9 +127,11 @@ def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
                         Model(engine, Deadline.after(300)),
                     )
                 )
-                assert sum(sent) <= 2 * len(
-                    engine._prompts.encode(shop_prompts(settings).label(question), 1).ids
-                )
+                # Each call takes a branch off the question, which vLLM then has in its cache.
+                ids = engine._prompts.encode(shop_prompts(settings).label(question), 1).ids
+                shared = [call for call, _ in sent if call[: len(ids) - 1] == ids[:-1]]
+                assert len(sent) - len(shared) <= 1
+                assert not any("prompt_logprobs" in asked for _, asked in sent)
 
         counting = Prompt((Message("user", "Count."),), "1, 2, 3, 4, 5, 6,")
         assert engine.generate([GenerateRequest(counting, 500)], Deadline.after(1))[0].timed_out

@@ -68,12 +68,28 @@ def test_a_packed_pass_reads_shared_tokens_once_and_scores_as_separate_passes_do
     model.get_input_embeddings().register_forward_hook(
         lambda _, inputs, __: read.append(inputs[0].numel())
     )
-    for tokens in (26, 16):  # the second time, the prefix is cached
+    for tokens in (26, 11):  # the second time, all that the two prompts share is cached
         read.clear()
-        assert (
-            reader.score_packed(first[:10], [(first, endings), (second, endings)], FOREVER)
-            == expected
-        )
+        assert reader.score_packed(10, [(first, endings), (second, endings)], FOREVER) == expected
+        assert sum(read) == tokens
+
+
+@torch.inference_mode()
+def test_a_follow_up_reads_only_its_new_tokens_and_an_opening_outlasts_other_prompts():
+    model, opening, endings = tiny_model("llama"), tuple(range(30, 40)), [(5,), (6,)]
+    reader, read = TorchReader(model), []
+    model.get_input_embeddings().register_forward_hook(
+        lambda _, inputs, __: read.append(inputs[0].numel())
+    )
+    for prompt, shared, tokens in [
+        ((*opening, 1, 2, 3), 10, 13),
+        ((*opening, 1, 2, 3, 4, 5), 10, 2),
+        *(((other, 7, 8), 0, 3) for other in (50, 51, 52)),
+        ((*opening, 9), 10, 1),
+    ]:
+        expected = pytest.approx(reader.score_padded(prompt, endings, FOREVER), abs=1e-4)
+        read.clear()
+        assert reader.score_packed(shared, [(prompt, endings)], FOREVER) == [expected]
         assert sum(read) == tokens
 
 
