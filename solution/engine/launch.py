@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from solution.engine.adapter_check import check_adapter
 from solution.engine.backends.server_spec import ServerSpec
 from solution.engine.contract import EngineSpec, SupervisedEngine
+from solution.engine.default_model import default_model
 from solution.engine.hardware.cards import Card, find_cards
 from solution.engine.hardware.driver import driver_environment
 from solution.engine.hardware.planning import ModelShape, plan_for
@@ -19,9 +20,6 @@ from solution.errors import InputError, ShoptalkError
 from solution.notices import say_once
 from solution.settings import Settings
 
-CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct-GPTQ-Int4"
-SERVERS_OWN_MODEL = "default"
 _LOCAL_BACKENDS = ("transformers", "vllm")
 
 
@@ -51,8 +49,7 @@ def engine_spec(settings: Settings) -> EngineSpec:
     build = partial(ServerSpec, deadline=settings.deadline) if backend == "openai" else EngineSpec
     return build(
         backend=backend,
-        model=settings.model
-        or {"openai": SERVERS_OWN_MODEL, "vllm": GPU_MODEL}.get(backend, CPU_MODEL),
+        model=settings.model or default_model(backend, settings)[0],
         base_url=base_url,
         adapter=settings.adapter.resolve() if settings.adapter else None,
         dtype=settings.dtype,
@@ -64,6 +61,8 @@ def engine_spec(settings: Settings) -> EngineSpec:
 def start_engine(settings: Settings) -> SupervisedEngine:
     """Start loading in the background. `wait_ready` tells how it went."""
     spec = engine_spec(settings)
+    if not settings.model and (note := default_model(spec.backend, settings)[1]):
+        say_once(note)
     if spec.adapter and spec.backend in _LOCAL_BACKENDS:
         check_adapter(spec.adapter, spec.model)
     if settings.ray:
@@ -79,16 +78,15 @@ def _lay_out(spec: EngineSpec, replicas: int | None) -> tuple[EngineSpec, list[d
     """The environment of each replica: its cards, or its share of the processor."""
     is_local = spec.backend in _LOCAL_BACKENDS
     cards = find_cards() if is_local else []
+    if spec.dtype == "int8" and spec.backend == "transformers":
+        return spec, [{"CUDA_VISIBLE_DEVICES": "", **_threads(replicas)}] * (replicas or 1)
     if is_local and (cards or spec.tensor_parallel or spec.backend == "vllm"):
         plan = plan_for(spec, ModelShape.of(spec.model), cards)
         spec = replace(
             spec, tensor_parallel=plan.tensor_parallel, dtype=plan.dtype if cards else spec.dtype
         )
     if not cards:
-        threads = (
-            {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // replicas))} if replicas else {}
-        )
-        return spec, [threads] * (replicas or 1)
+        return spec, [_threads(replicas)] * (replicas or 1)
     ways = spec.tensor_parallel or 1
     groups = [cards[at : at + ways] for at in range(0, len(cards) - ways + 1, ways)]
     if replicas and replicas > len(groups):
@@ -99,6 +97,10 @@ def _lay_out(spec: EngineSpec, replicas: int | None) -> tuple[EngineSpec, list[d
     visible = (",".join(card.id for card in group) for group in groups[:replicas])
     shared = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **_for_the_driver(spec, cards)}
     return spec, [{"CUDA_VISIBLE_DEVICES": ids, **shared} for ids in visible]
+
+
+def _threads(replicas: int | None) -> dict[str, str]:
+    return {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // replicas))} if replicas else {}
 
 
 def _for_the_driver(spec: EngineSpec, cards: list[Card]) -> dict[str, str]:

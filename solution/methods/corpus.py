@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import os
 import random
 import shutil
 from collections.abc import Callable, Iterable, Sequence
@@ -10,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
-from platformdirs import user_cache_path
 
 from solution.errors import InputError, ShoptalkError
 from solution.files.stored import read_versioned, sha256_of, write_json
 from solution.methods.sampling import reservoir
 from solution.methods.words import words_of
 from solution.notices import log
+from solution.resources import cache_folder
 
 FORMAT = 1
 MAX_CORPUS_BYTES = 4_000_000_000
@@ -73,7 +72,7 @@ class Corpus:
 
         made_from = [FORMAT, _READERS, reading, *map(sha256_of, files)]
         key = hashlib.sha256(orjson.dumps(made_from)).hexdigest()
-        cache = Path(os.environ.get("SHOPTALK_CACHE") or user_cache_path("shoptalk")) / "indexes"
+        cache = cache_folder() / "indexes"
         folder, unfinished = cache / key[:24], cache / f"{key[:24]}.partial"
         names = ", ".join(map(str, files))
         try:

@@ -12,7 +12,7 @@ import orjson
 
 from solution import __version__
 from solution.engine.contract import EngineSpec
-from solution.engine.launch import SERVERS_OWN_MODEL
+from solution.engine.default_model import SERVERS_OWN_MODEL
 from solution.files.stored import sha256_of
 from solution.settings import Settings
 

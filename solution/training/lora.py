@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import Field
 
 from solution.engine.hub import load_pretrained, quieten_libraries
-from solution.engine.launch import CPU_MODEL
+from solution.engine.default_model import SMALL_MODEL
 from solution.errors import InputError, import_extra
 from solution.files.stored import read_versioned, refuse_other_files, sha256_of, write_json
 from solution.runs.scorecard import Table
@@ -147,7 +147,7 @@ def _adapted_model(settings: LoraSettings) -> tuple[Any, Any]:
 
     peft = import_extra("peft", "train")
     on_cuda = torch.cuda.is_available()
-    name = settings.model or (_GPU_MODEL if on_cuda else CPU_MODEL)
+    name = settings.model or (_GPU_MODEL if on_cuda else SMALL_MODEL)
     options: dict[str, Any] = {"dtype": best_dtype("cpu")}
     if on_cuda:
         import_extra("bitsandbytes", "qlora")

@@ -15,6 +15,7 @@ from tests.support import (
     count_lines,
     outputs,
     predictions,
+    read_lines,
     refusal,
     shoptalk,
     summary,
@@ -155,6 +156,17 @@ def test_retry_failed_redoes_only_the_marked(questions):
     Script.of().run("shop", questions, "--retry-failed")
     assert [p["id"] for p in predictions() if p not in before] == [7]
     assert outputs() == ["2"] * 30
+
+
+def test_samples_that_were_misread_are_answered_anew(questions):
+    script = Script.of()
+    script.run("shop", questions, "--limit", 3)
+    stored = read_lines("out/samples.jsonl")
+    stored[1]["input_field"] = "Which is a fruit?"
+    write_lines("out/samples.jsonl", stored)
+    asked = len(script.logged("prompt"))
+    assert "1 samples were misread" in script.run("shop", questions, "--limit", 3).stderr
+    assert (len(script.logged("prompt")) - asked, len(predictions())) == (1, 3)
 
 
 def test_a_newer_format_is_refused(questions):

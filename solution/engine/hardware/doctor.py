@@ -1,6 +1,5 @@
 """What this machine has, whether the chosen model fits it, and the mend for each known fault."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,6 +10,7 @@ from solution.engine.contract import EngineSpec
 from solution.engine.hardware.cards import GIB, MIB, Card, find_cards, shared_memory
 from solution.engine.hardware.driver import driver_environment
 from solution.engine.hardware.planning import SHARED_MEMORY_NEEDED, ModelShape, plan_for
+from solution.engine.hardware.processor import Processor
 from solution.errors import ShoptalkError
 
 KNOWN_FAULTS = (
@@ -55,7 +55,7 @@ class Finding:
 
 def examine(spec: EngineSpec) -> list[Finding]:
     cards = find_cards()
-    memory, shared = psutil.virtual_memory(), shared_memory()
+    memory, shared, processor = psutil.virtual_memory(), shared_memory(), Processor.here()
     findings = [
         Finding(
             f"card {card.id}",
@@ -70,7 +70,12 @@ def examine(spec: EngineSpec) -> list[Finding]:
         _driver(cards, spec),
         Finding(
             "memory",
-            f"{memory.available / GIB:.1f} of {memory.total / GIB:.1f} GiB free, {os.cpu_count()} cores",
+            f"{memory.available / GIB:.1f} of {memory.total / GIB:.1f} GiB free",
+        ),
+        Finding(
+            "processor",
+            f"{processor.threads} threads, {'with' if processor.has_dot_products else 'no'} "
+            "8-bit dot products",
         ),
         Finding(
             "shared memory",
@@ -79,7 +84,7 @@ def examine(spec: EngineSpec) -> list[Finding]:
             else f"{shared // MIB} MiB" + ", too little for tensor parallelism" * too_little,
         ),
         _backend(cards, spec),
-        _fit(cards, spec, memory.available),
+        _fit([] if spec.dtype == "int8" else cards, spec, memory.available),
     ]
 
 

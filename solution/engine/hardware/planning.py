@@ -20,7 +20,8 @@ _CONTEXT_MEMORY = 0.75 * GIB
 _DEFAULT_CONTEXT = 4096
 _SHORTEST_CONTEXT = 1024
 _NO_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")
-_BYTES = {"float32": 4, "float16": 2, "bfloat16": 2}
+_BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
+_INT8_PARAMETERS = 1e9
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +70,11 @@ class ModelShape:
 
     def cache_bytes_a_token(self, dtype: str) -> int:
         return 2 * self.layers * self.key_heads * self.head_width * _BYTES[dtype]
+
+    @property
+    def suits_int8(self) -> bool:
+        """Smaller models are quick enough as they are, and suffer more from rounding."""
+        return not self.quantisation and self.weight_bytes("int8") >= _INT8_PARAMETERS
 
     def split_fault(self, ways: int) -> str | None:
         group = max(1, self.quantisation.get("group_size") or 1)
@@ -166,8 +172,11 @@ def _dtype(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> str:
         raise InputError(
             f"--dtype float16: {shape.family} models write nothing in it; leave --dtype out"
         )
+    if spec.dtype == "int8" and spec.backend == "vllm":
+        raise InputError("--dtype int8 is for --backend transformers; vLLM takes a 4-bit build")
     if spec.dtype or not cards:
-        return spec.dtype or "float32"
+        in_int8 = spec.backend == "transformers" and shape.suits_int8
+        return spec.dtype or ("int8" if in_int8 else "float32")
     if shape.family in _NO_FLOAT16:
         return "float32" if _is_old(cards) else "bfloat16"
     return "float16" if _is_old(cards) or shape.quantisation else "bfloat16"

@@ -14,7 +14,6 @@ from solution.engine.hub import load_pretrained
 from solution.errors import InputError, import_extra
 
 INT8 = "int8"
-_INT8_PARAMETERS = 1e9
 
 
 def best_device() -> str:
@@ -35,7 +34,8 @@ def best_dtype(device: str) -> torch.dtype:
 
 def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | None = None) -> Any:
     device = best_device()
-    if dtype_name == INT8 or (dtype_name is None and device == "cpu" and _suits_int8(name)):
+    is_open = dtype_name is None and device == "cpu"
+    if dtype_name == INT8 or (is_open and ModelShape.of(name).suits_int8):
         return _load_in_int8(name, adapter)
     model: Any = load_pretrained(
         AutoModelForCausalLM.from_pretrained,
@@ -50,12 +50,6 @@ def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | 
     if device == "cpu" and model.dtype == best_dtype(device) == torch.bfloat16 and not quantised:
         speed_up(model)
     return model.eval()
-
-
-def _suits_int8(name: str) -> bool:
-    """Smaller models are quick enough as they are, and suffer more from rounding."""
-    shape = ModelShape.of(name)
-    return not shape.quantisation and shape.weight_bytes("bfloat16") >= 2 * _INT8_PARAMETERS
 
 
 def _load_in_int8(name: str, adapter: Path | None) -> Any:

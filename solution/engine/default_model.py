@@ -1,0 +1,49 @@
+"""The model to use when none is named."""
+
+from contextlib import suppress
+
+import orjson
+
+from solution.engine.hardware.cards import GIB, find_cards
+from solution.engine.hardware.processor import Processor
+from solution.engine.hub import adapters_base
+from solution.settings import Settings
+
+GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct-GPTQ-Int4"
+LAPTOP_MODEL = "HuggingFaceTB/SmolLM3-3B"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+SERVERS_OWN_MODEL = "default"
+LOCAL_DEFAULTS = (LAPTOP_MODEL, SMALL_MODEL)
+_CARD_MEMORY_FOR_3B = 9 * GIB
+
+
+def default_model(backend: str, settings: Settings) -> tuple[str, str | None]:
+    """The model, and a note for the user if it is smaller than they might expect."""
+    if backend in ("openai", "vllm"):
+        return (GPU_MODEL if backend == "vllm" else SERVERS_OWN_MODEL), None
+    if (fitted := _fitted_for(settings)) in LOCAL_DEFAULTS:
+        return str(fitted), None
+    if cards := find_cards():
+        memory = sum(card.memory for card in cards)
+        lack = f"{memory / GIB:.0f} GiB on its cards, and needs {_CARD_MEMORY_FOR_3B // GIB}"
+        lacking = lack if memory < _CARD_MEMORY_FOR_3B else None
+    else:
+        lacking = Processor.here().lack_for_3b()
+    if lacking is None:
+        return LAPTOP_MODEL, None
+    return SMALL_MODEL, (
+        f"using {SMALL_MODEL}: for the far better 3B model this machine has {lacking}. "
+        f"To use it anyway, give --model {LAPTOP_MODEL} --deadline 60"
+    )
+
+
+def _fitted_for(settings: Settings) -> str | None:
+    """An adapter or a calibration that was made with one default must not meet the other."""
+    if settings.adapter:
+        return adapters_base(settings.adapter)
+    if settings.calibration:
+        # A bad folder gets its own message when it is opened.
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = orjson.loads((settings.calibration / "calibration.json").read_bytes())
+            return str(stored["model"])
+    return None
