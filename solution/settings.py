@@ -49,7 +49,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     model: str | None = Field(
-        None, description="Hub name or folder. Default: a 4-bit 7B model on vLLM, else a 3B one if it runs well here."
+        None,
+        description="Hub name or folder. Default: a 4-bit 7B model on vLLM, else a 3B one if it runs well here.",
     )
     backend: str | None = Field(
         None, description="transformers, vllm, openai, or MODULE:CLASS. Default: by the hardware."

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import Field
 
-from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.engine.default_model import SMALL_MODEL
+from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.errors import InputError, import_extra
 from solution.files.stored import read_versioned, refuse_other_files, sha256_of, write_json
 from solution.runs.scorecard import Table

@@ -8,7 +8,7 @@ from solution.engine.backends.chat_replies import Reply
 from solution.engine.backends.chat_server import ChatServer
 from solution.engine.backends.http_client import JsonClient, RefusedError
 from solution.engine.contract import Deadline, EngineError, EngineSpec, EngineTimeoutError
-from solution.engine.launch import SERVERS_OWN_MODEL
+from solution.engine.default_model import SERVERS_OWN_MODEL
 from solution.engine.supervision.startup_check import counting_prompt, seconds_to_answer
 from solution.notices import say_once
 
