@@ -18,7 +18,7 @@ from solution.engine.contract import Deadline, SupervisedEngine
 from solution.methods.model import Model
 from solution.runs.family import Prediction
 from solution.runs.scorecard import SampleScore, Table
-from solution.runs.statistics import mean_over_tasks, resample_tasks
+from solution.runs.statistics import mean_over_tasks, task_values
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.evaluation.scoring import score_sample
 from solution.shop.task import SHOP, ShopSettings
@@ -60,7 +60,7 @@ def table_by(heading: str, scored: Sequence[Scored], variants: Sequence[str]) ->
         cells = []
         for variant in variants:
             scores_ = [replace(s[variant], task=f"{p} {row.task}") for p, row, s in members]
-            mean = mean_over_tasks(resample_tasks(scores_).values())
+            mean = mean_over_tasks(task_values(scores_).values())
             cells.append(f"{mean.value:.3f} ({mean.low:.2f}–{mean.high:.2f})")
         rows.append((name, len(members), *cells))
     return Table(f"Mean over tasks, by {heading}", (heading, "rows", *variants), rows)

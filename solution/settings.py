@@ -3,9 +3,9 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic.fields import FieldInfo
 
 from solution.errors import InputError, suggest
@@ -51,6 +51,9 @@ class Settings(BaseModel):
     model: str | None = Field(
         None,
         description="Hub name or folder. Default: a 4-bit 7B model on vLLM, else a 3B one if it runs well here.",
+    )
+    revision: str | None = Field(
+        None, description="The commit, tag or branch of --model on the hub. Default: the cached one."
     )
     backend: str | None = Field(
         None, description="transformers, vllm, openai, or MODULE:CLASS. Default: by the hardware."
@@ -105,6 +108,13 @@ class Settings(BaseModel):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         return None if name is None else encoding_named(name)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _one_as_a_list(cls, given: Any, about: ValidationInfo) -> Any:
+        """A repeatable flag's setting may be given as one value."""
+        is_list = get_origin(cls.model_fields[about.field_name or ""].annotation) is list
+        return [given] if is_list and isinstance(given, str | Path) else given
 
     @classmethod
     def load(cls, config: Path | str | None = None, **given: Any) -> Self:

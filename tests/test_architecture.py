@@ -4,14 +4,15 @@ import sys
 import solution
 from tests.support import ROOT
 
-FAMILIES = {"shop", "persona", "emotion", "multiturn", "social"}
+FAMILIES = {"shop", "catalog", "persona", "emotion", "multiturn", "social"}
 LAYERS = [
     {"errors", "notices", "resources", "files", "settings"},
     {"engine", "templates"},
     {"methods"},
     {"runs"},
     FAMILIES,
-    {"training", "submission", "api"},
+    {"training", "submission", "api", "assistant", "skills"},
+    {"service"},
     {"cli"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from solution import __version__
-from solution.cli import deployment, dimensions, questions, results, tasks, training
+from solution.cli import chat, deployment, dimensions, questions, results, service, tasks, training
 from solution.cli.terminal import NoticeHandler, tell
 from solution.errors import ShoptalkError
 from solution.notices import log
@@ -17,7 +17,7 @@ from solution.resources import SAMPLES
 from solution.shop.task import SHOP, ShopSettings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (tasks, questions, results, training, deployment):
+for group in (tasks, questions, chat, service, results, training, deployment):
     app.add_typer(group.commands)
 app.add_typer(training.train, name="train")
 app.add_typer(dimensions.commands, name="dimensions")

@@ -1,14 +1,15 @@
 """Commands that read answers which have already been given."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from solution import api
 from solution.cli.options import EncodingFlag
-from solution.cli.terminal import show_result, show_table
-from solution.runs.comparison import compare_runs
+from solution.cli.terminal import printable, show_result, show_table, tell
+from solution.runs.comparison import Comparison
+from solution.runs.comparison_formats import as_csv, as_latex, as_markdown, as_table
 from solution.runs.scorecard import Table
 
 commands = typer.Typer()
@@ -41,14 +42,35 @@ def score(
 
 @commands.command()
 def compare(
-    first: Path,
-    second: Path,
-    changes: Annotated[int, typer.Option(min=0, help="How many changed samples to show.")] = 20,
+    runs: Annotated[list[Path], typer.Argument(help="Run folders. The first is the baseline.")],
+    layout: Annotated[
+        Literal["text", "csv", "markdown", "latex"], typer.Option("--format")
+    ] = "text",
+    changes: Annotated[
+        int, typer.Option(min=0, help="For two runs, as text: how many changed samples to show.")
+    ] = 20,
 ) -> None:
-    """The paired difference between two runs, and the samples that changed."""
-    comparison = compare_runs(first, second)
-    if comparison.differences.rows:
-        show_table(comparison.differences)
+    """Runs side by side, by track, type and task, with the paired difference from the first."""
+    comparison = Comparison(runs)
+    if comparison.caveat:
+        tell(f"note: {comparison.caveat}")
+    if layout != "text":
+        write = {"csv": as_csv, "markdown": as_markdown, "latex": as_latex}[layout]
+        print(printable(write(comparison)), end="")
+        return
+    table = as_table(comparison)
+    if table.rows:
+        show_table(table)
+    else:
+        print("The runs share no scored sample.")
+    if comparison.caveat:
+        print(printable(comparison.caveat))
+    if len(runs) == 2:
+        _show_changes(comparison, changes)
+
+
+def _show_changes(comparison: Comparison, most: int) -> None:
+    changes = comparison.changes()
     rows = [
         (
             change.id,
@@ -56,9 +78,9 @@ def compare(
             *(str(output)[:_SHOWN_CHARACTERS] for output in change.outputs),
             *change.scores,
         )
-        for change in comparison.changes[:changes]
+        for change in changes[:most]
     ]
     if rows:
         columns = ("id", "task", "first", "second", "first's score", "second's score")
         show_table(Table("Changed samples, largest change first", columns, rows))
-    print(f"{len(comparison.changes)} of {comparison.shared_samples} shared samples changed")
+    print(f"{len(changes)} of {len(comparison.shared)} shared samples changed")

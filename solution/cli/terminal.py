@@ -6,11 +6,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from solution.runs.family import Prediction
 from solution.runs.results import RunResult
 from solution.runs.scorecard import Table, show_cell
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_PIPED_WIDTH = 200
+_PIPED_WIDTH = 400
 _PIPED_UPDATES = 10
 
 
@@ -21,6 +22,11 @@ def printable(text: str) -> str:
 
 def tell(message: str) -> None:
     print(printable(message).replace("\n", " "), file=sys.stderr, flush=True)
+
+
+def tell_marks(prediction: Prediction) -> None:
+    if prediction.marks:
+        tell(f"note: {prediction.status}, marked {', '.join(prediction.marks)}")
 
 
 class NoticeHandler(logging.Handler):
@@ -74,4 +80,6 @@ def show_result(result: RunResult) -> None:
     print(f"Overall ({summary['headline']}): {show_cell(result.score)}")
     print(printable(f"{summary['samples']} samples: {', '.join(counts)}"))
     print("Loading {load:.1f} s, answering {answer:.1f} s".format(**summary["seconds"]))
+    if (result.folder / "results.csv").exists():
+        print(printable(f"Results: {result.folder / 'results.csv'}"))
     print(printable(f"Report: {result.folder / 'report.html'}"))

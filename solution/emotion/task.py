@@ -48,11 +48,6 @@ class EmotionSettings(Settings):
         asked = given if isinstance(given, list | tuple) else [given]
         return list(dict.fromkeys(NAMES[emotion_number(name)] for name in asked or NAMES[1:]))
 
-    @field_validator("corpus", mode="before")
-    @classmethod
-    def _as_list(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str | Path) else given
-
     @field_validator("corpus")
     @classmethod
     def _not_too_large(cls, paths: list[Path]) -> list[Path]:

@@ -1,8 +1,8 @@
 """What an engine does. Tasks know no back end, and engines know no task."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Protocol
@@ -82,6 +82,8 @@ class Capabilities:
     constrains: bool = False
     continues_text: bool = True  # takes plain documents and prefills as they are
     replicas: int = 1
+    streams: bool = False  # it is a `StreamingEngine`
+    about: Mapping[str, str] = field(default_factory=dict, compare=False)  # for the run's record
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +97,7 @@ class EngineSpec:
     dtype: str | None = None
     context_length: int | None = None
     tensor_parallel: int | None = None
+    revision: str | None = None  # by the time a back end is built, `model` is its folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +146,18 @@ class Engine(Protocol):
     ) -> list[Generation]: ...
 
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]: ...
+
+
+# Is given the text so far, from any thread. It returns at once, and False if it wants no more.
+Listener = Callable[[str], bool]
+
+
+class StreamingEngine(Engine, Protocol):
+    def stream(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener
+    ) -> Generation:
+        """`generate` for a request of one text, which the listener hears as it grows."""
+        ...
 
 
 class SupervisedEngine(Engine, Protocol):

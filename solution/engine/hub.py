@@ -8,6 +8,9 @@ from typing import Any, TypeVar
 from solution.errors import InputError, ShoptalkError, first_line
 
 Loaded = TypeVar("Loaded")
+MISTRALS_COPY = "consolidated*.safetensors"  # the same weights again, in a format that is not read
+_MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken", "LICENSE*"]
+_NOT_NEEDED = ["onnx/*", "openvino/*", "original/*", "runs/*", MISTRALS_COPY]
 _UNREACHABLE = ("ConnectError", "ConnectTimeout", "LocalEntryNotFound", "OfflineMode", "ProxyError")
 
 
@@ -28,7 +31,33 @@ def load_pretrained(loader: Callable[..., Loaded], name: str, **options: Any) ->
     try:
         return loader(name, **options)
     except Exception as error:
-        raise _explain(name, error) from error
+        raise _explain(name, options.get("revision"), error) from error
+
+
+def weights_folder(model: str, revision: str | None = None) -> Path:
+    is_folder = Path(model).is_dir()
+    return Path(model) if is_folder else load_pretrained(_snapshot, model, revision=revision)
+
+
+def cached_revision(model: str, revision: str | None) -> str | None:
+    """The commit that a hub name stands for here, once it has been loaded."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, f"models--{model.replace('/', '--')}")
+    named = repository / "refs" / (revision or "main")
+    return named.read_text().strip() if not Path(model).exists() and named.is_file() else revision
+
+
+def _snapshot(model: str, **options: Any) -> Path:
+    from huggingface_hub import snapshot_download
+
+    wanted = {"allow_patterns": _MODEL_FILES, "ignore_patterns": _NOT_NEEDED}
+    folder = Path(snapshot_download(model, **wanted, **options))
+    if not any(folder.glob("*.safetensors")):
+        raise FileNotFoundError(
+            "it has no safetensors weights; download it to a folder and give that"
+        )
+    return folder
 
 
 def refuse_gguf(name: str) -> None:
@@ -66,7 +95,7 @@ def adapters_base(adapter: Path) -> str | None:
     return base
 
 
-def _explain(name: str, error: BaseException) -> ShoptalkError:
+def _explain(name: str, revision: str | None, error: BaseException) -> ShoptalkError:
     causes: list[BaseException] = []
     cause: BaseException | None = error
     while cause is not None and cause not in causes:
@@ -74,6 +103,8 @@ def _explain(name: str, error: BaseException) -> ShoptalkError:
         cause = cause.__cause__ or cause.__context__
     statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
     kinds = " ".join(type(cause).__name__ for cause in causes)
+    if revision and 404 in statuses:
+        return InputError(f"the hub does not offer {name} at --revision {revision}; check both")
     if statuses & {401, 403, 404} or "HFValidationError" in kinds:
         return InputError(
             f"model {name} is not a folder, and the hub does not offer it: check the name, "

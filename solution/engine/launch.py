@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 from solution.engine.adapter_check import check_adapter
 from solution.engine.backends.server_spec import ServerSpec
@@ -43,6 +44,8 @@ def engine_spec(settings: Settings) -> EngineSpec:
         raise InputError(
             f"--adapter {settings.adapter}: has no adapter_config.json; give a folder from `train lora`"
         )
+    if settings.revision and (backend == "openai" or Path(settings.model or "?").is_dir()):
+        raise InputError("--revision chooses among a hub's weights, not a server's or a folder's")
     if backend in _LOCAL_BACKENDS and settings.model:
         refuse_gguf(settings.model)
         refuse_adapter(settings.model)
@@ -55,6 +58,7 @@ def engine_spec(settings: Settings) -> EngineSpec:
         dtype=settings.dtype,
         context_length=settings.context_length,
         tensor_parallel=settings.tensor_parallel,
+        revision=settings.revision,
     )
 
 

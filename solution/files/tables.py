@@ -82,6 +82,24 @@ def find_table(
     return None
 
 
+def guess_table(path: Path, encoding: str | None = None) -> TableFile:
+    """For when no column's name is known: the delimiter that most lines agree on, below any titles."""
+    lines = opening_lines(path, encoding)
+
+    def usual_width(delimiter: str) -> tuple[int, int]:
+        widths = Counter(len(split_cells(line, delimiter)) for line in lines)
+        return max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
+
+    delimiter = max(_DELIMITERS, key=usual_width)
+    filled = [sum(bool(cell.strip()) for cell in split_cells(line, delimiter)) for line in lines]
+    if not any(filled):
+        raise InputError(f"{path}: is empty; give a table with a header row")
+    width = min(usual_width(delimiter)[1], max(filled))
+    header_line = next(n for n, count in enumerate(filled, 1) if 2 * count > width)
+    table = TableFile(path, encoding, delimiter, header_line, [])
+    return replace(table, header=next(table._all_rows()).value)
+
+
 def read_table(
     path: Path, columns: Collection[str], encoding: str | None = None
 ) -> Iterator[Record]:

@@ -2,9 +2,9 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from solution.engine.contract import (
     Capabilities,
@@ -13,13 +13,22 @@ from solution.engine.contract import (
     EngineError,
     EngineTimeoutError,
     GenerateRequest,
+    Generation,
+    Listener,
     Prompt,
     ScoreRequest,
     Scores,
+    StreamingEngine,
 )
+from solution.engine.prompting.tokenising import cut_at_stop
+from solution.methods.exchanges import Exchanges
 
 SHORTENED = "shortened"
 PARTIAL = "partial"
+SHORTLISTED = "shortlisted"  # only the likelier candidates were weighed in full
+
+# Is given each new piece of a reply, from any thread. It returns False once nobody is listening.
+Audience = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,8 @@ class Model:
     seed: int = 0
     hurried: bool = False  # the run's budget is short, so optional work should be skipped
     marks: set[str] = field(default_factory=set)
-    answered_calls: list[str] = field(default_factory=list)
+    exchanges: Exchanges = field(default_factory=Exchanges)
+    audience: Audience = lambda _: True
 
     @property
     def capabilities(self) -> Capabilities:
@@ -45,25 +55,45 @@ class Model:
             raise EngineError(
                 "the model's scores are NaN; try an AWQ build, or if unquantised --dtype float32"
             )
-        self.answered_calls.append("score")
+        self.exchanges.add_scores(requests, results)
         if any(scores.shortened for scores in results):
             self.marks.add(SHORTENED)
         return results
 
     def draft(self, prompt: Prompt, max_tokens: int, **options: Any) -> tuple[str, ...]:
         """The texts for one prompt. `options` are the other fields of `GenerateRequest`."""
+        return self._generate(prompt, max_tokens, None, options).texts
+
+    def write(self, prompt: Prompt, max_tokens: int, **options: Any) -> str:
+        return self.draft(prompt, max_tokens, **options)[0]
+
+    def stream(self, prompt: Prompt, max_tokens: int, listener: Listener, **options: Any) -> str:
+        """`write`, heard as it grows if the engine can do that. What is heard is never taken back."""
+        stops = options.get("stop", ())
+        unsure = max(map(len, stops), default=1) - 1
+
+        def hear_what_is_sure(text: str) -> bool:
+            # The end may be the start of a stop string, or some of a character's bytes.
+            return listener(cut_at_stop(text, stops)[: max(0, len(text) - unsure)].rstrip("\ufffd"))
+
+        heard = hear_what_is_sure if self.capabilities.streams else None
+        return self._generate(prompt, max_tokens, heard, options).texts[0].rstrip("\ufffd")
+
+    def _generate(
+        self, prompt: Prompt, max_tokens: int, listener: Listener | None, options: dict[str, Any]
+    ) -> Generation:
         # Seeded by the prompt, so that a text does not depend on the sample's place in a run.
         seed = zlib.crc32(f"{self.seed} {prompt.as_text()}".encode(errors="replace")) >> 1
         request = GenerateRequest(prompt, max_tokens, seed=seed, **options)
-        [generation] = self.engine.generate([request], self.deadline)
+        if listener:
+            generation = cast(StreamingEngine, self.engine).stream(request, self.deadline, listener)
+        else:
+            [generation] = self.engine.generate([request], self.deadline)
         if generation.timed_out and not any(generation.texts):
             raise EngineTimeoutError("the model wrote nothing by the deadline")
-        self.answered_calls.append("generate")
+        self.exchanges.add_generation(request, generation)
         if generation.shortened:
             self.marks.add(SHORTENED)
         if generation.timed_out:
             self.marks.add(PARTIAL)
-        return generation.texts
-
-    def write(self, prompt: Prompt, max_tokens: int, **options: Any) -> str:
-        return self.draft(prompt, max_tokens, **options)[0]
+        return generation

@@ -18,6 +18,8 @@ _LEAST_PROBABILITY = 1e-22
 _WRITTEN_TOKENS = 24
 _GAP_BETWEEN_WRITTEN = 4.0
 _TOKENS_A_LABEL = 5
+_YES_NO = ("Yes", "No")
+_SUREST = 20.0
 
 
 class NoLabelError(EngineError):
@@ -46,6 +48,16 @@ def label_logprobs(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vecto
     named = _labels_written(model, prompt, labels, _WRITTEN_TOKENS, choices)
     places = [named.index(at) if at in named else len(named) for at in range(len(labels))]
     return log_softmax(-_GAP_BETWEEN_WRITTEN * np.array(places, dtype=np.float64))
+
+
+def yes_log_odds(model: Model, prompts: Sequence[Prompt]) -> Vector:
+    """Of Yes against No, for each prompt. They go in one call where the engine scores any label."""
+    if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD) and prompts:
+        results = model.score([ScoreRequest(prompt, _YES_NO) for prompt in prompts])
+        pairs = [np.array(scores.logprobs) for scores in results]
+    else:
+        pairs = [label_logprobs(model, prompt, _YES_NO) for prompt in prompts]
+    return np.clip([yes - no for yes, no in pairs], -_SUREST, _SUREST)
 
 
 def label_probabilities(scores: Scores, labels: Sequence[str]) -> Vector:

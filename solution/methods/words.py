@@ -1,6 +1,7 @@
 """Texts as words, for the signals that need no model. Chinese and Japanese go by character."""
 
 import re
+from collections import Counter
 
 FUNCTION_WORDS = frozenset(
     """a an the of to in on at by for from with and or but as is are was were be been being it its
@@ -26,3 +27,8 @@ def trigrams_of(text: str) -> set[str]:
 
 def share_of(part: set[str], whole: set[str]) -> float:
     return len(part & whole) / len(part) if part else 0.0
+
+
+def f1_of_counts(said: Counter[str], wanted: Counter[str]) -> float:
+    shared = (said & wanted).total()
+    return 2 * shared / (said.total() + wanted.total()) if shared else 0.0

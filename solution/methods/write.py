@@ -1,5 +1,6 @@
 """Writing by drafts: gather the model's samples and retrieved replies, then pick the best."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from solution.engine.contract import Prompt
 from solution.methods.model import Model
 
+# Not after the number of an item in a list.
+SENTENCE_END = re.compile(r"(?<!^\d)(?<!\n\d)[.!?…]+[\"”)]*(?=\s)|[。！？]+")
 _TEMPERATURE = 0.8
 _TOP_P = 0.9
 
@@ -23,6 +26,12 @@ def sample_drafts(model: Model, prompt: Prompt, count: int, max_tokens: int) -> 
         prompt, max_tokens, stop=("\n",), temperature=_TEMPERATURE, top_p=_TOP_P, count=count
     )
     return [text.strip() for text in texts if text.strip()]
+
+
+def whole_sentences(text: str) -> str:
+    """Without a last sentence that a token cap cut off, unless that is all there is."""
+    ends = [found.end() for found in SENTENCE_END.finditer(f"{text} ")]
+    return text[: ends[-1]].strip() if ends else text
 
 
 def distinct_drafts(drafts: Iterable[Draft]) -> list[Draft]:

@@ -12,7 +12,7 @@ from solution.engine.contract import Deadline, EngineTimeoutError, Scoring
 from solution.methods.chinese import has_chinese, unspaced, writes_chinese
 from solution.methods.encoder import Vector
 from solution.methods.fusion import Signals, fuse, spread
-from solution.methods.model import PARTIAL, Model
+from solution.methods.model import PARTIAL, SHORTLISTED, Model
 from solution.methods.pick import (
     MOST_LABELS,
     best_first,
@@ -30,7 +30,6 @@ from solution.templates import Templates
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
 # A judgement: the matching weights are fitted, but no model that knows Chinese was there to fit this.
 _LIKELIHOOD_WEIGHT = 0.5
-SHORTLISTED = "shortlisted"  # only the likelier candidates were matched in full
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,33 +1,59 @@
-"""A live conversation, in which the history holds our own replies."""
+"""A live conversation with a persona. The model's own reply is told as it is written."""
 
-from typing import Self
+from collections.abc import Iterator
 
-from solution.persona.files import Turn, Utterance, read_turns
-from solution.persona.task import PERSONA, PersonaSettings
-from solution.resources import SAMPLES
-from solution.runs.family import Prediction
-from solution.runs.solver import Solver
+from solution.methods.model import SHORTENED, Model
+from solution.methods.talk import Speech, Talk
+from solution.persona.answering import Grounding, alternating
+from solution.persona.files import Turn, Utterance
+from solution.persona.knowledge import KnowledgeGraph
+from solution.runs.family import UNUSABLE, Answer, Answerer
+from solution.templates import Templates
 
-_REMEMBERED_UTTERANCES = 24
+_TOKENS, _MOST_TOKENS = 96, 1024
+_TEMPERATURE, _TOP_P = 0.7, 0.9
+# Low for English, which leaves room for the persona and the reply.
+_CHARACTERS_A_TOKEN = 2
 
 
-class Conversation:
-    def __init__(self, persona: list[str] | None, settings: PersonaSettings) -> None:
-        self.persona = persona or next(read_turns(SAMPLES / "persona.json")).persona
-        self._solver = Solver[Turn].start(PERSONA, settings)
-        self._history: list[Utterance] = []
+class ChatAnswerer(Answerer[Talk]):
+    def __init__(self, templates: Templates, graph: KnowledgeGraph, *, plain: bool) -> None:
+        self._templates, self._graph, self._plain = templates, graph, plain
+        self._stock = templates.lines("persona/stock_replies")
 
-    def __enter__(self) -> Self:
-        return self
+    def last_resort(self, question: Talk) -> Answer:
+        reply = self._stock[len(question.messages) // 2 % len(self._stock)]
+        return Answer(reply, {"source": "stock"})
 
-    def __exit__(self, *_: object) -> None:
-        self._solver.close()
-
-    def reply_to(self, text: str) -> Prediction:
-        self._history.append(Utterance(persona_id="A", text=text))
-        turn = Turn.model_validate(
-            {"persona": self.persona, "dialogue": self._history[-_REMEMBERED_UTTERANCES:]}
-        )
-        [prediction] = self._solver.solve_in_order([turn])
-        self._history.append(Utterance(persona_id="B", text=prediction.output))
-        return prediction
+    def answers(self, question: Talk, model: Model) -> Iterator[Answer]:
+        yield (stock := self.last_resort(question))
+        latest = question.latest(model.capabilities.context_length * _CHARACTERS_A_TOKEN)
+        if len(latest) < len(question.messages):
+            model.marks.add(SHORTENED)
+        dialogue = [
+            Utterance(persona_id="A" if message.role == "user" else "B", text=message.content)
+            for message in latest
+        ]
+        persona = list(question.persona)
+        history = alternating(Turn.model_construct(dialogue=dialogue))
+        if self._plain or not persona:
+            prompt = self._templates.prompt("persona/plain", persona=persona, history=history)
+        else:
+            # The same at every turn, so that the engine reads only the new lines.
+            facts = self._templates.lines("persona/linked_facts", facts=self._graph.facts_for(persona))
+            grounding = Grounding(persona[::-1], facts, [])
+            prompt = self._templates.prompt(
+                "persona/reply", grounding=grounding, history=history, replies=1
+            )
+        speech = Speech(model.audience)
+        written = model.stream(
+            prompt,
+            min(question.max_tokens or _TOKENS, _MOST_TOKENS),
+            lambda text: speech.reach(text.lstrip()),
+            temperature=_TEMPERATURE if question.temperature is None else question.temperature,
+            top_p=_TOP_P,
+        ).lstrip()
+        if written.strip():
+            yield Answer(written, {"source": "model"})
+        else:
+            yield Answer(stock.output, stock.details, UNUSABLE)

@@ -12,7 +12,7 @@ from solution.persona.metrics import topics_of
 from solution.resources import SAMPLES
 
 MOST_FACTS = 5
-SHIPPED_GRAPH = SAMPLES / "persona_knowledge.jsonl"
+_SHIPPED_GRAPH = SAMPLES / "persona_knowledge.jsonl"
 # "my brother is a nurse" and "i do not cook" say nothing of the kind about us.
 _NOT_ABOUT_US = re.compile(
     r"\b(?:not|never|no|hate|allergic|afraid|want to be)\b|n't|^my (?:\w+ )?(?:mo[mt]|dad|fath|par|bro|sis|son|dau|wife|husb|friend)",
@@ -47,3 +47,7 @@ class KnowledgeGraph:
                 linked.append(self._facts[max(heads, key=len)][:MOST_FACTS])
         by_tail = {fact.tail: fact for facts in zip_longest(*linked) for fact in facts if fact}
         return list(by_tail.values())[:MOST_FACTS]
+
+
+def open_graph(path: Path | None, encoding: str | None) -> KnowledgeGraph:
+    return KnowledgeGraph(path, encoding) if path else KnowledgeGraph(_SHIPPED_GRAPH)

@@ -4,7 +4,7 @@ import re
 import string
 from collections import Counter
 
-from solution.methods.words import stems_of
+from solution.methods.words import f1_of_counts, stems_of
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
@@ -16,11 +16,6 @@ def normalised_words(text: str) -> list[str]:
 
 def word_f1(reply: str, reference: str) -> float:
     return f1_of_counts(Counter(normalised_words(reply)), Counter(normalised_words(reference)))
-
-
-def f1_of_counts(said: Counter[str], wanted: Counter[str]) -> float:
-    shared = (said & wanted).total()
-    return 2 * shared / (said.total() + wanted.total()) if shared else 0.0
 
 
 def bleu4(reply: str, reference: str) -> float:

@@ -13,7 +13,7 @@ from solution.methods.write import variety
 from solution.persona.answering import PersonaAnswerer, PlainAnswerer, PromptTrackAnswerer
 from solution.persona.choosing import Chooser
 from solution.persona.files import PersonaSample, Turn, read_pairs, read_turns
-from solution.persona.knowledge import SHIPPED_GRAPH, KnowledgeGraph
+from solution.persona.knowledge import open_graph
 from solution.persona.metrics import bleu4, normalised_words, uses_persona, word_f1
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
@@ -34,17 +34,11 @@ class PersonaSettings(Settings):
 
 
 def persona_answerer(settings: PersonaSettings) -> PersonaAnswerer:
-    graph = _open_graph(settings)
+    graph = open_graph(settings.knowledge, settings.encoding)
     chooser = Chooser(_open_corpus(settings))
     return PersonaAnswerer(
         Templates(settings.templates), chooser, graph, assisting_encoder(settings)
     )
-
-
-def _open_graph(settings: PersonaSettings) -> KnowledgeGraph:
-    if settings.knowledge is None:
-        return KnowledgeGraph(SHIPPED_GRAPH)
-    return KnowledgeGraph(settings.knowledge, settings.encoding)
 
 
 def _open_corpus(settings: PersonaSettings) -> Corpus | None:
@@ -69,7 +63,7 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
     def check(self, settings: PersonaSettings) -> None:
         _open_corpus(settings)
         if settings.knowledge:
-            _open_graph(settings)
+            open_graph(settings.knowledge, settings.encoding)
 
     def answerer(self, settings: PersonaSettings) -> Answerer[Turn]:
         if settings.plain:

@@ -1,18 +1,34 @@
-"""Two runs side by side."""
+"""Any number of runs side by side, on the samples that they share."""
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+
+import orjson
 
 from solution.errors import InputError
 from solution.runs.folder import RunFolder
-from solution.runs.scorecard import SampleScore, Table
-from solution.runs.statistics import Resampled, mean_over_tasks, resample_tasks
+from solution.runs.scorecard import SampleScore
+from solution.runs.statistics import Estimate, mean_over_tasks, task_values
+
+# A sample by its contents and which repeat of them it is, since runs may have read other files.
+_Key = tuple[str, str, bytes, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    level: str  # overall, track, type or task
+    name: str
+    samples: int
+    scores: list[Estimate]  # for each run
+    differences: list[Estimate]  # for each run after the first, less the first
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    id: int
+    id: int  # in the first run
     task: str
     outputs: tuple[Any, Any]
     scores: tuple[float | None, float | None]
@@ -22,49 +38,90 @@ class Change:
         return abs((self.scores[1] or 0.0) - (self.scores[0] or 0.0))
 
 
-@dataclass(frozen=True, slots=True)
 class Comparison:
-    shared_samples: int
-    differences: Table
-    changes: list[Change]  # largest first
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._folders = [RunFolder(path) for path in paths]
+        manifests = [folder.manifest() for folder in self._folders]
+        for path, manifest in zip(paths, manifests, strict=True):
+            if manifest["task"] != manifests[0]["task"]:
+                raise InputError(
+                    f"{paths[0]} is a {manifests[0]['task']} run and {path} a {manifest['task']} "
+                    "run; compare like with like"
+                )
+        self.names = _told_apart(list(map(_name_of, manifests)), paths)
+        self._runs = [_by_contents(folder.scores()) for folder in self._folders]
+        self.shared = [key for key in self._runs[0] if all(key in run for run in self._runs)]
+        if not self.shared:
+            raise InputError(
+                f"{' and '.join(map(str, paths))} answer other samples; compare runs on one input"
+            )
+
+    @property
+    def caveat(self) -> str | None:
+        if all(len(run) == len(self.shared) for run in self._runs):
+            return None
+        sizes = ", ".join(f"{n} has {len(r)}" for n, r in zip(self.names, self._runs, strict=True))
+        return f"The runs cover different rows: {sizes}. The {len(self.shared)} that all share are compared."
+
+    def lines(self) -> list[Line]:
+        scored = [key for key in self.shared if all(r[key].score is not None for r in self._runs)]
+        kinds = [sample.get("task_type") for sample in self._folders[0].samples()]
+        groups: dict[str, dict[str, list[_Key]]] = defaultdict(lambda: defaultdict(list))
+        for key in scored:
+            sample = self._runs[0][key]
+            levels = {"track": sample.track, "type": kinds[sample.id], "task": sample.task}
+            for level, name in levels.items():
+                if name:
+                    groups[level][name].append(key)
+        lines = [self._line("overall", "all", scored)] if scored else []
+        for level in ("track", "type", "task"):
+            if len(groups[level]) > 1:
+                lines += [self._line(level, *group) for group in sorted(groups[level].items())]
+        return lines
+
+    def changes(self) -> list[Change]:
+        """Between the first run and the second, the largest first."""
+        journals = [folder.journal.read() for folder in self._folders[:2]]
+        found = []
+        for old, new in ((self._runs[0][key], self._runs[1][key]) for key in self.shared):
+            if old.id in journals[0] and new.id in journals[1]:
+                outputs = journals[0][old.id].output, journals[1][new.id].output
+                if outputs[0] != outputs[1]:
+                    found.append(Change(old.id, old.task, outputs, (old.score, new.score)))
+        return sorted(found, key=lambda change: -change.size)
+
+    def _line(self, level: str, name: str, keys: Sequence[_Key]) -> Line:
+        first, *others = runs = [task_values(run[key] for key in keys) for run in self._runs]
+        scores = [mean_over_tasks(run.values()) for run in runs]
+        gains = [mean_over_tasks(run[task] - first[task] for task in first) for run in others]
+        return Line(level, name, len(keys), scores, gains)
 
 
-def compare_runs(first: Path, second: Path) -> Comparison:
-    folders = RunFolder(first), RunFolder(second)
-    tasks = [folder.manifest()["task"] for folder in folders]
-    if tasks[0] != tasks[1]:
-        raise InputError(
-            f"{first} is a {tasks[0]} run and {second} a {tasks[1]} run; compare like with like"
-        )
-    before, after = ({score.id: score for score in folder.scores()} for folder in folders)
-    shared = sorted(before.keys() & after.keys())
-    if not shared or any(_asked(before[number]) != _asked(after[number]) for number in shared):
-        raise InputError(f"{first} and {second} answer other samples; compare runs on one input")
-    old, new = (folder.journal.read() for folder in folders)
-    changes = [
-        Change(n, before[n].task, (old[n].output, new[n].output), (before[n].score, after[n].score))
-        for n in shared
-        if n in old and n in new and old[n].output != new[n].output
-    ]
-    scored = [n for n in shared if before[n].score is not None and after[n].score is not None]
-    table = _differences(
-        resample_tasks(before[n] for n in scored), resample_tasks(after[n] for n in scored)
-    )
-    return Comparison(len(shared), table, sorted(changes, key=lambda change: -change.size))
+def _by_contents(scores: Sequence[SampleScore]) -> dict[_Key, SampleScore]:
+    repeats: Counter[tuple[str, str, bytes]] = Counter()
+    keyed = {}
+    for score in scores:
+        contents = score.task, score.prompt, orjson.dumps(score.reference)
+        keyed[*contents, repeats[contents]] = score
+        repeats[contents] += 1
+    return keyed
 
 
-def _asked(score: SampleScore) -> tuple[str, Any, str]:
-    return score.prompt, score.reference, score.task
+def _name_of(manifest: dict[str, Any]) -> str:
+    settings = manifest["settings"]
+    if manifest.get("model") is None:
+        return "answers made elsewhere"
+    served = [sitting["served_as"] for sitting in manifest.get("made_by", []) if "served_as" in sitting]
+    name = PurePath(served[0] if served else manifest["model"]).name
+    adapter = f" + {PurePath(settings['adapter']).name}" if settings.get("adapter") else ""
+    protocol = "plain" if settings.get("plain") else settings.get("protocol", "shoptalk")
+    return f"{name}{adapter}, {protocol}"
 
 
-def _differences(before: dict[str, Resampled], after: dict[str, Resampled]) -> Table:
-    groups = [(task, [task]) for task in before] if len(before) > 1 else []
-    rows = []
-    for name, tasks in [*groups, ("overall", list(before))] if before else []:
-        change = mean_over_tasks(after[task] - before[task] for task in tasks)
-        scores = [mean_over_tasks(run[task] for task in tasks).value for run in (before, after)]
-        rows.append(
-            (name, *scores, f"{change.value:+.3f}", f"{change.low:+.3f} to {change.high:+.3f}")
-        )
-    columns = ("task", "first", "second", "difference", "95% interval")
-    return Table("Paired difference, second less first", columns, rows)
+def _told_apart(names: list[str], paths: Sequence[Path]) -> list[str]:
+    folders = [path.resolve().name for path in paths]
+    for marks in (folders, range(1, len(names) + 1)):
+        marked = [f"{n} ({m})" if names.count(n) > 1 else n for n, m in zip(names, marks, strict=True)]
+        if len(set(marked)) == len(names):
+            break
+    return marked

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -41,6 +41,11 @@ class Prediction:
     marks: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def outcome(self) -> dict[str, str]:
+        """The last columns of a row of results."""
+        return {"marks": " ".join(self.marks), "status": self.status}
+
     def as_row(self) -> dict[str, Any]:
         row = {"id": self.id, "output": self.output, "status": self.status}
         row |= {"seconds": self.seconds, "marks": self.marks}
@@ -72,6 +77,9 @@ class Answerer(ABC, Generic[Question]):
     def prepare(self, model: Model) -> None:
         """Called once the model has loaded, before any sample's clock starts."""
 
+    def close(self) -> None:
+        """Called before the engine is closed."""
+
     def deadlines(self, question: Question) -> int:
         """How many deadlines the question is allowed."""
         return 1
@@ -81,6 +89,7 @@ class Family(ABC, Generic[Sample, Question, Options]):
     name: str
     settings_type: type[Options]
     output_type: Any = str
+    methods: ClassVar[Mapping[str, str]] = {}  # an answer's `method` or `source`, in plain words
 
     @abstractmethod
     def read(self, path: Path, settings: Options) -> list[Sample]: ...

@@ -17,6 +17,7 @@ from solution.runs.family import BUDGET, FALLBACK, AnyFamily, Prediction
 from solution.runs.folder import RunFolder
 from solution.runs.manifest import Manifest, default_folder, describe_run, differences
 from solution.runs.pacing import Budget
+from solution.runs.provenance import describe_sitting, refuse_other_weights
 from solution.runs.results import RunResult, Timing, finish_run
 from solution.runs.solver import Solver
 from solution.settings import Settings
@@ -42,7 +43,10 @@ def run_task(
         timing = Timing()
         if todo:
             with closing(Solver[Any].start(family, settings)) as solver:
-                folder.begin(manifest, samples)
+                earlier = folder.manifest().get("made_by", []) if done else []
+                sitting = describe_sitting(engine_spec(settings), solver.engine.capabilities)
+                refuse_other_weights(folder.path, earlier, sitting)
+                folder.begin(manifest | {"made_by": [*earlier, sitting]}, samples)
                 if redone:
                     done = {number: kept for number, kept in done.items() if number not in redone}
                     folder.journal.rewrite(done.values())

@@ -1,6 +1,6 @@
 """report.html: one file that works offline."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +10,9 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from solution.runs.family import Prediction
+from solution.runs.family import FALLBACK, LAST_RESORT, Prediction
 from solution.runs.scorecard import Scorecard, show_cell
-from solution.runs.statistics import Estimate, mean_over_tasks, resample_tasks
+from solution.runs.statistics import Estimate, mean_over_tasks, task_values
 from solution.runs.storable import json_line
 
 _TIME_BINS = 30
@@ -30,6 +30,7 @@ def render_report(
     summary: Mapping[str, Any],
     scorecard: Scorecard,
     predictions: Sequence[Prediction],
+    methods: Mapping[str, str],
 ) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")),
@@ -46,8 +47,9 @@ def render_report(
         summary=summary,
         tables=scorecard.tables,
         bars=bars,
-        lowest=min([0.0, *(bar.estimate.low for bar in bars)]),
-        highest=max([1.0, *(bar.estimate.high for bar in bars)]),
+        lowest=min([0.0, *(bar.estimate.low or bar.estimate.value for bar in bars)]),
+        highest=max([1.0, *(bar.estimate.high or bar.estimate.value for bar in bars)]),
+        deciders=Counter(_decider(p, methods) for p in predictions).most_common(),
         deadline=deadline,
         longest=longest,
         histogram=np.histogram(seconds, _TIME_BINS, (0, longest))[0].tolist(),
@@ -56,7 +58,7 @@ def render_report(
     )
     # The samples go in as bytes: as part of a Python string they would take four times the memory.
     before, after = page.encode(errors="replace").rsplit(b"\0", 1)
-    return b"".join([before, _samples_json(scorecard, predictions, deadline), after])
+    return b"".join([before, _samples_json(scorecard, predictions, deadline, methods), after])
 
 
 def render_apology(fault: str) -> bytes:
@@ -69,7 +71,7 @@ def render_apology(fault: str) -> bytes:
 
 
 def _bars(scorecard: Scorecard) -> list[_Bar]:
-    tasks = resample_tasks(scorecard.samples)
+    tasks = task_values(scorecard.samples)
     tracks = defaultdict(set)
     for sample in scorecard.samples:
         if sample.track and sample.task in tasks:
@@ -84,9 +86,10 @@ def _bars(scorecard: Scorecard) -> list[_Bar]:
 
 
 def _samples_json(
-    scorecard: Scorecard, predictions: Sequence[Prediction], deadline: float
+    scorecard: Scorecard, predictions: Sequence[Prediction], deadline: float, methods: Mapping[str, str]
 ) -> bytes:
     rows = bytearray()
+    texts: dict[str, int] = {}  # each once, since samples share instructions and examples
     for scored, prediction in zip(scorecard.samples, predictions, strict=True):
         allowed = deadline * prediction.details.get("deadlines", 1)
         row = {
@@ -100,8 +103,24 @@ def _samples_json(
             "seconds": prediction.seconds,
             "late": prediction.status == "timeout" or prediction.seconds > allowed,
             "marks": prediction.marks,
-            "details": prediction.details,
+            "decider": texts.setdefault(_decider(prediction, methods), len(texts)),
+            "exchanges": [
+                exchange
+                | {"sent": [[role, texts.setdefault(t, len(texts))] for role, t in exchange["sent"]]}
+                for exchange in prediction.details.get("exchanges", ())
+            ],
+            "details": {k: v for k, v in prediction.details.items() if k != "exchanges"},
         }
-        # With no "<" in it, no text of a user's can end the script element.
-        rows += json_line(row)[:-1].replace(b"<", b"\\u003c") + b","
-    return b"[" + rows[:-1] + b"]"
+        rows += json_line(row)[:-1] + b","
+    both = b'{"samples":[' + rows[:-1] + b'],"texts":' + json_line(list(texts)) + b"}"
+    # With no "<" in it, no text of a user's can end the script element.
+    return both.replace(b"<", b"\\u003c")
+
+
+def _decider(prediction: Prediction, methods: Mapping[str, str]) -> str:
+    """In plain words, what gave the answer."""
+    if LAST_RESORT in prediction.marks:
+        return "A fixed stand-in, made without reading the sample"
+    name = str(prediction.details.get("method") or prediction.details.get("source") or "")
+    words = methods.get(name) or name or "Not recorded"
+    return f"{words} (a fallback)" if FALLBACK in prediction.marks else words

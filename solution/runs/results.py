@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from solution.files.stored import write_atomically, write_json
-from solution.notices import log
+from solution.notices import log, say_once
 from solution.runs.family import AnyFamily, Prediction
 from solution.runs.faults import describe_fault, leaving_out_faults
 from solution.runs.folder import RunFolder
@@ -57,6 +57,8 @@ def finish_run(
 ) -> RunResult:
     scorecard, unscored = _score(family, answered, settings)
     predictions = [prediction for _, prediction in answered]
+    for warning in (warnings := sorted({w for p in predictions if (w := p.details.get("warning"))})):
+        say_once(warning)
     earlier = folder.summary().get("seconds", {})
     summary = {
         "task": family.name,
@@ -66,18 +68,20 @@ def finish_run(
         "samples": len(predictions),
         "status": {"ok": 0, "timeout": 0, "error": 0, **Counter(p.status for p in predictions)},
         "marks": Counter(mark for prediction in predictions for mark in prediction.marks),
+        "unseen_by_model": sum(p.details.get("model_calls") == 0 for p in predictions),
         "seconds": {
             "load": round(earlier.get("load", 0.0) + timing.load, 3),
             "answer": round(earlier.get("answer", 0.0) + timing.answer, 3),
         },
     }
+    summary |= {"warnings": warnings} if warnings else {}
     folder.write_scores(scorecard.samples)
     exports, unexported = leaving_out_faults(family.exports, answered)
     for name, content in (exports or {}).items():
         write_atomically(folder.path / name, content)
     summary |= _left_out("unscored", unscored, predictions)
     summary |= _left_out("unexported", unexported, predictions)
-    report = _report(folder, summary, scorecard, predictions)
+    report = _report(family, folder, summary, scorecard, predictions)
     write_atomically(folder.path / "report.html", report)
     write_json(folder.path / "summary.json", storable(summary))
     return RunResult(folder.path, summary, predictions, scorecard)
@@ -118,6 +122,7 @@ def _left_out(
 
 
 def _report(
+    family: AnyFamily,
     folder: RunFolder,
     summary: dict[str, Any],
     scorecard: Scorecard,
@@ -125,7 +130,7 @@ def _report(
 ) -> bytes:
     manifest = folder.manifest()
     try:
-        return render_report(manifest, summary, scorecard, predictions)
+        return render_report(manifest, summary, scorecard, predictions, family.methods)
     except Exception as error:
         log.warning("the report could not be drawn: %s", describe_fault(error))
         return render_apology(describe_fault(error))

@@ -1,8 +1,8 @@
 """Questions in, predictions out: always an answer, in time, and marked if it is a fallback."""
 
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Self
 
@@ -11,7 +11,7 @@ from solution.engine.launch import start_engine
 from solution.engine.surrogates import texts_in, without_surrogates
 from solution.errors import InputError
 from solution.files.text import MAX_SAMPLE_CHARACTERS
-from solution.methods.model import PARTIAL, Model
+from solution.methods.model import PARTIAL, Audience, Model
 from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.family import (
     BUDGET,
@@ -34,23 +34,38 @@ from solution.templates import Templates
 _PREPARATION_SECONDS = 300.0
 
 
+@dataclass(frozen=True)
+class _Sample(Generic[Question]):
+    number: int
+    question: Question
+    characters: int
+    deadlines: int
+    patient: bool
+    due: Deadline | None
+    audience: Audience | None
+
+
 class Solver(Generic[Question]):
     def __init__(
         self, answerer: Answerer[Question], engine: SupervisedEngine, settings: Settings
     ) -> None:
-        self.answerer, self.engine, self._settings = answerer, engine, settings
+        self.answerer, self.engine, self.settings = answerer, engine, settings
         self.budget: Budget | None = None
         self.waited_seconds = 0.0
         self._dispatcher = Dispatcher()
 
     @classmethod
     def start(cls, family: Family[Any, Question, Any], settings: Settings) -> Self:
-        """Load the model, and meanwhile whatever assists it."""
         Templates(settings.templates)
         family.check(settings)
+        return cls.start_with(partial(family.answerer, settings), settings)
+
+    @classmethod
+    def start_with(cls, build: Callable[[], Answerer[Question]], settings: Settings) -> Self:
+        """Load the model, and meanwhile whatever assists it."""
         engine = start_engine(settings)
         try:
-            answerer = family.answerer(settings)
+            answerer = build()
             engine.wait_ready()
             answerer.prepare(Model(engine, Deadline.after(_PREPARATION_SECONDS), settings.seed))
         except BaseException:
@@ -59,13 +74,14 @@ class Solver(Generic[Question]):
         return cls(answerer, engine, settings)
 
     def close(self) -> None:
+        self.answerer.close()
         self.engine.close()
 
     def solve_all(
         self, questions: Iterable[tuple[int, Question]], *, patient: bool = True
     ) -> Iterator[Prediction]:
         """Predictions as they finish. If `patient`, a restart is waited out between samples."""
-        jobs = (self._job(number, question, patient) for number, question in questions)
+        jobs = (self.job(number, question, patient=patient) for number, question in questions)
         waiting = partial(self._wait_for_engine, patient)
         for _, prediction in self._dispatcher.as_finished(jobs, self.engine.capabilities, waiting):
             yield prediction
@@ -76,29 +92,49 @@ class Solver(Generic[Question]):
         predictions = self.solve_all(enumerate(questions), patient=patient)
         return sorted(predictions, key=lambda prediction: prediction.id)
 
+    def solve_aloud(self, question: Question, audience: Audience) -> Prediction:
+        self.engine.wait_ready()
+        return self.job(0, question, patient=True, audience=audience).work()
+
+    def job(
+        self,
+        number: int,
+        question: Question,
+        *,
+        patient: bool,
+        due: Deadline | None = None,
+        audience: Audience | None = None,
+    ) -> Job[Prediction]:
+        """`due` ends the sample's clock sooner, for one that has waited in a queue."""
+        characters = sum(map(len, texts_in(question)))
+        deadlines = self.answerer.deadlines(question)
+        sample = _Sample(number, question, characters, deadlines, patient, due, audience)
+        return Job(partial(self._solve, sample), characters, self.settings.deadline * deadlines)
+
+    def unstarted(self, number: int, question: Question) -> Prediction:
+        """For a sample whose time ran out in a queue."""
+        answer = self._last_resort(question)
+        details = {**answer.details, "error": "the deadline passed in the queue", "model_calls": 0}
+        return Prediction(number, answer.output, "timeout", 0.0, (FALLBACK, *answer.marks), details)
+
     def _wait_for_engine(self, patient: bool) -> None:
         if patient:
             started = time.monotonic()
             self.engine.wait_ready(max(0.0, self.budget.spare_seconds) if self.budget else None)
             self.waited_seconds += time.monotonic() - started
 
-    def _job(self, number: int, question: Question, patient: bool) -> Job[Prediction]:
-        characters = sum(map(len, texts_in(question)))
-        deadlines = self.answerer.deadlines(question)
-        work = partial(self._solve, number, question, characters, deadlines, patient)
-        return Job(work, characters, self._settings.deadline * deadlines)
-
-    def _solve(
-        self, number: int, given: Question, characters: int, deadlines: int, patient: bool
-    ) -> Prediction:
+    def _solve(self, sample: _Sample[Question]) -> Prediction:
         started = time.monotonic()
-        allowed = self._settings.deadline * deadlines
+        allowed = self.settings.deadline * sample.deadlines
         grant = self.budget.begin() if self.budget else Grant(Effort.FULL)
         is_hurried = grant.effort is not Effort.FULL
-        deadline = Deadline.after(min(allowed, grant.seconds)).with_margin()
-        model = Model(self.engine, deadline, self._settings.seed, hurried=is_hurried)
-        answer, fault = self._best_answer(given, characters, model, grant)
-        if patient and self._settings.templates and isinstance(fault, InputError):
+        seconds = min(allowed, grant.seconds, sample.due.left if sample.due else allowed)
+        model = Model(
+            self.engine, Deadline.after(seconds).with_margin(), self.settings.seed, is_hurried
+        )
+        model = replace(model, audience=sample.audience or model.audience)
+        answer, fault = self._best_answer(sample.question, sample.characters, model, grant)
+        if sample.patient and self.settings.templates and isinstance(fault, InputError):
             raise fault  # the user's own template is broken, and so it would be for every sample
         status: Status = answer.status
         marks = {*model.marks, *answer.marks}
@@ -112,12 +148,14 @@ class Solver(Generic[Question]):
             marks.add(FALLBACK)
         if is_hurried or (status == "timeout" and grant.seconds < allowed):
             marks.add(BUDGET)
-        details["model_calls"] = len(model.answered_calls)
-        if deadlines > 1:
-            details["deadlines"] = deadlines
+        details["model_calls"] = model.exchanges.count
+        if model.exchanges.count:
+            details["exchanges"] = model.exchanges.as_rows()
+        if sample.deadlines > 1:
+            details["deadlines"] = sample.deadlines
         seconds = round(time.monotonic() - started, 4)
         output = storable(answer.output)
-        return Prediction(number, output, status, seconds, tuple(sorted(marks)), storable(details))
+        return Prediction(sample.number, output, status, seconds, tuple(sorted(marks)), storable(details))
 
     def _best_answer(
         self, question: Question, characters: int, model: Model, grant: Grant

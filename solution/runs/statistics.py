@@ -1,4 +1,8 @@
-"""Means over tasks, and their bootstrap intervals."""
+"""Means over tasks, with 95% intervals that hold for few samples too.
+
+Scores from 0 to 1 get a Clopper-Pearson interval on an effective number of samples, after Korn and
+Graubard. For one task of right-or-wrong answers that is the exact interval. Other scores get Student's.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,26 +13,32 @@ from numpy.typing import NDArray
 
 from solution.runs.scorecard import SampleScore
 
-_RESAMPLES = 1000
-_MOST_DRAWS_AT_ONCE = 1_000_000
+Values = NDArray[np.float64]
+
+_TAIL = 0.025
+# A few samples may agree by chance, so their variance is mixed with this many of the widest possible.
+_DOUBTING_SAMPLES = 2.0
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
     value: float
-    low: float
-    high: float
+    low: float | None  # None where one sample of an unbounded score is all there is
+    high: float | None
 
 
 @dataclass(frozen=True, slots=True)
-class Resampled:
-    """A task's score, and the same under resampling of its samples."""
+class TaskValues:
+    """A value for each sample, whose mean is the task's score."""
 
-    value: float
-    draws: NDArray[np.float64]
+    values: Values
+    bounds: tuple[float, float] | None
 
-    def __sub__(self, other: "Resampled") -> "Resampled":
-        return Resampled(self.value - other.value, self.draws - other.draws)
+    def __sub__(self, other: "TaskValues") -> "TaskValues":
+        """The paired difference, for the same samples in the same order."""
+        bounds = (-1.0, 1.0) if self.bounds and other.bounds else None
+        return TaskValues(self.values - other.values, bounds)
 
 
 def by_task(samples: Iterable[SampleScore]) -> dict[str, list[SampleScore]]:
@@ -44,31 +54,55 @@ def task_score(samples: Sequence[SampleScore]) -> float:
     return float(earned / possible) if possible else 0.0
 
 
-def resample_tasks(samples: Iterable[SampleScore]) -> dict[str, Resampled]:
-    """Two runs over the same samples get the same draws, so their difference is paired."""
-    chance = np.random.default_rng(0)
-    resampled = {}
+def task_values(samples: Iterable[SampleScore]) -> dict[str, TaskValues]:
+    tasks = {}
     for task, members in sorted(by_task(samples).items()):
-        earned, possible = _fractions(members)
-        at_once = max(1, _MOST_DRAWS_AT_ONCE // len(members))
-        draws = []
-        for done in range(0, _RESAMPLES, at_once):
-            picks = chance.integers(
-                len(members), size=(min(at_once, _RESAMPLES - done), len(members))
-            )
-            draws.append(earned[picks].sum(axis=1) / np.maximum(possible[picks].sum(axis=1), 1e-12))
-        resampled[task] = Resampled(task_score(members), np.concatenate(draws))
-    return resampled
+        (earned, possible), score = _fractions(members), task_score(members)
+        # Micro F1 is a ratio of sums, and this is its linear part. A plain score comes out as it is.
+        values = score + (earned - score * possible) / (possible.mean() or 1.0)
+        is_share = bool(np.all((earned >= -_ROUNDING) & (earned <= possible + _ROUNDING)))
+        is_share = is_share or (score > 0 and np.abs(values).max() <= 1)  # cosines may dip below 0
+        tasks[task] = TaskValues(values, (0.0, 1.0) if is_share else None)
+    return tasks
 
 
-def mean_over_tasks(tasks: Iterable[Resampled]) -> Estimate:
-    """The mean, with its 95% interval."""
+def mean_over_tasks(tasks: Iterable[TaskValues]) -> Estimate:
+    from scipy.special import stdtrit
+
     members = list(tasks)
-    low, high = np.percentile(np.mean([task.draws for task in members], axis=0), [2.5, 97.5])
-    return Estimate(float(np.mean([task.value for task in members])), float(low), float(high))
+    mean = float(np.mean([task.values.mean() for task in members]))
+    counts = np.array([len(task.values) for task in members])
+    freedom = int((counts - 1).sum())
+    spreads = np.array([np.square(t.values - t.values.mean()).sum() for t in members])
+    # A task of one sample is taken to vary as the others do.
+    each = np.where(counts > 1, spreads / np.maximum(counts - 1, 1), spreads.sum() / (freedom or 1))
+    variance = float((each / counts).sum()) / len(members) ** 2
+    if bounds := all(task.bounds for task in members) and members[0].bounds:
+        samples = len(members) ** 2 / float((1 / counts).sum())
+        return Estimate(mean, *_bounded_interval(mean, variance, freedom, samples, bounds))
+    if not freedom:
+        return Estimate(mean, None, None)
+    reach = float(stdtrit(freedom, 1 - _TAIL)) * variance**0.5
+    return Estimate(mean, mean - reach, mean + reach)
 
 
-def _fractions(samples: Sequence[SampleScore]) -> NDArray[np.float64]:
+def _bounded_interval(
+    mean: float, variance: float, freedom: int, samples: float, bounds: tuple[float, float]
+) -> tuple[float, float]:
+    from scipy.special import betaincinv
+
+    floor, width = bounds[0], bounds[1] - bounds[0]
+    share = min(1.0, max(0.0, (mean - floor) / width))
+    widest = share * (1 - share) / samples
+    seen = min(1.0, variance / width**2 / widest) if widest > 1e-12 else 1.0
+    effective = samples * (freedom + _DOUBTING_SAMPLES) / (freedom * seen + _DOUBTING_SAMPLES)
+    right, wrong = share * effective, (1 - share) * effective
+    low = float(betaincinv(right, wrong + 1, _TAIL)) if right > _ROUNDING else 0.0
+    high = float(betaincinv(right + 1, wrong, 1 - _TAIL)) if wrong > _ROUNDING else 1.0
+    return floor + width * low, floor + width * high
+
+
+def _fractions(samples: Sequence[SampleScore]) -> Values:
     """A numerator and a denominator for each sample, which makes a mean and micro F1 one sum."""
     return np.array(
         [

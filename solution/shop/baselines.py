@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from solution.methods.model import Model
 from solution.methods.pick import best_first, label_logprobs
+from solution.notices import say_once
 from solution.runs.family import Answer, Answerer
 from solution.shop.answering import Asked
 from solution.shop.answers.outputs import marks_of_picks, write_picks
@@ -45,6 +46,24 @@ class DirectAnswerer(Answerer[Asked]):
             yield Answer(write_picks(routed, order), details, marks_of_picks(routed, order))
         else:
             yield Answer(model.write(prompt, DIRECT_TOKENS), details)
+
+
+class CompletionAnswerer(Answerer[Asked]):
+    """`--protocol completion`, the Shopping MMLU paper's: one token for a choice, else 100."""
+
+    def __init__(self, prompts: ShopPrompts, preamble: str | None) -> None:
+        self._prompts, self._preamble = prompts, preamble
+
+    def prepare(self, model: Model) -> None:
+        if not model.capabilities.continues_text:
+            say_once("a chat server adds its chat template, so this is not quite the paper's protocol")
+
+    def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
+        routed = route(question.text, question.is_multiple_choice)
+        yield _without_model(routed)
+        prompt = self._prompts.completion(question.text, self._preamble)
+        tokens = 1 if routed.kind is Kind.CHOICE else _PLAIN_TOKENS
+        yield Answer(model.write(prompt, tokens), {"method": "completion"})
 
 
 def _without_model(question: Question) -> Answer:

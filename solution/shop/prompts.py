@@ -4,7 +4,7 @@ import heapq
 from dataclasses import replace
 from typing import Any
 
-from solution.engine.contract import Prompt
+from solution.engine.contract import Message, Prompt
 from solution.shop.examples import Example, ExampleBank
 from solution.shop.question import Question
 from solution.templates import Templates
@@ -41,6 +41,14 @@ class ShopPrompts:
 
     def direct(self, question: Question) -> Prompt:
         return self._asking("shop/direct", question)
+
+    def preamble(self) -> str:
+        return self.templates.prompt("shop/preamble").as_text() + "\n\n"
+
+    def completion(self, text: str, preamble: str | None) -> Prompt:
+        """Not through a template, since a base model's next token depends on every last space."""
+        opening = self.preamble() if preamble is None else preamble
+        return Prompt((Message("text", opening), Message("text", text)), bodies=(text,))
 
     def examples(self, question: Question) -> list[Example]:
         return self._bank.nearest(question) if self._bank else []

@@ -1,20 +1,24 @@
 """The `shop` task."""
 
-from collections.abc import Iterator, Sequence
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from solution.engine.contract import Prompt
 from solution.engine.launch import engine_spec
-from solution.errors import InputError
+from solution.errors import InputError, suggest
+from solution.files.spreadsheet import results_csv
 from solution.methods.encoder import EncoderPair
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import Scorecard
 from solution.settings import Settings
 from solution.shop.answering import Asked, Calibrated, ShopAnswerer
 from solution.shop.answers.aids import Aids
-from solution.shop.baselines import DirectAnswerer, PlainAnswerer
+from solution.shop.baselines import CompletionAnswerer, DirectAnswerer, PlainAnswerer
 from solution.shop.evaluation.files import read_shop
 from solution.shop.evaluation.samples import TRACKS, ShopSample
 from solution.shop.evaluation.scoring import score_shop
@@ -23,7 +27,9 @@ from solution.shop.fusion.calibration import Calibration, calibration_for
 from solution.shop.fusion.candidates import Assistance
 from solution.shop.fusion.picking import Fusion
 from solution.shop.fusion.prompts import SignalPrompts
+from solution.shop.method_names import METHODS
 from solution.shop.prompts import ShopPrompts
+from solution.shop.question import Question
 from solution.shop.routing.router import route
 from solution.templates import Templates
 
@@ -37,15 +43,26 @@ class ShopSettings(Settings):
     examples: Path | None = Field(
         None, description="Labelled questions to draw worked examples from."
     )
-    protocol: Literal["shoptalk", "direct"] = Field(
-        "shoptalk", description="direct is the baseline: the question as it is, with no assistance."
+    task: list[str] = Field([], description="Only the questions of this task. Repeatable.")
+    sample: int | None = Field(None, gt=0, description="Only N questions of each task, by --seed.")
+    protocol: Literal["shoptalk", "direct", "completion"] = Field(
+        "shoptalk",
+        description="direct is the baseline: the question as it is, in the chat template. "
+        "completion is Shopping MMLU's: a preamble and the question, as plain text.",
+    )
+    preamble: str | None = Field(
+        None, description="For --protocol completion: the text before each question."
     )
 
     @model_validator(mode="after")
     def _one_way_of_asking(self) -> Self:
         given = [name for name in ("plain", "examples", "calibration") if getattr(self, name)]
-        if self.protocol == "direct" and given:
-            raise ValueError(f"--protocol direct takes no --{given[0]}; leave one of them out")
+        if self.protocol != "shoptalk" and given:
+            raise ValueError(
+                f"--protocol {self.protocol} takes no --{given[0]}; leave one of them out"
+            )
+        if self.preamble is not None and self.protocol != "completion":
+            raise ValueError("--preamble is for --protocol completion; give that too")
         return self
 
 
@@ -67,17 +84,40 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
 
     name = "shop"
     settings_type = ShopSettings
+    methods = METHODS
+
+    def settings_for(self, path: Path, settings: ShopSettings) -> ShopSettings:
+        """The run records the preamble that it used, ours too."""
+        if settings.protocol != "completion" or settings.preamble is not None:
+            return settings
+        return settings.model_copy(update={"preamble": shop_prompts(settings).preamble()})
 
     def read(self, path: Path, settings: ShopSettings) -> list[ShopSample]:
         samples = read_shop(path, settings.encoding)
+        tasks = {sample.task for sample in samples}
+        for name in set(settings.task) - tasks:
+            raise InputError(f"--task {name}: {path} has no such task; {suggest(name, tasks)}")
         if not any(self.is_wanted(sample, settings) for sample in samples):
+            among = " among those tasks" if settings.task else ""
             raise InputError(
-                f"{path}: no row's field 'track' is {TRACKS[settings.track]}; leave --track out"
+                f"{path}: no row's field 'track' is {TRACKS[settings.track]}{among}; leave --track out"
             )
         return samples
 
     def is_wanted(self, sample: ShopSample, settings: ShopSettings) -> bool:
-        return settings.track == _ALL_AROUND or sample.short_track == TRACKS[settings.track]
+        on_track = settings.track == _ALL_AROUND or sample.short_track == TRACKS[settings.track]
+        return on_track and (not settings.task or sample.task in settings.task)
+
+    def wanted_ids(self, samples: Sequence[ShopSample], settings: ShopSettings) -> list[int]:
+        tasks = defaultdict(list)
+        for number, sample in enumerate(samples):
+            if self.is_wanted(sample, settings):
+                tasks[sample.task].append(number)
+        for name, numbers in tasks.items():
+            # A task's draw depends on no other task, and a larger one holds a smaller one.
+            random.Random(f"{settings.seed} {name}").shuffle(numbers)
+        drawn = (number for numbers in tasks.values() for number in numbers[: settings.sample])
+        return sorted(drawn)[: settings.limit]
 
     def question(self, sample: ShopSample) -> Asked:
         return Asked(sample.input_field, sample.is_multiple_choice)
@@ -93,6 +133,8 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
             return PlainAnswerer(shop_prompts(settings))
         if settings.protocol == "direct":
             return DirectAnswerer(shop_prompts(settings))
+        if settings.protocol == "completion":
+            return CompletionAnswerer(shop_prompts(settings), settings.preamble)
         aids = Aids(shop_prompts(settings), EncoderPair.load(settings))
         return ShopAnswerer(aids, _calibrated(settings, aids))
 
@@ -101,21 +143,32 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
     ) -> Scorecard:
         return score_shop(answered)
 
+    def exports(self, answered: Sequence[tuple[ShopSample, Prediction]]) -> dict[str, bytes]:
+        rows = [(sample.cells, {"output": p.output}, p.outcome) for sample, p in answered]
+        return {"results.csv": results_csv(rows)}
+
 
 SHOP = ShopTask()
 
 
 def describe_prompts(path: Path, settings: ShopSettings) -> Iterator[dict[str, Any]]:
     prompts = shop_prompts(settings)
-    baseline = prompts.plain if settings.plain else prompts.direct
-    ask = baseline if settings.plain or settings.protocol == "direct" else prompts.main
+    ways: dict[str, Callable[[Question], Prompt]] = {
+        "shoptalk": prompts.plain if settings.plain else prompts.main,
+        "direct": prompts.direct,
+    }
     samples = SHOP.read(path, settings)
     for number in SHOP.wanted_ids(samples, settings):
         question = route(samples[number].input_field, samples[number].is_multiple_choice)
+        prompt = (
+            prompts.completion(samples[number].input_field, settings.preamble)
+            if settings.protocol == "completion"
+            else ways[settings.protocol](question)
+        )
         row = {
             "id": number,
             "kind": question.kind,
             "labels": question.labels,
-            "prompt": ask(question).as_text(),
+            "prompt": prompt.as_text(),
         }
         yield row | {"writing": question.writing, "language": question.language}

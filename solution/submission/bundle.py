@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from solution.engine.hub import load_pretrained
+from solution.engine.hub import MISTRALS_COPY, weights_folder
 from solution.errors import InputError
 from solution.files.stored import refuse_other_files, write_json
 from solution.resources import PACKAGE, SHIPPED
@@ -16,9 +16,6 @@ from solution.submission.config import CONFIG_NAME
 from solution.submission.tracks import Track
 
 _MARKER = ".shoptalk-bundle"
-_MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken", "LICENSE*"]
-_MISTRALS_COPY = "consolidated*.safetensors"  # the same weights again, in a format that is not read
-_NOT_NEEDED = ["onnx/*", "openvino/*", "original/*", "runs/*", _MISTRALS_COPY]
 _SKIPPED_NAMES = {"__pycache__", ".git", ".cache", "shipped", "checkpoints", "scores.cache"}
 _LFS_RULES = "".join(
     f"{pattern} filter=lfs diff=lfs merge=lfs -text\n"
@@ -54,6 +51,7 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
     stored = settings.model_dump(
         mode="json", exclude=_LOCAL_ONLY, exclude_defaults=True, exclude_none=True
     )
+    stored.pop("revision", None)  # the bundle holds those very weights
     if "seed" not in settings.model_fields_set:
         stored.pop("seed", None)
     sources = {
@@ -67,7 +65,7 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
     )
     for name, model in models.items():
         stored[name] = f"weights/{name}/{Path(model).resolve().name}"
-        sources[stored[name]] = _model_folder(model)
+        sources[stored[name]] = weights_folder(model, settings.revision if name == "model" else None)
     for name, value in settings:
         if isinstance(value, Path) and name not in _LOCAL_ONLY:
             stored[name] = f"user_files/{name}/{value.resolve().name}"
@@ -162,25 +160,6 @@ def _files(source: Path) -> list[Path]:
         path
         for path in found
         if path.is_file()
-        and not path.match(_MISTRALS_COPY)
+        and not path.match(MISTRALS_COPY)
         and _SKIPPED_NAMES.isdisjoint(path.relative_to(source).parts)
     ]
-
-
-def _model_folder(model: str) -> Path:
-    return Path(model) if Path(model).is_dir() else load_pretrained(_snapshot, model)
-
-
-def _snapshot(model: str, **options: Any) -> Path:
-    from huggingface_hub import snapshot_download
-
-    folder = Path(
-        snapshot_download(
-            model, allow_patterns=_MODEL_FILES, ignore_patterns=_NOT_NEEDED, **options
-        )
-    )
-    if not any(folder.glob("*.safetensors")):
-        raise FileNotFoundError(
-            "it has no safetensors weights; download it to a folder and give that"
-        )
-    return folder

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
+from solution.engine.contract import EngineError, Listener
+
 Likeliest = dict[str, float]  # tokens and their log-probabilities, at one place in a reply
 
 _OPENS_THOUGHT = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\]|<think$)")
@@ -20,11 +22,8 @@ class Reply:
     @classmethod
     def read(cls, choice: dict[str, Any], prefill: str, *, shortened: bool) -> Self:
         message = choice.get("message") or {}
-        parts = message.get("content") or ""
-        if not isinstance(parts, list):
-            parts = [str(parts)]
-        parts = [part if isinstance(part, dict) else {"text": part} for part in parts]
-        written = "".join(part["text"] for part in parts if part.get("type", "text") == "text")
+        parts = _parts_of(message)
+        written = _text_of(parts)
         # The prompt may have opened the thought, so that only its end is seen.
         *thoughts, text = _CLOSES_THOUGHT.split(written)
         is_unfinished = bool(_OPENS_THOUGHT.match(text))
@@ -45,6 +44,37 @@ class Reply:
     @property
     def opens_with_a_blank(self) -> bool:
         return bool(self.tokens) and self.tokens[0][0].isspace()
+
+
+class Chunks:
+    """Gathers a streamed completion, and passes its answer on as it grows."""
+
+    def __init__(self, prefill: str, listener: Listener) -> None:
+        self._prefill, self._listener, self._written = prefill, listener, ""
+
+    @property
+    def completion(self) -> dict[str, Any]:
+        return {"choices": [{"message": {"content": self._written}}]}
+
+    def add(self, chunk: dict[str, Any]) -> bool:
+        if error := chunk.get("error"):
+            raise EngineError(f"the server broke off its answer: {str(error)[:200]}")
+        for choice in chunk.get("choices") or []:
+            self._written += _text_of(_parts_of(choice.get("delta") or {}))
+        if self._prefill.startswith(self._written):
+            return True
+        reply = Reply.read(self.completion["choices"][0], self._prefill, shortened=False)
+        return self._listener(reply.text)
+
+
+def _parts_of(message: dict[str, Any]) -> list[dict[str, Any]]:
+    parts = message.get("content") or ""
+    parts = parts if isinstance(parts, list) else [str(parts)]
+    return [part if isinstance(part, dict) else {"text": part} for part in parts]
+
+
+def _text_of(parts: list[dict[str, Any]]) -> str:
+    return "".join(part["text"] for part in parts if part.get("type", "text") == "text")
 
 
 def _has_words(thought: str) -> bool:

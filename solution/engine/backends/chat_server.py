@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from solution.engine.backends.chat_replies import Reply
+from solution.engine.backends.chat_replies import Chunks, Reply
 from solution.engine.backends.http_client import JsonClient, RefusedError
-from solution.engine.contract import Deadline, EngineError, Message, Prompt
+from solution.engine.contract import Deadline, EngineError, Listener, Message, Prompt
 from solution.engine.prompting.chat_format import defuse, without_system_message
 from solution.engine.prompting.shortening import shorten_to_fit
 
@@ -17,8 +17,9 @@ _SPECIAL = re.compile(
 _SWITCHES = re.compile("/think|/system_override")
 _TOO_LONG = re.compile(r"context|too long|too many tokens", re.I)
 # Fields that a request can do without, and the word by which a refusal names each.
-_DISPENSABLE = {name: name for name in ("seed", "stop", "top_p", "temperature", "max_tokens")} | {
-    "chat_template_kwargs": "chat_template"
+_DISPENSABLE = {
+    **{name: name for name in ("seed", "stop", "top_p", "temperature", "max_tokens", "stream")},
+    "chat_template_kwargs": "chat_template",
 }
 _BYTES_A_TOKEN = 3
 _SHORTENINGS = 4
@@ -37,7 +38,8 @@ class ChatServer:
     thought_tokens: int = 0  # room for a thought, where it cannot be turned off
     refused_fields: set[str] = field(default_factory=set)
 
-    async def complete(self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline) -> Reply:
+    async def complete(self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline, listener: Listener | None = None) -> Reply:
+        fields = fields | {"stream": True} if listener else fields
         half = self.context_length // 2
         if self.thought_tokens:
             # A stop string would end the thought instead of the answer.
@@ -47,8 +49,9 @@ class ChatServer:
         for _ in range(_SHORTENINGS + len(_DISPENSABLE)):
             sent = _within(prompt, room)
             body = self._body(sent, fields)
+            chunks = Chunks(prompt.prefill, listener) if listener else None
             try:
-                answer = await self.client.request("chat/completions", body, deadline)
+                answer = await self.client.request("chat/completions", body, deadline, chunks)
                 return Reply.read(
                     answer["choices"][0], prompt.prefill, shortened=sent is not prompt
                 )

@@ -2,12 +2,14 @@
 
 import asyncio
 import email.utils
+import json
 import os
 import time
 from typing import Any
 
 import httpx
 
+from solution.engine.backends.chat_replies import Chunks
 from solution.engine.contract import Deadline, EngineError, EngineTimeoutError
 from solution.errors import first_line
 
@@ -40,21 +42,25 @@ class JsonClient:
             base_url=url.copy_with(query=None), params=url.params, headers=headers, timeout=None
         )
 
-    async def request(self, path: str, body: dict[str, Any] | None, deadline: Deadline) -> Any:
+    async def request(self, path: str, body: dict[str, Any] | None, deadline: Deadline, chunks: Chunks | None = None) -> Any:
         """GET, or POST if there is a body. The clock is on the whole exchange, so a slow drip cannot stretch it."""
         try:
             async with asyncio.timeout(deadline.left):
-                return await self._with_retries(path, body, deadline)
+                return await self._with_retries(path, body, deadline, chunks)
         except TimeoutError:
             raise EngineTimeoutError("the server did not answer by the deadline") from None
 
     async def _with_retries(
-        self, path: str, body: dict[str, Any] | None, deadline: Deadline
+        self, path: str, body: dict[str, Any] | None, deadline: Deadline, chunks: Chunks | None
     ) -> Any:
         for attempt in range(1, _ATTEMPTS + 1):
             pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
             try:
-                response = await self._client.request("POST" if body else "GET", path, json=body)
+                async with self._client.stream("POST" if body else "GET", path, json=body) as response:
+                    is_stream = "event-stream" in response.headers.get("content-type", "")
+                    if chunks and is_stream and response.is_success:
+                        return await _gathered(response, chunks)
+                    await response.aread()
                 if response.is_success:
                     return response.json()
                 cause = self._scrubbed(
@@ -82,6 +88,18 @@ class JsonClient:
         return " ".join((message.replace(self._key, "[key]") if self._key else message).split())[
             :400
         ]
+
+
+async def _gathered(response: httpx.Response, chunks: Chunks) -> Any:
+    try:
+        async for line in response.aiter_lines():
+            field, _, data = line.partition(":")
+            if field == "data" and (data.strip() == "[DONE]" or not chunks.add(json.loads(data))):
+                break
+    except httpx.HTTPError as error:
+        # Not tried again, because the listener has heard the start of this one.
+        raise EngineError(f"the server broke off its answer: {first_line(error)}") from None
+    return chunks.completion
 
 
 def _retry_after(response: httpx.Response) -> float | None:

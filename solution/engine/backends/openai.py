@@ -17,6 +17,7 @@ from solution.engine.contract import (
     EngineTimeoutError,
     GenerateRequest,
     Generation,
+    Listener,
     Prompt,
     ScoreRequest,
     Scores,
@@ -54,17 +55,24 @@ class OpenAIEngine:
             _CONCURRENCY,
             constrains=bool(self._server.software) and not self._server.thought_tokens,
             continues_text=False,
+            streams=not self._server.thought_tokens,
+            about={"served_as": self._server.model},
         )
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
         return self._loop.run(together(self._generate(request, deadline) for request in requests))
+
+    def stream(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener
+    ) -> Generation:
+        return self._loop.run(self._generate(request, deadline, listener))
 
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         if self.capabilities.scoring is Scoring.NONE:
             raise EngineError("this server gives no log-probabilities")
         return self._loop.run(together(self._score(request, deadline) for request in requests))
 
-    async def _generate(self, request: GenerateRequest, deadline: Deadline) -> Generation:
+    async def _generate(self, request: GenerateRequest, deadline: Deadline, listener: Listener | None = None) -> Generation:
         fields: dict[str, Any] = {
             "max_tokens": request.max_tokens,
             "temperature": request.temperature,
@@ -81,7 +89,7 @@ class OpenAIEngine:
         # Separate requests, because many servers ignore `n`.
         copies = request.count if request.temperature else 1
         seeded = ({**fields, "seed": request.seed + copy} for copy in range(copies))
-        replies = await together(self._answer(request.prompt, body, deadline) for body in seeded)
+        replies = await together(self._answer(request.prompt, body, deadline, listener) for body in seeded)
         stopped = tuple(cut_at_stop(reply.text, request.stop) for reply in replies)
         return Generation(stopped * (request.count // copies), replies[0].shortened)
 
@@ -106,8 +114,8 @@ class OpenAIEngine:
         logprobs = tuple(math.log(share) if share else -math.inf for share in shares)
         return Scores(logprobs, (1,) * len(shares), reply.shortened)
 
-    async def _answer(self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline) -> Reply:
-        reply = await self._server.complete(prompt, fields, deadline)
+    async def _answer(self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline, listener: Listener | None = None) -> Reply:
+        reply = await self._server.complete(prompt, fields, deadline, listener)
         if reply.thought and not reply.text.strip():
             raise EngineError(
                 "the model spent its tokens on reasoning; turn that off on the server"

@@ -26,6 +26,7 @@ from solution.engine.contract import (
     EngineTimeoutError,
     GenerateRequest,
     Generation,
+    Listener,
     ScoreRequest,
     Scores,
     Scoring,
@@ -56,14 +57,22 @@ class VllmEngine:
         self._llm: Any = None
         self._adapter = LoRARequest("adapter", 1, str(spec.adapter)) if spec.adapter else None
         self._numbers = itertools.count()
+        about = {"dtype": plan.dtype}
+        if method := shape.quantisation.get("quant_method"):
+            about["quantisation"] = f"{method}, {shape.quantisation.get('bits')} bits"
         self.capabilities = Capabilities(
-            Scoring.REREAD, plan.context_length, _CONCURRENCY, constrains=True
+            Scoring.REREAD, plan.context_length, _CONCURRENCY, constrains=True, streams=True, about=about
         )
         setup = Setup.first(spec, plan, on_cards=bool(cards), quantised=bool(shape.quantisation))
         start_with_remedies(setup, self._start, self._stop)
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
         return self._loop.run(together(self._generate(request, deadline) for request in requests))
+
+    def stream(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener
+    ) -> Generation:
+        return self._loop.run(self._generate(request, deadline, listener))
 
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         try:
@@ -97,7 +106,7 @@ class VllmEngine:
         if self._silent_since and time.monotonic() - self._silent_since > _HUNG_SECONDS:
             raise EngineLostError("vLLM stopped answering")
 
-    async def _generate(self, request: GenerateRequest, deadline: Deadline) -> Generation:
+    async def _generate(self, request: GenerateRequest, deadline: Deadline, listener: Listener | None = None) -> Generation:
         from vllm.sampling_params import StructuredOutputsParams
 
         prompt = self._prompts.encode(request.prompt, request.max_tokens)
@@ -120,6 +129,8 @@ class VllmEngine:
                 async for output in outputs:
                     for completion in output.outputs:
                         texts[completion.index] = completion.text
+                    if listener and not listener(texts[0]):
+                        break
         except TimeoutError:
             self._refuse_if_hung()
             timed_out = True

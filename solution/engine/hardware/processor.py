@@ -1,6 +1,8 @@
 """What this machine's processor and memory allow, found without importing PyTorch."""
 
+import os
 import platform
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -48,3 +50,9 @@ class Processor:
                 "(VNNI or AMX) or 8 without"
             )
         return None
+
+
+def processor_name() -> str:
+    features = _FEATURES.read_text() if _FEATURES.exists() else ""
+    named = re.search(r"^model name\s*: (.+)", features, re.M)
+    return f"{named[1] if named else platform.machine()} with {os.cpu_count()} threads"

@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from solution.engine.contract import (
@@ -146,7 +147,7 @@ class _RemoteReplica:
                 asked = None
             self._is_silent = time.monotonic() - heard > _SILENT_SECONDS
             if isinstance(state, Capabilities):
-                self.capabilities = state
+                self.capabilities = replace(state, streams=False)
                 self._ready.set()
                 continue
             self._ready.clear()

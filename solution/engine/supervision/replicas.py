@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from solution.engine.contract import (
     Capabilities,
@@ -13,8 +14,10 @@ from solution.engine.contract import (
     EngineTimeoutError,
     GenerateRequest,
     Generation,
+    Listener,
     ScoreRequest,
     Scores,
+    StreamingEngine,
     SupervisedEngine,
 )
 from solution.engine.supervision.affinity import CallSize, ReplicaLoad
@@ -44,6 +47,13 @@ class ReplicaPool:
 
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         return self._call("score", requests, deadline)
+
+    def stream(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener
+    ) -> Generation:
+        """No other replica takes over if this one dies, since it would start the text again."""
+        with self._taken([request], deadline) as replica:
+            return cast(StreamingEngine, replica).stream(request, deadline, listener)
 
     def wait_ready(self, timeout: float | None = None) -> bool:
         """Ready means free too, so that no sample's clock runs while it queues behind another."""
@@ -82,10 +92,14 @@ class ReplicaPool:
             return self._call_one(method, requests, deadline)
 
     def _call_one(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
+        with self._taken(requests, deadline) as replica:
+            return list(getattr(replica, method)(requests, deadline))
+
+    @contextmanager
+    def _taken(self, requests: Sequence[Any], deadline: Deadline) -> Iterator[SupervisedEngine]:
         replica, work = self._take(requests, deadline)
         try:
-            results: list[Any] = getattr(replica, method)(requests, deadline)
-            return results
+            yield replica
         finally:
             with self._lock:
                 self._loads[replica].leave(work)

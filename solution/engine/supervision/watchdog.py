@@ -17,11 +17,12 @@ from solution.engine.contract import (
     EngineTimeoutError,
     GenerateRequest,
     Generation,
+    Listener,
     ScoreRequest,
     Scores,
 )
 from solution.engine.supervision.process import WorkerProcess
-from solution.engine.supervision.worker import Call
+from solution.engine.supervision.worker import Call, Hush, TextSoFar
 from solution.engine.surrogates import without_surrogates
 from solution.errors import ShoptalkError
 from solution.notices import log
@@ -38,6 +39,7 @@ _RELOAD_SECONDS = 900.0
 @dataclass(frozen=True, slots=True)
 class _Pending:
     deadline: Deadline
+    listener: Listener | None = None
     result: Future[Any] = field(default_factory=Future)
 
 
@@ -75,6 +77,12 @@ class Watchdog:
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         return self._call("score", requests, deadline)
 
+    def stream(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener
+    ) -> Generation:
+        generation: Generation = self._call("stream", [request], deadline, listener)[0]
+        return without_surrogates(generation)
+
     def wait_ready(self, timeout: float | None = None) -> bool:
         with self._changed:
             ready = self._changed.wait_for(lambda: self._failure or self._is_ready(), timeout)
@@ -90,8 +98,14 @@ class Watchdog:
         overdue = any(call.deadline.passed for call in self._pending.values())
         return self._worker is not None and not overdue
 
-    def _call(self, method: str, requests: Sequence[Any], deadline: Deadline) -> list[Any]:
-        pending = _Pending(deadline)
+    def _call(
+        self,
+        method: str,
+        requests: Sequence[Any],
+        deadline: Deadline,
+        listener: Listener | None = None,
+    ) -> list[Any]:
+        pending = _Pending(deadline, listener)
         with self._changed:
             try:
                 ready = self.wait_ready(deadline.left)
@@ -165,7 +179,11 @@ class Watchdog:
         while not self._closed.is_set():
             reply = worker.receive(_POLL_SECONDS)
             with self._changed:
-                if reply is not None:
+                if reply is not None and isinstance(reply[1], TextSoFar):
+                    call, text = self._pending[reply[0]], without_surrogates(reply[1].text)
+                    if call.deadline.passed or not (call.listener and call.listener(text)):
+                        worker.send(Hush(reply[0]))
+                elif reply is not None:
                     number, result = reply
                     if isinstance(result, EngineLostError):
                         return str(result)

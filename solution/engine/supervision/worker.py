@@ -3,15 +3,19 @@
 import importlib
 import logging
 import os
+import queue
 import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
 from solution.engine.contract import Deadline, Engine, EngineError, EngineLostError, EngineSpec
+from solution.engine.hub import weights_folder
 from solution.engine.supervision.startup_check import check_engine
 from solution.errors import InputError, ShoptalkError, first_line, suggest
 
@@ -30,6 +34,18 @@ class Call:
     deadline: Deadline
 
 
+@dataclass(frozen=True, slots=True)
+class TextSoFar:
+    """Sent in the place of a streamed call's result, until that comes."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Hush:
+    number: int  # of a streamed call whose listener has gone
+
+
 def backend_location(name: str) -> tuple[str, str]:
     """The module and the class of a built-in back end, or of one given as MODULE:CLASS."""
     module, _, class_name = BACKENDS.get(name, name).partition(":")
@@ -39,6 +55,8 @@ def backend_location(name: str) -> tuple[str, str]:
 
 
 def _load(spec: EngineSpec) -> Engine:
+    if spec.revision:
+        spec = replace(spec, model=str(weights_folder(spec.model, spec.revision)))
     module, class_name = backend_location(spec.backend)
     try:
         backend = getattr(importlib.import_module(module), class_name)
@@ -59,25 +77,62 @@ def _serve(connection: Connection) -> None:
         connection.send(ShoptalkError(f"the model failed to load: {_describe(error)}"))
         return
     connection.send(engine.capabilities)
-    sending = threading.Lock()
+    _Server(engine, connection).serve()
 
-    def answer(call: Call) -> None:
+
+class _Server:
+    def __init__(self, engine: Any, connection: Connection) -> None:
+        self._engine, self._connection = engine, connection
+        self._calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
+        self._heard: set[int] = set()  # the streamed calls that still have a listener
+        self._sending = threading.Lock()
+
+    def serve(self) -> None:
+        threading.Thread(target=self._receive, daemon=True).start()
+        concurrency = self._engine.capabilities.concurrency
+        pool = ThreadPoolExecutor(concurrency)
+        while True:
+            if concurrency == 1:
+                self._answer(self._calls.get())
+            else:
+                pool.submit(self._answer, self._calls.get())
+
+    def _receive(self) -> None:
+        """In a thread of its own, so that a `Hush` gets through while the model writes."""
+        with suppress(EOFError, ConnectionError):
+            while True:
+                message = self._connection.recv()
+                if isinstance(message, Hush):
+                    self._heard.discard(message.number)
+                    continue
+                if message.method == "stream":
+                    self._heard.add(message.number)
+                self._calls.put(message)
+        os.killpg(0, signal.SIGKILL)
+
+    def _answer(self, call: Call) -> None:
+        result: Any
         try:
-            result = getattr(engine, call.method)(call.requests, call.deadline)
+            if call.method == "stream":
+                listener = partial(self._pass_on, call.number)
+                result = [self._engine.stream(*call.requests, call.deadline, listener)]
+            else:
+                result = getattr(self._engine, call.method)(call.requests, call.deadline)
         except EngineError as error:
             result = error
         except Exception as error:
             # After running out of memory or a device fault, nothing in this process is trusted.
             result = EngineLostError(_describe(error))
-        with sending:
-            connection.send((call.number, result))
+        self._heard.discard(call.number)
+        self._send(call.number, result)
 
-    pool = ThreadPoolExecutor(engine.capabilities.concurrency)
-    while True:
-        if engine.capabilities.concurrency == 1:
-            answer(connection.recv())
-        else:
-            pool.submit(answer, connection.recv())
+    def _pass_on(self, number: int, text: str) -> bool:
+        self._send(number, TextSoFar(text))
+        return number in self._heard
+
+    def _send(self, number: int, result: Any) -> None:
+        with self._sending:
+            self._connection.send((number, result))
 
 
 def _describe(error: Exception) -> str:

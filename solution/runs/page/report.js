@@ -2,13 +2,14 @@
 // Only one page of samples is ever in the document, and users' text is only ever set as text.
 const PAGE_SIZE = 50;
 const byId = (id) => document.getElementById(id);
-const samples = JSON.parse(byId("data").textContent);
+const { samples, texts } = JSON.parse(byId("data").textContent);
 const filters = {
   all: () => true,
   wrong: (sample) => sample.score !== null && sample.score < 0.5,
   imperfect: (sample) => sample.score !== null && sample.score < 0.9999,
   late: (sample) => sample.late,
   marked: (sample) => sample.marks.length > 0 || sample.status !== "ok",
+  unseen: (sample) => sample.details.model_calls === 0,
 };
 let matching = samples;
 let start = 0;
@@ -22,6 +23,12 @@ function add(parent, tag, text = "", className = "") {
   return element;
 }
 
+function fromModel(exchange) {
+  if (exchange.wrote) return exchange.wrote.join("\n");
+  const likeliest = Object.entries(exchange.likeliest).sort((a, b) => b[1] - a[1]);
+  return likeliest.map(([text, logprob]) => `${text.trim()} (${(100 * Math.exp(logprob)).toFixed(1)}%)`).join(", ");
+}
+
 function addSample(parent, sample) {
   const entry = add(parent, "details", "", filters.wrong(sample) ? "sample wrong" : "sample");
   const summary = add(entry, "summary");
@@ -33,10 +40,20 @@ function addSample(parent, sample) {
   const marks = sample.status === "ok" ? sample.marks : [sample.status, ...sample.marks];
   add(summary, "span", marks.join(", "), "marks");
   const list = add(entry, "dl");
-  const shown = [["prompt", sample.prompt], ["answer", sample.output], ["reference", sample.reference]];
+  const shown = [
+    ["input", sample.prompt],
+    ["answer", sample.output],
+    ["model's own", sample.exchanges.length ? fromModel(sample.exchanges.at(-1)) : null],
+    ["reference", sample.reference],
+    ["decided by", texts[sample.decider]],
+    ...sample.exchanges.flatMap((exchange) => [
+      ["sent", exchange.sent.map(([role, at]) => `[${role}] ${texts[at]}`).join("\n")],
+      ["got back", fromModel(exchange)],
+    ]),
+  ];
   for (const [name, value] of [...shown, ...Object.entries(sample.details)]) {
     if (value === null) continue;
-    add(list, "dt", name);
+    add(list, "dt", name.replaceAll("_", " "));
     add(list, "dd", asText(value));
   }
 }

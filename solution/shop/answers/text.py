@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from solution.methods.extract import sentences_of
 from solution.methods.model import Model
+from solution.methods.translation import tidy_translation, translation_tokens
 from solution.runs.family import UNUSABLE, Answer
 from solution.shop.answers.aids import Aids
 from solution.shop.answers.outputs import write_text
-from solution.shop.answers.translation import tidy_translation
 from solution.shop.focus import clean
 from solution.shop.question import Question, Writing
 
@@ -21,8 +21,6 @@ _TOKEN_CAPS = {
     Writing.ANSWER: 172,
 }
 _ONE_LINE = (Writing.TITLE, Writing.CATEGORIES)
-# No reference has more than a token for three bytes of its question.
-_BYTES_A_TRANSLATED_TOKEN = 2
 _STAND_IN_WORDS = 40
 _STAND_IN_CHARACTERS = 5000
 
@@ -59,9 +57,7 @@ def stand_in(question: Question) -> Answer:
 def _token_cap(question: Question) -> int:
     if question.writing is not Writing.TRANSLATION:
         return _TOKEN_CAPS[question.writing or Writing.ANSWER]
-    in_bytes = len(question.text.encode(errors="replace"))
-    is_dense = question.language in ("Japanese", "Chinese", "Korean")
-    return 16 + (in_bytes if is_dense else in_bytes // _BYTES_A_TRANSLATED_TOKEN)
+    return translation_tokens(question.text, question.language or "")
 
 
 def _finished(question: Question, written: str) -> str:

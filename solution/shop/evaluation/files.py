@@ -8,7 +8,8 @@ from typing import Any
 
 from solution.errors import InputError
 from solution.files.records import Record, read_records
-from solution.files.tables import find_table
+from solution.files.spreadsheet import Cells
+from solution.files.tables import TableFile, find_table
 from solution.files.text import looks_like_json
 from solution.notices import say_once
 from solution.shop.evaluation.choice_tables import option_columns, read_choice_table
@@ -59,26 +60,36 @@ def _read_file(path: Path, encoding: str | None) -> list[ShopSample]:
         from_name["task_name"] = path.stem.removesuffix(_DATASET_ENDING)
         from_name["task_type"] = _KIND_OF_FOLDER.get(path.resolve().parent.name)
     samples = []
-    for record in _records(path, encoding):
+    for record, cells in _records(path, encoding):
         if from_name and isinstance(record.value, dict):
             record = replace(record, value=from_name | record.value)
-        samples.append(record.parse(ShopSample))
+        samples.append(record.parse(ShopSample).with_cells(cells))
     if not samples:
         raise InputError(f"{path}: holds no questions; add rows below the header")
     return samples
 
 
-def _records(path: Path, encoding: str | None) -> Iterator[Record]:
+def _records(path: Path, encoding: str | None) -> Iterator[tuple[Record, Cells]]:
     if looks_like_json(path, encoding):
-        yield from read_records(path, encoding)
+        yield from _json_records(path, encoding)
     elif table := find_table(path, ["input_field"], encoding):
         if ignored := option_columns(table.columns):
             say_once(f"{path}: options are read from input_field, not from {', '.join(ignored)}")
-        for record in table.records():
-            yield replace(record, value={name: cell for name, cell in record.value.items() if cell})
+        for record, cells in zip(table.records(), _cells_of(table), strict=True):
+            filled = {name: cell for name, cell in record.value.items() if cell}
+            yield replace(record, value=filled), cells
     elif table := find_table(path, ["question"], encoding):
-        yield from read_choice_table(table)
+        yield from zip(read_choice_table(table), _cells_of(table), strict=True)
     elif path.suffix.lower() in (".csv", ".tsv"):
         raise InputError(f"{path}: no header row with input_field or question; add one")
     else:
-        yield from read_records(path, encoding)
+        yield from _json_records(path, encoding)
+
+
+def _json_records(path: Path, encoding: str | None) -> Iterator[tuple[Record, Cells]]:
+    for record in read_records(path, encoding):
+        yield record, tuple(record.value.items()) if isinstance(record.value, dict) else ()
+
+
+def _cells_of(table: TableFile) -> Iterator[Cells]:
+    return (tuple(zip(table.header, row.value, strict=True)) for row in table.rows())

@@ -7,6 +7,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PrivateAttr,
     TypeAdapter,
     ValidationError,
     field_validator,
@@ -14,6 +15,7 @@ from pydantic import (
 )
 
 from solution.files.lists import list_literal
+from solution.files.spreadsheet import Cells
 from solution.shop.evaluation.scripts import has_kana, is_latin, is_unspaced
 from solution.shop.question import Kind, Writing
 from solution.shop.routing.router import route
@@ -66,6 +68,7 @@ class ShopSample(BaseModel):
     task_type: Kind | None = None
     metric: Metric | None = None
     track: str | None = Field(None, coerce_numbers_to_str=True)
+    _cells: Cells = PrivateAttr(())
 
     @field_validator("input_field")
     @classmethod
@@ -100,6 +103,15 @@ class ShopSample(BaseModel):
             )
         self.output_field = self._reference(self.task_type)
         self.metric = self.metric or _METRIC_OF.get(self.task_type) or self._writing_metric()
+        return self
+
+    @property
+    def cells(self) -> Cells:
+        """The row as the user's file has it."""
+        return self._cells
+
+    def with_cells(self, cells: Cells) -> Self:
+        self._cells = cells
         return self
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import AutoTokenizer, GenerationConfig, LogitsProcessor, StoppingCriteria
 
-from solution.engine.backends.transformers.loading import load_causal_model
+from solution.engine.backends.transformers.loading import load_causal_model, number_format
 from solution.engine.backends.transformers.lookup_decoding import greedy_tokens
 from solution.engine.backends.transformers.packing import batches_by_length
 from solution.engine.backends.transformers.prefix_cache import Ids
@@ -19,6 +19,7 @@ from solution.engine.contract import (
     EngineSpec,
     GenerateRequest,
     Generation,
+    Listener,
     Prompt,
     ScoreRequest,
     Scores,
@@ -47,7 +48,9 @@ class TransformersEngine:
         with torch.inference_mode():
             self._reader = TorchReader(self._model)
         scoring = Scoring.PACKED if self._reader.packs_up_to else Scoring.REREAD
-        self.capabilities = Capabilities(scoring, context_length)
+        self.capabilities = Capabilities(
+            scoring, context_length, streams=True, about=number_format(self._model)
+        )
 
     @torch.inference_mode()
     def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
@@ -92,8 +95,19 @@ class TransformersEngine:
                 generations.update(zip(members, written, strict=True))
         return [generations[index] for index in range(len(requests))]
 
+    @torch.inference_mode()
+    def stream(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener
+    ) -> Generation:
+        prompt = self._prompts.encode(request.prompt, request.max_tokens)
+        return self._write(request, [prompt], deadline, listener)[0]
+
     def _write(
-        self, request: GenerateRequest, prompts: list[TokenisedPrompt], deadline: Deadline
+        self,
+        request: GenerateRequest,
+        prompts: list[TokenisedPrompt],
+        deadline: Deadline,
+        listener: Listener = lambda _: True,
     ) -> list[Generation]:
         if deadline.passed:
             return [Generation(("",) * request.count, p.shortened, timed_out=True) for p in prompts]
@@ -108,11 +122,12 @@ class TransformersEngine:
         if len(prompts) == 1 and width > 1 and width + new_tokens <= self._reader.packs_up_to:
             cache = self._reader.cache_of(rows[0][:-1], prompts[0].shared, deadline)
             if not request.temperature:
-                return [self._write_greedily(request, prompts[0], new_tokens, cache, deadline)]
+                capped = replace(request, max_tokens=new_tokens)
+                return [self._write_greedily(capped, prompts[0], cache, deadline, listener)]
             cache.batch_repeat_interleave(copies)
             options[self._reader.cache_argument] = cache
         pad, device = self._model.generation_config.pad_token_id, self._model.device
-        stopping = _StopsAndDeadline(self._tokenizer, width, request.stop, deadline)
+        stopping = _StopsAndDeadline(self._tokenizer, width, request.stop, deadline, listener)
         output = self._model.generate(
             torch.tensor([(pad,) * (width - len(row)) + row for row in rows], device=device),
             attention_mask=torch.tensor(
@@ -135,10 +150,11 @@ class TransformersEngine:
         self,
         request: GenerateRequest,
         prompt: TokenisedPrompt,
-        most: int,
         cache: Any,
         deadline: Deadline,
+        listener: Listener,
     ) -> Generation:
+        most = request.max_tokens
         ends = self._model.generation_config.eos_token_id or ()
         written: list[int] = []
         text, timed_out = "", False
@@ -149,7 +165,7 @@ class TransformersEngine:
             text = self._tokenizer.decode(written, skip_special_tokens=True)
             if len(written) == most or any(stop in text for stop in request.stop):
                 break
-            if timed_out := deadline.passed:
+            if (timed_out := deadline.passed) or not listener(text):
                 break
         texts = (cut_at_stop(text, request.stop),) * request.count
         return Generation(texts, prompt.shortened, timed_out)
@@ -182,14 +198,10 @@ class _Nucleus(LogitsProcessor):
 
 class _StopsAndDeadline(StoppingCriteria):
     def __init__(
-        self, tokenizer: Any, width: int, stops: Sequence[str], deadline: Deadline
+        self, tokenizer: Any, width: int, stops: Sequence[str], deadline: Deadline, listener: Listener
     ) -> None:
-        self._tokenizer, self._width, self._stops, self._deadline = (
-            tokenizer,
-            width,
-            stops,
-            deadline,
-        )
+        self._tokenizer, self._width, self._stops = tokenizer, width, stops
+        self._deadline, self._listener = deadline, listener
         self.timed_out = False
 
     def decode(self, rows: torch.Tensor) -> list[str]:
@@ -199,6 +211,9 @@ class _StopsAndDeadline(StoppingCriteria):
         return texts
 
     def __call__(self, input_ids: torch.Tensor, scores: Any, **_: Any) -> Any:
-        done = [any(stop in text for stop in self._stops) for text in self.decode(input_ids)]
+        done = [
+            any(stop in text for stop in self._stops) or not self._listener(text)
+            for text in self.decode(input_ids)
+        ]
         self.timed_out = self._deadline.passed and not all(done)
         return torch.tensor(done, device=input_ids.device) | self.timed_out

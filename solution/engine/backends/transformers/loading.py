@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from solution.engine.backends.transformers.cpu_speedups import speed_up
+from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.int8_model import convert_layers, use_int8
 from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained
@@ -50,6 +51,14 @@ def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | 
     if device == "cpu" and model.dtype == best_dtype(device) == torch.bfloat16 and not quantised:
         speed_up(model)
     return model.eval()
+
+
+def number_format(model: Any) -> dict[str, str]:
+    in_int8 = any(isinstance(module, Int8Linear) for module in model.modules())
+    quantiser = getattr(model, "hf_quantizer", None)
+    about = {"dtype": INT8 if in_int8 else str(model.dtype).removeprefix("torch.")}
+    method = quantiser and quantiser.quantization_config.quant_method
+    return about | ({"quantisation": getattr(method, "value", method)} if method else {})
 
 
 def _load_in_int8(name: str, adapter: Path | None) -> Any:

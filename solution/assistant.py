@@ -1,0 +1,110 @@
+"""`solution.Assistant`: one loaded model, asked from Python."""
+
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self, overload
+
+from solution.catalog.answering import Inquiry
+from solution.catalog.extracting import Extraction
+from solution.catalog.fields import FieldSpec, wanted_fields
+from solution.catalog.ranking import Match
+from solution.catalog.translating import Translation
+from solution.engine.contract import Message
+from solution.errors import InputError
+from solution.methods.talk import Talk
+from solution.runs.family import Prediction
+from solution.shop.answering import Asked
+from solution.skills import AssistantSettings, start_skills
+
+Fields = str | Iterable[FieldSpec]
+
+
+class Assistant:
+    """A loaded model. Close it, or use it in a `with` block.
+
+    Given one text, a method returns one prediction; given several, a list in their order.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self._settings = AssistantSettings.load(**settings)
+        self._solver = start_skills(self._settings)
+        self._finalizer = weakref.finalize(self, self._solver.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def ask(self, question: str, is_multiple_choice: bool | None = None) -> Prediction:
+        return self.ask_many([question], is_multiple_choice)[0]
+
+    def ask_many(
+        self, questions: Sequence[str], is_multiple_choice: bool | None = None
+    ) -> list[Prediction]:
+        if isinstance(questions, str):
+            raise InputError("ask_many takes a list of questions; use ask for one")
+        return self._solver.solve_in_order(
+            [Asked(require_text(text), is_multiple_choice) for text in questions]
+        )
+
+    @overload
+    def extract(self, texts: str, fields: Fields) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def extract(self, texts: Iterable[str], fields: Fields) -> list[Prediction]: ...
+    def extract(self, texts: Iterable[str], fields: Fields) -> Any:
+        """An output has each field's text, or None."""
+        wanted = wanted_fields(fields)
+        return self._each(texts, lambda text: Extraction(text, wanted))
+
+    @overload
+    def rank(self, query: str, texts: str) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def rank(self, query: str, texts: Iterable[str]) -> list[Prediction]: ...
+    def rank(self, query: str, texts: Iterable[str]) -> Any:
+        """An output is a score from 0 to 1. Sort by it; a prediction's `id` is its text's place."""
+        require_text(query, "a query")
+        return self._each(texts, lambda text: Match(query, text))
+
+    @overload
+    def translate(self, texts: str, to: str) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, texts: Iterable[str], to: str) -> list[Prediction]: ...
+    def translate(self, texts: Iterable[str], to: str) -> Any:
+        require_text(to, "a language")
+        return self._each(texts, lambda text: Translation(text, to))
+
+    @overload
+    def answer(self, question: str, texts: str) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def answer(self, question: str, texts: Iterable[str]) -> list[Prediction]: ...
+    def answer(self, question: str, texts: Iterable[str]) -> Any:
+        """An output has `answer` and `evidence`, both None where its text does not say."""
+        require_text(question)
+        return self._each(texts, lambda text: Inquiry(question, (text,)))
+
+    def chat(self, messages: str | Sequence[Mapping[str, str]]) -> Prediction:
+        """The next reply to `role` and `content` messages. With a catalogue, its details have `products`."""
+        given = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        try:
+            turns = [Message(m["role"], require_text(m["content"], "a message")) for m in given]
+        except (KeyError, TypeError):
+            raise InputError("each message should be a dict of role and content") from None
+        return self._solver.solve_in_order([Talk.of(turns, self._settings.persona)])[0]
+
+    def _each(self, texts: Iterable[str], question_of: Callable[[str], object]) -> Any:
+        is_one = isinstance(texts, str) or not isinstance(texts, Iterable)
+        listed: list[Any] = [texts] if is_one else list(texts)
+        if wrong := [text for text in listed if not isinstance(text, str)]:
+            raise InputError(f"each text should be a string, but one is {wrong[0]!r}")
+        predictions = self._solver.solve_in_order(map(question_of, listed))
+        return predictions[0] if is_one else predictions
+
+
+def require_text(text: object, what: str = "a question") -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"{what} should be text, but is {text!r}")
+    return text

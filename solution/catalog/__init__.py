@@ -1,0 +1,1 @@
+"""A shop's own tables and catalogue."""

@@ -1,0 +1,1 @@
+"""The shopping assistant: it searches a catalogue, and says only what its rows hold."""

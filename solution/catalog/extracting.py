@@ -1,0 +1,78 @@
+"""Fields of a text. An open one is copied from the text, and a closed one is picked from its list."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from solution.catalog.fields import WantedField
+from solution.files.tables import column_name
+from solution.methods.extract import copied_spans
+from solution.methods.model import Model
+from solution.methods.pick import label_logprobs, one_token_labels
+from solution.runs.family import UNUSABLE, Answer, Answerer
+from solution.templates import Templates
+
+Values = dict[str, str | None]
+
+NOT_IN_TEXT = "not_in_text"  # the model gave a value that the text does not hold, which is left out
+_TOKENS_A_FIELD = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Extraction:
+    text: str
+    fields: tuple[WantedField, ...]
+
+
+class Extractor(Answerer[Extraction]):
+    def __init__(self, templates: Templates, examples: Sequence[tuple[str, Values]] = ()) -> None:
+        self._templates, self._examples = templates, examples
+
+    def last_resort(self, question: Extraction) -> Answer:
+        return Answer(dict.fromkeys(field.name for field in question.fields))
+
+    def answers(self, question: Extraction, model: Model) -> Iterator[Answer]:
+        values: Values = self.last_resort(question).output
+        yield Answer(values, {"method": "empty"})
+        if not question.text.strip():
+            return
+        marks: tuple[str, ...] = ()
+        if copied := [field for field in question.fields if not field.values]:
+            found, marks = self._copy(question.text, copied, model)
+            values = values | found
+            yield Answer(values, {"method": "copied"}, marks)
+        for field in (field for field in question.fields if field.values):
+            values = values | {field.name: self._pick(question.text, field, model)}
+            yield Answer(values, {"method": "copied"}, marks)
+
+    def _copy(
+        self, text: str, fields: list[WantedField], model: Model
+    ) -> tuple[Values, tuple[str, ...]]:
+        prompt = self._templates.prompt(
+            "catalog/extract", text=text, fields=fields, examples=self._examples
+        )
+        written = model.write(prompt, _TOKENS_A_FIELD * len(fields), stop=("\n\n",))
+        lines = _by_field(fields, prompt.prefill, written)
+        values: Values = {}
+        marks: tuple[str, ...] = () if len(lines) == len(fields) else UNUSABLE
+        for name, line in lines.items():
+            spans = copied_spans(line, [text], several=False) if line.strip() else []
+            values[name] = spans[0] if spans else None
+            marks += (NOT_IN_TEXT,) * (spans is None)
+        return values, marks
+
+    def _pick(self, text: str, field: WantedField, model: Model) -> str | None:
+        labels = one_token_labels(range(len(field.values) + 1))
+        prompt = self._templates.prompt("catalog/closed_field", text=text, field=field, labels=labels)
+        return (*field.values, None)[int(label_logprobs(model, prompt, labels).argmax())]
+
+
+def _by_field(fields: Sequence[WantedField], prefill: str, written: str) -> dict[str, str]:
+    names = {column_name(field.name): field.name for field in fields}
+    # A chat server may write the prefill again, or start after it.
+    says_it_again = column_name(written.partition(":")[0].strip("-* ")) == next(iter(names))
+    lines: dict[str, str] = {}
+    for line in (written if says_it_again else prefill + written).split("\n"):
+        label, colon, value = line.partition(":")
+        if colon and (name := names.get(column_name(label.strip("-* ")))):
+            lines.setdefault(name, value)
+    return lines

@@ -1,0 +1,68 @@
+"""How well a text answers a search, from 0 to 1. Each text is scored alone, so any number compare."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from solution.methods.encoder import EncoderPair, Vector
+from solution.methods.model import Model
+from solution.methods.pick import yes_log_odds
+from solution.methods.words import share_of, stems_of
+from solution.runs.family import Answer, Answerer
+from solution.templates import Templates
+
+# A score is the logistic function of these. `python -m benchmarks.ranking fit` gives them.
+WEIGHTS = {"model": 0.4, "cosine": 4.0, "words": 1.0}
+_USUAL = {"model": 0.0, "cosine": 0.45, "words": 0.5}
+_CHARACTERS = 1200
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    query: str
+    text: str
+
+
+class Ranker(Answerer[Match]):
+    def __init__(
+        self,
+        templates: Templates,
+        encoders: EncoderPair | None,
+        examples: Sequence[tuple[Match, bool]] = (),
+    ) -> None:
+        self._templates, self._encoders, self._examples = templates, encoders, examples
+
+    def last_resort(self, question: Match) -> Answer:
+        return Answer(0.0)
+
+    def answers(self, question: Match, model: Model) -> Iterator[Answer]:
+        if not (question.text.strip() and question.query.strip()):
+            yield Answer(0.0, {"method": "empty"})
+            return
+        signals = self.likeness(question)
+        yield _answer(signals, "likeness")
+        yield _answer(signals | {"model": self.log_odds([question], model)[0]}, "judged")
+
+    def likeness(self, match: Match) -> dict[str, float]:
+        query, text = match.query[:_CHARACTERS], match.text[:_CHARACTERS]
+        signals = {"words": share_of(stems_of(query), stems_of(text))}
+        if self._encoders:
+            # By the query alone, so that all of its texts meet the same encoder.
+            encoder = self._encoders.for_texts([query])
+            signals["cosine"] = float(encoder.cosines([query], [text])[0, 0])
+        return signals
+
+    def log_odds(self, matches: Sequence[Match], model: Model) -> Vector:
+        """That the model finds each text to be what its search asks for."""
+        prompts = [
+            self._templates.prompt("catalog/rank", match=match, examples=self._examples)
+            for match in matches
+        ]
+        return yes_log_odds(model, prompts)
+
+
+def _answer(signals: dict[str, float], method: str) -> Answer:
+    total = sum(WEIGHTS[name] * (value - _USUAL[name]) for name, value in signals.items())
+    shown = {name: round(float(value), 3) for name, value in signals.items()}
+    return Answer(round(float(1 / (1 + np.exp(-total))), 6), {"method": method, "signals": shown})

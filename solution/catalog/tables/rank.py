@@ -1,0 +1,112 @@
+"""The `rank` task."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from solution.catalog.ranking import Match, Ranker
+from solution.catalog.tables.task import (
+    Answered,
+    Row,
+    TableSettings,
+    TableTask,
+    joined_texts,
+    true_column,
+)
+from solution.errors import InputError
+from solution.files.sheets import Sheet
+from solution.methods.encoder import EncoderPair
+from solution.methods.pick import best_first
+from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.templates import Templates
+
+_PLACES_SCORED = 10
+
+
+class RankSettings(TableSettings):
+    query: str | None = Field(None, description="The column of searches.")
+
+
+class RankTask(TableTask[Match, RankSettings]):
+    """Add each row's score for its query, from 0 to 1, and its rank among that query's rows."""
+
+    name = "rank"
+    settings_type = RankSettings
+    row_type = Row[Match]
+    output_type = float
+    methods: ClassVar = {
+        "judged": "The model judged the match, and its likeness to the query was added",
+        "likeness": "Likeness to the query alone, by words and the sentence encoder",
+        "empty": "The query or the text is empty",
+    }
+
+    def questions(self, sheet: Sheet, settings: RankSettings) -> list[Match]:
+        queries = map(str.strip, sheet.column(settings.query or ""))
+        return list(map(Match, queries, joined_texts(sheet, settings)))
+
+    def truths(self, sheet: Sheet, settings: RankSettings) -> list[float | None] | None:
+        cells = true_column(sheet, settings.truth, "true_score", "true_gain")
+        return [_gain(sheet, row, cell) for row, cell in enumerate(cells, 1)] if cells else None
+
+    def kinds_of(self, truth: float) -> set[Any]:
+        return {truth}
+
+    def answerer(self, settings: RankSettings) -> Ranker:
+        rows = self.examples(settings)
+        middle = max((row.truth for row in rows), default=0) / 2
+        examples = [(row.asked, row.truth > middle) for row in rows]
+        return Ranker(Templates(settings.templates), EncoderPair.load(settings), examples)
+
+    def columns(self, answered: Answered[Match]) -> list[dict[str, Any]]:
+        ranks = {}
+        for places in _by_query(answered).values():
+            order = best_first(np.array([answered[at][1].output for at in places]))
+            ranks |= {places[at]: rank for rank, at in enumerate(order, 1)}
+        return [{"score": f"{p.output:.6f}", "rank": ranks[at]} for at, (_, p) in enumerate(answered)]
+
+    def score(self, answered: Answered[Match], settings: RankSettings) -> Scorecard:
+        """A query's nDCG stands on its first row, so that each query counts once."""
+        by_first_row = {}
+        for places in _by_query(answered).values():
+            judged = [answered[at] for at in places if answered[at][0].truth is not None]
+            by_first_row[places[0]] = ndcg([r.truth for r, _ in judged], [p.output for _, p in judged])
+        samples = [
+            SampleScore(p.id, f"{row.asked.query}\n{row.asked.text}", row.truth, by_first_row.get(at))
+            for at, (row, p) in enumerate(answered)
+        ]
+        score = mean(list(by_first_row.values()))
+        metrics = {"ndcg_at_10": score, "queries": len(by_first_row)}
+        return Scorecard("nDCG@10 over queries", score, metrics, samples, [metrics_table(metrics)])
+
+
+def ndcg(gains: Sequence[float], scores: Sequence[float]) -> float | None:
+    """Tied scores share their places. None where no order is better than another."""
+    if len(gains) < 2 or not any(gains):
+        return None
+    from sklearn.metrics import ndcg_score
+
+    return float(ndcg_score([gains], [scores], k=_PLACES_SCORED))
+
+
+def _by_query(answered: Answered[Match]) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for at, (row, _) in enumerate(answered):
+        places[row.asked.query].append(at)
+    return places
+
+
+def _gain(sheet: Sheet, row: int, cell: str) -> float | None:
+    try:
+        gain = float(cell.replace(",", ".")) if cell.strip() else None
+    except ValueError:
+        gain = math.nan
+    if gain is not None and not 0 <= gain < math.inf:
+        raise InputError(f"{sheet.path}, row {row}: a true gain should be 0 or more, but is {cell!r}")
+    return gain
+
+
+RANK = RankTask()

@@ -1,0 +1,40 @@
+"""What made a run's answers: the weights, the number format, the hardware, the day and the version."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from solution import __version__
+from solution.engine.contract import Capabilities, EngineSpec
+from solution.engine.hardware.cards import find_cards
+from solution.engine.hardware.processor import processor_name
+from solution.engine.hub import cached_revision
+from solution.errors import InputError
+
+Sitting = dict[str, str]  # one start of a run; a run that was resumed has several
+
+
+def describe_sitting(spec: EngineSpec, capabilities: Capabilities) -> Sitting:
+    is_local = spec.backend in ("transformers", "vllm")
+    cards = Counter(card.name for card in (find_cards() if is_local else ()))
+    hardware = [f"{count} x {name}" for name, count in cards.items()] + [processor_name()]
+    revision = cached_revision(spec.model, spec.revision) if is_local else None
+    return {
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        "shoptalk": __version__,
+        "hardware": ", ".join(hardware),
+        **({"revision": revision} if revision else {}),
+        **capabilities.about,
+    }
+
+
+def refuse_other_weights(folder: Path, earlier: Sequence[Sitting], now: Sitting) -> None:
+    """The same name may stand for other weights than when the run began."""
+    for fact in ("revision", "served_as"):
+        before = next((sitting[fact] for sitting in earlier if fact in sitting), None)
+        if before and now.get(fact, before) != before:
+            raise InputError(
+                f"{folder} was answered by {before}, and the model is now {now[fact]}; "
+                "give another --out"
+            )
