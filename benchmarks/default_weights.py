@@ -68,7 +68,7 @@ def observations(row: Row, aids: Aids, model: Model) -> Iterator[Observation]:
     while len(labels) - len(left) < question.count and len(left) > 1 and gains[left].any():
         scores = label_logprobs(model, prompt, labels)
         signals = {name: values[left] for name, values in (likeness | {"label": scores}).items()}
-        yield Observation(signals, gains[left])
+        yield Observation(signals, gains[left].astype(np.float64))
         picked = left.pop(int(scores[left].argmax()))
         prompt = replace(prompt, prefill=f"{prompt.prefill}{labels[picked]}, ")
 

@@ -53,7 +53,8 @@ class Settings(BaseModel):
         description="Hub name or folder. Default: a 4-bit 7B model on vLLM, else a 3B one if it runs well here.",
     )
     revision: str | None = Field(
-        None, description="The commit, tag or branch of --model on the hub. Default: the cached one."
+        None,
+        description="The commit, tag or branch of --model on the hub. Default: the cached one.",
     )
     backend: str | None = Field(
         None, description="transformers, vllm, openai, or MODULE:CLASS. Default: by the hardware."

@@ -62,7 +62,9 @@ class Extractor(Answerer[Extraction]):
 
     def _pick(self, text: str, field: WantedField, model: Model) -> str | None:
         labels = one_token_labels(range(len(field.values) + 1))
-        prompt = self._templates.prompt("catalog/closed_field", text=text, field=field, labels=labels)
+        prompt = self._templates.prompt(
+            "catalog/closed_field", text=text, field=field, labels=labels
+        )
         return (*field.values, None)[int(label_logprobs(model, prompt, labels).argmax())]
 
 

@@ -27,7 +27,20 @@ _TRAINING = LoraSettings.model_fields.keys() - Settings.model_fields.keys()
 
 
 @train.command()
-@with_settings(without=("out", "budget", "retry_failed", "track", "task", "sample", "protocol", "preamble", "plain", "calibration"))
+@with_settings(
+    without=(
+        "out",
+        "budget",
+        "retry_failed",
+        "track",
+        "task",
+        "sample",
+        "protocol",
+        "preamble",
+        "plain",
+        "calibration",
+    )
+)
 def calibration(
     file: Path,
     out: OutFolder,

@@ -115,7 +115,9 @@ def _below_titles(path: Path, rows: Sequence[list[str]], columns: Collection[str
     width = max(max(at for at, cell in enumerate(row, 1) if cell.strip()) for row in rows)
     rows = [(row + [""] * width)[:width] for row in rows]
     names = [set(map(column_name, row)) - {""} for row in rows[:_TITLE_ROWS]]
-    named = (n for n, found in enumerate(names) if columns and {*map(column_name, columns)} <= found)
+    named = (
+        n for n, found in enumerate(names) if columns and {*map(column_name, columns)} <= found
+    )
     wide = (n for n, found in enumerate(names) if 2 * len(found) > max(map(len, names)))
     header = next(named, next(wide, 0))
     return Sheet(path, rows[header], list(rows[header + 1 :]))
@@ -129,6 +131,10 @@ def _shown(cell: Any) -> str:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time() and not value.tzinfo:
+    if (
+        isinstance(value, datetime.datetime)
+        and value.time() == datetime.time()
+        and not value.tzinfo
+    ):
         value = value.date()
     return "" if isinstance(value, float) and value != value else as_text(value)

@@ -57,7 +57,7 @@ def yes_log_odds(model: Model, prompts: Sequence[Prompt]) -> Vector:
         pairs = [np.array(scores.logprobs) for scores in results]
     else:
         pairs = [label_logprobs(model, prompt, _YES_NO) for prompt in prompts]
-    return np.clip([yes - no for yes, no in pairs], -_SUREST, _SUREST)
+    return np.array([yes - no for yes, no in pairs], dtype=np.float64).clip(-_SUREST, _SUREST)
 
 
 def label_probabilities(scores: Scores, labels: Sequence[str]) -> Vector:

@@ -22,7 +22,9 @@ def lost_figures(source: str, translation: str) -> list[str]:
     """Model codes and numbers that did not come through. 1.5 may have become 1,5."""
     source, translation = (unicodedata.normalize("NFKC", text) for text in (source, translation))
     codes = [c for c in _MODEL_CODE.findall(source) if c.casefold() not in translation.casefold()]
-    kept = set(map(plain_number, NUMBER.findall(translation))) | set(re.findall(r"\d+", translation))
+    kept = set(map(plain_number, NUMBER.findall(translation))) | set(
+        re.findall(r"\d+", translation)
+    )
     numbers = NUMBER.findall(_MODEL_CODE.sub(" ", source))
     return list(dict.fromkeys(codes + [n for n in numbers if plain_number(n) not in kept]))
 

@@ -35,12 +35,14 @@ class ChatAnswerer(Answerer[Talk]):
             for message in latest
         ]
         persona = list(question.persona)
-        history = alternating(Turn.model_construct(dialogue=dialogue))
+        history = alternating(Turn.model_construct(persona=persona, dialogue=dialogue))
         if self._plain or not persona:
             prompt = self._templates.prompt("persona/plain", persona=persona, history=history)
         else:
             # The same at every turn, so that the engine reads only the new lines.
-            facts = self._templates.lines("persona/linked_facts", facts=self._graph.facts_for(persona))
+            facts = self._templates.lines(
+                "persona/linked_facts", facts=self._graph.facts_for(persona)
+            )
             grounding = Grounding(persona[::-1], facts, [])
             prompt = self._templates.prompt(
                 "persona/reply", grounding=grounding, history=history, replies=1

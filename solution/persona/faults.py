@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from solution.methods.extract import sentences_of
-from solution.methods.words import share_of, words_of
+from solution.methods.words import f1_of_counts, share_of, words_of
 from solution.methods.write import Draft
 from solution.persona.files import Turn
-from solution.persona.metrics import f1_of_counts, normalised_words, topics_of
+from solution.persona.metrics import normalised_words, topics_of
 
 Claims = list[tuple[set[str], bool]]  # each clause's topics, and whether it denies them
 Slots = dict[tuple[int, str], set[str]]

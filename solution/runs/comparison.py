@@ -111,7 +111,9 @@ def _name_of(manifest: dict[str, Any]) -> str:
     settings = manifest["settings"]
     if manifest.get("model") is None:
         return "answers made elsewhere"
-    served = [sitting["served_as"] for sitting in manifest.get("made_by", []) if "served_as" in sitting]
+    served = [
+        sitting["served_as"] for sitting in manifest.get("made_by", []) if "served_as" in sitting
+    ]
     name = PurePath(served[0] if served else manifest["model"]).name
     adapter = f" + {PurePath(settings['adapter']).name}" if settings.get("adapter") else ""
     protocol = "plain" if settings.get("plain") else settings.get("protocol", "shoptalk")
@@ -121,7 +123,9 @@ def _name_of(manifest: dict[str, Any]) -> str:
 def _told_apart(names: list[str], paths: Sequence[Path]) -> list[str]:
     folders = [path.resolve().name for path in paths]
     for marks in (folders, range(1, len(names) + 1)):
-        marked = [f"{n} ({m})" if names.count(n) > 1 else n for n, m in zip(names, marks, strict=True)]
+        marked = [
+            f"{n} ({m})" if names.count(n) > 1 else n for n, m in zip(names, marks, strict=True)
+        ]
         if len(set(marked)) == len(names):
             break
     return marked

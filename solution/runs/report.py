@@ -80,13 +80,16 @@ def _bars(scorecard: Scorecard) -> list[_Bar]:
     for track, names in sorted(tracks.items()):
         bars.append(_Bar(track, "track", mean_over_tasks(tasks[name] for name in sorted(names))))
     if len(tasks) > 1:
-        in_order = sorted(tasks, key=lambda name: -tasks[name].value)
+        in_order = sorted(tasks, key=lambda name: -tasks[name].values.mean())
         bars += [_Bar(name, "task", mean_over_tasks([tasks[name]])) for name in in_order]
     return bars
 
 
 def _samples_json(
-    scorecard: Scorecard, predictions: Sequence[Prediction], deadline: float, methods: Mapping[str, str]
+    scorecard: Scorecard,
+    predictions: Sequence[Prediction],
+    deadline: float,
+    methods: Mapping[str, str],
 ) -> bytes:
     rows = bytearray()
     texts: dict[str, int] = {}  # each once, since samples share instructions and examples
@@ -106,7 +109,11 @@ def _samples_json(
             "decider": texts.setdefault(_decider(prediction, methods), len(texts)),
             "exchanges": [
                 exchange
-                | {"sent": [[role, texts.setdefault(t, len(texts))] for role, t in exchange["sent"]]}
+                | {
+                    "sent": [
+                        [role, texts.setdefault(t, len(texts))] for role, t in exchange["sent"]
+                    ]
+                }
                 for exchange in prediction.details.get("exchanges", ())
             ],
             "details": {k: v for k, v in prediction.details.items() if k != "exchanges"},

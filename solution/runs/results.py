@@ -57,7 +57,9 @@ def finish_run(
 ) -> RunResult:
     scorecard, unscored = _score(family, answered, settings)
     predictions = [prediction for _, prediction in answered]
-    for warning in (warnings := sorted({w for p in predictions if (w := p.details.get("warning"))})):
+    for warning in (
+        warnings := sorted({w for p in predictions if (w := p.details.get("warning"))})
+    ):
         say_once(warning)
     earlier = folder.summary().get("seconds", {})
     summary = {

@@ -155,7 +155,9 @@ class Solver(Generic[Question]):
             details["deadlines"] = sample.deadlines
         seconds = round(time.monotonic() - started, 4)
         output = storable(answer.output)
-        return Prediction(sample.number, output, status, seconds, tuple(sorted(marks)), storable(details))
+        return Prediction(
+            sample.number, output, status, seconds, tuple(sorted(marks)), storable(details)
+        )
 
     def _best_answer(
         self, question: Question, characters: int, model: Model, grant: Grant

@@ -85,7 +85,11 @@ class Admission:
                 ticket = min(self._waiting, key=lambda ticket: ticket.due.at)
                 self._waiting.remove(ticket)
             job: Job[Any] = self._solver.job(
-                ticket.number, ticket.question, patient=False, due=ticket.due, audience=ticket.audience
+                ticket.number,
+                ticket.question,
+                patient=False,
+                due=ticket.due,
+                audience=ticket.audience,
             )
             yield replace(job, work=partial(self._work, ticket, job))
 

@@ -25,7 +25,9 @@ from solution.service.shapes import refusals
 
 MOST_BODY_BYTES = 1_000_000
 _PAGE = Path(__file__).with_name("page")
-_OWN_FILES_ONLY = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
+_OWN_FILES_ONLY = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"
+}
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
@@ -42,7 +44,10 @@ def create_app(desk: Desk, host: str, key: str | None) -> FastAPI:
     guards = [Depends(check_key)] if key else []
     for routes in (task_routes.routes, chat_routes.routes):
         app.include_router(
-            routes, prefix="/v1", dependencies=guards, responses=refusals(400, 401, 413, 422, 429, 503)
+            routes,
+            prefix="/v1",
+            dependencies=guards,
+            responses=refusals(400, 401, 413, 422, 429, 503),
         )
 
     @app.get("/health", responses=refusals(503))
@@ -51,7 +56,9 @@ def create_app(desk: Desk, host: str, key: str | None) -> FastAPI:
         desk.admission()
         return {"status": "ok"}
 
-    @app.get("/metrics", dependencies=guards, response_class=PlainTextResponse, responses=refusals(401))
+    @app.get(
+        "/metrics", dependencies=guards, response_class=PlainTextResponse, responses=refusals(401)
+    )
     async def metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(desk.registry), media_type=CONTENT_TYPE_LATEST)
@@ -66,7 +73,9 @@ def create_app(desk: Desk, host: str, key: str | None) -> FastAPI:
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
     if not key:
         # Or a web page could reach it through a name that its author points at loopback.
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=[host, "localhost", "127.0.0.1", "[::1]"])
+        app.add_middleware(
+            TrustedHostMiddleware, allowed_hosts=[host, "localhost", "127.0.0.1", "[::1]"]
+        )
     app.add_middleware(_Measured, desk=desk)
     return app
 

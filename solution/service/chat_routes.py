@@ -4,7 +4,6 @@ import asyncio
 import time
 import uuid
 from collections.abc import AsyncIterator
-from functools import partial
 from typing import Any
 
 import orjson
@@ -48,11 +47,18 @@ async def chat_completions(body: shapes.ChatRequest, desk: AtDesk, request: Requ
         )
     except InputError as error:
         raise RequestValidationError([{"loc": ("body", "messages"), "msg": str(error)}]) from None
-    heading = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": desk.model}
+    heading = {
+        "id": f"chatcmpl-{uuid.uuid4().hex}",
+        "created": int(time.time()),
+        "model": desk.model,
+    }
     if body.stream:
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
-        hear = partial(asyncio.get_running_loop().call_soon_threadsafe, pieces.put_nowait)
-        chunks = _chunks(heading, desk.admit([talk], hear), pieces)
+        loop = asyncio.get_running_loop()
+        visit = desk.admit(
+            [talk], lambda piece: loop.call_soon_threadsafe(pieces.put_nowait, piece)
+        )
+        chunks = _chunks(heading, visit, pieces)
         return StreamingResponse(chunks, media_type=_EVENTS, headers=_UNBUFFERED)
     [prediction] = await desk.answer([talk], request)
     message = {"role": "assistant", "content": prediction.output}

@@ -27,7 +27,11 @@ class Desk:
             "shoptalk_requests", "Requests.", ["route", "code"], registry=registry
         )
         self.seconds = Histogram(
-            "shoptalk_request_seconds", "Time to a reply's end.", ["route"], registry=registry, buckets=_SECONDS
+            "shoptalk_request_seconds",
+            "Time to a reply's end.",
+            ["route"],
+            registry=registry,
+            buckets=_SECONDS,
         )
         self._results = Counter(
             "shoptalk_results", "Results.", ["status", "fallback"], registry=registry
@@ -76,7 +80,10 @@ class Visit:
     """One request's place in the queue. However it ends, its work is dropped."""
 
     def __init__(
-        self, admission: Admission, count: Callable[[Prediction], None], hear: Callable[[str], object]
+        self,
+        admission: Admission,
+        count: Callable[[Prediction], None],
+        hear: Callable[[str], object],
     ) -> None:
         self._admission, self._count, self._hear = admission, count, hear
         self._has_left = False

@@ -45,7 +45,9 @@ def serve(settings: AssistantSettings, host: str, port: int, key: str | None, qu
         signal.signal(ending, lambda *_: setattr(server, "should_exit", True))
     with _listening(host, port) as listener:
         address = f"[{host}]" if ":" in host else host
-        log.info("listening at http://%s:%d, and loading the model", address, listener.getsockname()[1])
+        log.info(
+            "listening at http://%s:%d, and loading the model", address, listener.getsockname()[1]
+        )
         threading.Thread(target=load, daemon=True).start()
         server.run([listener])
     if loaded.done():

@@ -56,7 +56,9 @@ class CompletionAnswerer(Answerer[Asked]):
 
     def prepare(self, model: Model) -> None:
         if not model.capabilities.continues_text:
-            say_once("a chat server adds its chat template, so this is not quite the paper's protocol")
+            say_once(
+                "a chat server adds its chat template, so this is not quite the paper's protocol"
+            )
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routed = route(question.text, question.is_multiple_choice)

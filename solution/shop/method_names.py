@@ -7,7 +7,9 @@ from solution.shop.fusion.question_groups import Pass
 _FUSED = ("+".join(passes) for count in (1, 2, 3) for passes in combinations(Pass, count))
 
 METHODS = {
-    **dict.fromkeys(_FUSED, "The model's scores and the options' likeness, by a calibration's weights"),
+    **dict.fromkeys(
+        _FUSED, "The model's scores and the options' likeness, by a calibration's weights"
+    ),
     "label": "The model picked a label, and the options' likeness to the question was added",
     "label+working": "The model picked a label and wrote a sum, which Shoptalk computed",
     "listed": "The model wrote the list, and could write only unused labels",

@@ -30,7 +30,10 @@ class Transcripts:
     def keep(self, messages: Sequence[Message]) -> None:
         episode = Episode(
             scenario="A chat.",
-            agents=[AgentProfile(name="User"), AgentProfile(name="Speaker", background=self._persona)],
+            agents=[
+                AgentProfile(name="User"),
+                AgentProfile(name="Speaker", background=self._persona),
+            ],
             turns=[Move(speaker=_SPEAKERS[m.role], argument=m.content) for m in messages],
         )
         if len(messages) > 2:

@@ -65,7 +65,9 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
     )
     for name, model in models.items():
         stored[name] = f"weights/{name}/{Path(model).resolve().name}"
-        sources[stored[name]] = weights_folder(model, settings.revision if name == "model" else None)
+        sources[stored[name]] = weights_folder(
+            model, settings.revision if name == "model" else None
+        )
     for name, value in settings:
         if isinstance(value, Path) and name not in _LOCAL_ONLY:
             stored[name] = f"user_files/{name}/{value.resolve().name}"

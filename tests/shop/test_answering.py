@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from solution.engine.contract import Capabilities, Deadline, Generation, Scores, Scoring
 from solution.methods.model import Model
+from solution.methods.translation import tidy_translation
 from solution.shop.answering import Asked
 from solution.shop.answers.outputs import parse_output
-from solution.shop.answers.translation import tidy_translation
 from solution.shop.question import Kind
 from solution.shop.task import SHOP, ShopSettings
 from tests.support import (

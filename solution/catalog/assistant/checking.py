@@ -13,7 +13,9 @@ _WORD = re.compile(r"[^\W\d_]+")
 _ADDRESS = re.compile(r"://|www\.|\w@\w|\w\.(?:com|net|org|io|co|shop|example)\b", re.I)
 _MONEY_BEFORE = re.compile(r"(?:[$€£¥₹]|\b(?:USD|EUR|GBP|costs?|priced? (?:at|is|of)))\s*$", re.I)
 _MONEY_AFTER = re.compile(r"\s*(?:[$€£¥₹]|(?:USD|EUR|GBP|dollars?|euros?|bucks|cents?)\b)", re.I)
-_AS_A_LIMIT = re.compile(r"\b(?:under|below|over|above|than|within|least|most|your|budget of)\W*$", re.I)
+_AS_A_LIMIT = re.compile(
+    r"\b(?:under|below|over|above|than|within|least|most|your|budget of)\W*$", re.I
+)
 
 
 class Checker:
@@ -40,9 +42,13 @@ class Checker:
                 self._subject = set()  # a following "it" would seem to mean another product
             return None
         self._subject = set(places) or self._subject
-        self.cited += [self._shown[at] for at in dict.fromkeys(places) if self._shown[at] not in self.cited]
+        self.cited += [
+            self._shown[at] for at in dict.fromkeys(places) if self._shown[at] not in self.cited
+        ]
         unquoted = sentence.replace("“", '"').replace("”", '"')
-        return _CITATION.sub(lambda n: f"“{self._catalog.names[self._shown[int(n[1]) - 1]]}”", unquoted)
+        return _CITATION.sub(
+            lambda n: f"“{self._catalog.names[self._shown[int(n[1]) - 1]]}”", unquoted
+        )
 
     def _fault(self, sentence: str, places: list[int]) -> str | None:
         if not all(0 <= at < len(self._shown) for at in places):
@@ -54,7 +60,11 @@ class Checker:
         for word in _WORD.finditer(sentence):
             is_opening = not words_of(sentence[: word.start()])
             is_name = word[0] in self._catalog.brands if is_opening else not word[0].islower()
-            if is_name and word[0].isascii() and word[0].lower().removesuffix("s") not in self._words:
+            if (
+                is_name
+                and word[0].isascii()
+                and word[0].lower().removesuffix("s") not in self._words
+            ):
                 return f"the name {word[0]}"
         return self._stray_number(sentence, set(places) or self._subject)
 

@@ -78,7 +78,9 @@ class Catalog:
     def brands(self) -> set[str]:
         """Words that open several titles and are never written in lower case."""
         openers = Counter(name.partition(" ")[0] for name in self.names)
-        plain = {word for row in self._rows for cell in row for word in cell.split() if word.islower()}
+        plain = {
+            word for row in self._rows for cell in row for word in cell.split() if word.islower()
+        }
         return {word for word, count in openers.items() if count > 1 and word.lower() not in plain}
 
 
@@ -90,7 +92,9 @@ def _distinct_names(titles: Sequence[str]) -> list[str]:
     """Short enough to say, but whole where two would be alike, and numbered if they still are."""
     whole = [_one_line(title[:_CELL_CHARACTERS]) or "(no title)" for title in titles]
     short = [
-        title if len(title) <= _NAME_CHARACTERS else title[:_NAME_CHARACTERS].rsplit(" ", 1)[0] + "…"
+        title
+        if len(title) <= _NAME_CHARACTERS
+        else title[:_NAME_CHARACTERS].rsplit(" ", 1)[0] + "…"
         for title in whole
     ]
     shorts, wholes = Counter(short), Counter(whole)

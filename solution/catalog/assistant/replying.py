@@ -113,5 +113,9 @@ class ShopAssistant(Answerer[Talk]):
         """A reply in fixed words, made from the rows alone."""
         catalog = self._catalog
         named = [(catalog.names[at], catalog.facts(at).get(catalog.price or "")) for at in products]
-        lines = self._templates.lines("catalog/stock_replies", kind=kind, named=named, column=column)
-        return Answer("\n".join(lines), {"method": kind, "products": list(map(catalog.row, products))})
+        lines = self._templates.lines(
+            "catalog/stock_replies", kind=kind, named=named, column=column
+        )
+        return Answer(
+            "\n".join(lines), {"method": kind, "products": list(map(catalog.row, products))}
+        )

@@ -58,7 +58,9 @@ class AnswerTask(TableTask[Inquiry, AnswerSettings]):
                 p.id,
                 "\n".join([row.asked.question, *row.asked.texts]),
                 row.truth,
-                None if row.truth is None else float(bool(row.truth) == bool(p.output.get("answer"))),
+                None
+                if row.truth is None
+                else float(bool(row.truth) == bool(p.output.get("answer"))),
             )
             for row, p in answered
         ]

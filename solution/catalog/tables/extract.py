@@ -56,7 +56,9 @@ class ExtractTask(TableTask[Extraction, ExtractSettings]):
         names = [field.name for field in wanted_fields(settings.fields)]
         given = settings.truth.split(",") if settings.truth else [""] * len(names)
         if len(given) != len(names):
-            raise InputError(f"--truth: give a column for each of the {len(names)} fields, in order")
+            raise InputError(
+                f"--truth: give a column for each of the {len(names)} fields, in order"
+            )
         columns = {
             name: cells
             for name, column in zip(names, given, strict=True)
@@ -87,7 +89,9 @@ class ExtractTask(TableTask[Extraction, ExtractSettings]):
                 pairs.append((_plain(prediction.output.get(name)), _plain(true)))
                 by_field.setdefault(name, []).append(pairs[-1])
             score, counts = (_f1(pairs), _counts(pairs)) if pairs else (None, None)
-            samples.append(SampleScore(prediction.id, row.asked.text, row.truth, score, counts=counts))
+            samples.append(
+                SampleScore(prediction.id, row.asked.text, row.truth, score, counts=counts)
+            )
         everything = [pair for pairs in by_field.values() for pair in pairs]
         metrics = {
             "f1": _f1(everything) if everything else None,
@@ -97,7 +101,9 @@ class ExtractTask(TableTask[Extraction, ExtractSettings]):
         rows = [(name, _f1(p), *_counts(p), _left_empty(p)) for name, p in by_field.items()]
         headings = ("field", "F1", "right", "wrong", "missed", "absent left empty")
         tables = [metrics_table(metrics), Table("By field", headings, rows)] if rows else []
-        return Scorecard("F1 of exact values", _f1(everything) if rows else None, metrics, samples, tables)
+        return Scorecard(
+            "F1 of exact values", _f1(everything) if rows else None, metrics, samples, tables
+        )
 
 
 def _plain(value: str | None) -> str:

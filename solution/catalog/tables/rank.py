@@ -62,20 +62,26 @@ class RankTask(TableTask[Match, RankSettings]):
         return Ranker(Templates(settings.templates), EncoderPair.load(settings), examples)
 
     def columns(self, answered: Answered[Match]) -> list[dict[str, Any]]:
-        ranks = {}
+        ranks: dict[int, int] = {}
         for places in _by_query(answered).values():
             order = best_first(np.array([answered[at][1].output for at in places]))
             ranks |= {places[at]: rank for rank, at in enumerate(order, 1)}
-        return [{"score": f"{p.output:.6f}", "rank": ranks[at]} for at, (_, p) in enumerate(answered)]
+        return [
+            {"score": f"{p.output:.6f}", "rank": ranks[at]} for at, (_, p) in enumerate(answered)
+        ]
 
     def score(self, answered: Answered[Match], settings: RankSettings) -> Scorecard:
         """A query's nDCG stands on its first row, so that each query counts once."""
         by_first_row = {}
         for places in _by_query(answered).values():
             judged = [answered[at] for at in places if answered[at][0].truth is not None]
-            by_first_row[places[0]] = ndcg([r.truth for r, _ in judged], [p.output for _, p in judged])
+            by_first_row[places[0]] = ndcg(
+                [r.truth for r, _ in judged], [p.output for _, p in judged]
+            )
         samples = [
-            SampleScore(p.id, f"{row.asked.query}\n{row.asked.text}", row.truth, by_first_row.get(at))
+            SampleScore(
+                p.id, f"{row.asked.query}\n{row.asked.text}", row.truth, by_first_row.get(at)
+            )
             for at, (row, p) in enumerate(answered)
         ]
         score = mean(list(by_first_row.values()))
@@ -105,7 +111,9 @@ def _gain(sheet: Sheet, row: int, cell: str) -> float | None:
     except ValueError:
         gain = math.nan
     if gain is not None and not 0 <= gain < math.inf:
-        raise InputError(f"{sheet.path}, row {row}: a true gain should be 0 or more, but is {cell!r}")
+        raise InputError(
+            f"{sheet.path}, row {row}: a true gain should be 0 or more, but is {cell!r}"
+        )
     return gain
 
 

@@ -23,7 +23,8 @@ _EXAMPLE_CHARACTERS = 2400
 class TableSettings(Settings):
     text: list[str] = Field([], description="The column to read. Repeatable.")
     truth: Annotated[str | None, MayChange] = Field(
-        None, description="The column of true values to score by. Default: true_ and our column's name."
+        None,
+        description="The column of true values to score by. Default: true_ and our column's name.",
     )
     examples: Path | None = Field(
         None, description="A table of the same columns, with true values, to show the model."
@@ -72,7 +73,9 @@ class TableTask(Family[Row[Question], Question, Options]):
         sheet = read_sheet(path, settings.text, settings.encoding)
         truths = self.truths(sheet, settings) or [None] * len(sheet.rows)
         return [
-            self.row_type(cells=list(zip(sheet.header, cells, strict=True)), asked=asked, truth=truth)
+            self.row_type(
+                cells=list(zip(sheet.header, cells, strict=True)), asked=asked, truth=truth
+            )
             for cells, asked, truth in zip(
                 sheet.rows, self.questions(sheet, settings), truths, strict=True
             )

@@ -38,7 +38,13 @@ class ChatServer:
     thought_tokens: int = 0  # room for a thought, where it cannot be turned off
     refused_fields: set[str] = field(default_factory=set)
 
-    async def complete(self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline, listener: Listener | None = None) -> Reply:
+    async def complete(
+        self,
+        prompt: Prompt,
+        fields: dict[str, Any],
+        deadline: Deadline,
+        listener: Listener | None = None,
+    ) -> Reply:
         fields = fields | {"stream": True} if listener else fields
         half = self.context_length // 2
         if self.thought_tokens:

@@ -42,7 +42,13 @@ class JsonClient:
             base_url=url.copy_with(query=None), params=url.params, headers=headers, timeout=None
         )
 
-    async def request(self, path: str, body: dict[str, Any] | None, deadline: Deadline, chunks: Chunks | None = None) -> Any:
+    async def request(
+        self,
+        path: str,
+        body: dict[str, Any] | None,
+        deadline: Deadline,
+        chunks: Chunks | None = None,
+    ) -> Any:
         """GET, or POST if there is a body. The clock is on the whole exchange, so a slow drip cannot stretch it."""
         try:
             async with asyncio.timeout(deadline.left):
@@ -56,7 +62,9 @@ class JsonClient:
         for attempt in range(1, _ATTEMPTS + 1):
             pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
             try:
-                async with self._client.stream("POST" if body else "GET", path, json=body) as response:
+                async with self._client.stream(
+                    "POST" if body else "GET", path, json=body
+                ) as response:
                     is_stream = "event-stream" in response.headers.get("content-type", "")
                     if chunks and is_stream and response.is_success:
                         return await _gathered(response, chunks)

@@ -72,7 +72,9 @@ class OpenAIEngine:
             raise EngineError("this server gives no log-probabilities")
         return self._loop.run(together(self._score(request, deadline) for request in requests))
 
-    async def _generate(self, request: GenerateRequest, deadline: Deadline, listener: Listener | None = None) -> Generation:
+    async def _generate(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener | None = None
+    ) -> Generation:
         fields: dict[str, Any] = {
             "max_tokens": request.max_tokens,
             "temperature": request.temperature,
@@ -89,7 +91,9 @@ class OpenAIEngine:
         # Separate requests, because many servers ignore `n`.
         copies = request.count if request.temperature else 1
         seeded = ({**fields, "seed": request.seed + copy} for copy in range(copies))
-        replies = await together(self._answer(request.prompt, body, deadline, listener) for body in seeded)
+        replies = await together(
+            self._answer(request.prompt, body, deadline, listener) for body in seeded
+        )
         stopped = tuple(cut_at_stop(reply.text, request.stop) for reply in replies)
         return Generation(stopped * (request.count // copies), replies[0].shortened)
 
@@ -114,7 +118,13 @@ class OpenAIEngine:
         logprobs = tuple(math.log(share) if share else -math.inf for share in shares)
         return Scores(logprobs, (1,) * len(shares), reply.shortened)
 
-    async def _answer(self, prompt: Prompt, fields: dict[str, Any], deadline: Deadline, listener: Listener | None = None) -> Reply:
+    async def _answer(
+        self,
+        prompt: Prompt,
+        fields: dict[str, Any],
+        deadline: Deadline,
+        listener: Listener | None = None,
+    ) -> Reply:
         reply = await self._server.complete(prompt, fields, deadline, listener)
         if reply.thought and not reply.text.strip():
             raise EngineError(

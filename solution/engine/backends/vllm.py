@@ -61,7 +61,12 @@ class VllmEngine:
         if method := shape.quantisation.get("quant_method"):
             about["quantisation"] = f"{method}, {shape.quantisation.get('bits')} bits"
         self.capabilities = Capabilities(
-            Scoring.REREAD, plan.context_length, _CONCURRENCY, constrains=True, streams=True, about=about
+            Scoring.REREAD,
+            plan.context_length,
+            _CONCURRENCY,
+            constrains=True,
+            streams=True,
+            about=about,
         )
         setup = Setup.first(spec, plan, on_cards=bool(cards), quantised=bool(shape.quantisation))
         start_with_remedies(setup, self._start, self._stop)
@@ -106,7 +111,9 @@ class VllmEngine:
         if self._silent_since and time.monotonic() - self._silent_since > _HUNG_SECONDS:
             raise EngineLostError("vLLM stopped answering")
 
-    async def _generate(self, request: GenerateRequest, deadline: Deadline, listener: Listener | None = None) -> Generation:
+    async def _generate(
+        self, request: GenerateRequest, deadline: Deadline, listener: Listener | None = None
+    ) -> Generation:
         from vllm.sampling_params import StructuredOutputsParams
 
         prompt = self._prompts.encode(request.prompt, request.max_tokens)

@@ -198,7 +198,12 @@ class _Nucleus(LogitsProcessor):
 
 class _StopsAndDeadline(StoppingCriteria):
     def __init__(
-        self, tokenizer: Any, width: int, stops: Sequence[str], deadline: Deadline, listener: Listener
+        self,
+        tokenizer: Any,
+        width: int,
+        stops: Sequence[str],
+        deadline: Deadline,
+        listener: Listener,
     ) -> None:
         self._tokenizer, self._width, self._stops = tokenizer, width, stops
         self._deadline, self._listener = deadline, listener
