@@ -157,7 +157,13 @@ class Settings(BaseModel):
         beside = folder / Path(value).expanduser()
         if Path in get_args(cls.model_fields[name].annotation):
             return beside
-        may_be_a_name = name in ("model", "encoder", "multilingual_encoder", "dimensions")
+        may_be_a_name = name in (
+            "model",
+            "judge_model",
+            "encoder",
+            "multilingual_encoder",
+            "dimensions",
+        )
         return str(beside.resolve()) if may_be_a_name and beside.exists() else value
 
     def digests(self) -> dict[str, list[str]]:

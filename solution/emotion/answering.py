@@ -1,4 +1,7 @@
-"""A Chinese reply in an asked emotion: the draft that shows it best and stays nearest to the post."""
+"""A Chinese reply in an asked emotion: the draft that shows it best and stays nearest to the post.
+
+The drafts are the model's. The corpus stands in only where the model gives none.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,7 +22,7 @@ from solution.methods.model import SHORTENED, Model
 from solution.methods.pick import best_first
 from solution.methods.rate import rate
 from solution.methods.words import share_of
-from solution.methods.write import Draft, distinct_drafts
+from solution.methods.write import Draft, distinct_drafts, says_again
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
@@ -27,13 +30,11 @@ _POST_CHARACTERS = 2000
 _RETRIEVED = 12
 _RESERVE = 150
 _LONGEST_REPLY = 40
-_CHECKED_BY_MODEL = 2
 _PLAIN_TOKENS = 64
 _CLEARLY_SHOWN = 0.55
 _EMOTION_WEIGHT = 1.5
 _SHARED_WORDS_WEIGHT = 0.6
-# A draft written for this very post is more coherent than its likeness to the post shows.
-_HEAD_START = {"model": 0.3, "corpus": 0.0, "stock": -1.0}
+_STOCK_PENALTY = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,23 +114,21 @@ class EmotionAnswerer(Answerer[Wanted]):
             )
             return
         written = [
-            Draft(text, "model") for text in chinese_drafts(model, prompt) if text != wanted.post
+            Draft(text, "model")
+            for text in chinese_drafts(model, prompt)
+            if not says_again(text, [wanted.post])
         ]
         if not written:
             yield replace(cheap, marks=UNUSABLE)
             return
-        drafts = distinct_drafts([*written, *(draft for draft, _ in ranked[:_CHECKED_BY_MODEL])])
-        yield _answer(self._ranked(wanted, drafts, self._shown(wanted, drafts, labelled)))
+        answer = _answer(self._ranked(wanted, written, self._shown(wanted, written, set())), ranked)
+        yield answer
         if classifier is None and not model.hurried:
-            shown = np.array(
-                [model_probabilities(model, templates, d.text)[wanted.emotion] for d in drafts]
-            )
-        else:
-            shown = self._shown(wanted, drafts, labelled)
-        answer = _answer(self._ranked(wanted, drafts, shown))
-        yield replace(
-            answer, details={**answer.details, **self._judged(wanted, answer.output, model)}
-        )
+            shown = model_probabilities(model, templates, [draft.text for draft in written])
+            answer = _answer(self._ranked(wanted, written, shown[:, wanted.emotion]), ranked)
+            yield answer
+        judged = self._judged(wanted, answer.output, model)
+        yield replace(answer, details={**answer.details, **judged})
 
     def _retrieve(self, wanted: Wanted) -> list[Pair]:
         corpus, encoder = self._helpers.corpus, self._helpers.encoder
@@ -194,7 +193,7 @@ class EmotionAnswerer(Answerer[Wanted]):
         worth = (
             _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN)
             + near
-            + [_HEAD_START[d.source] for d in drafts]
+            - _STOCK_PENALTY * np.array([draft.source == "stock" for draft in drafts])
         )
         return [(drafts[at], round(float(shown[at]), 3)) for at in best_first(worth)]
 
@@ -213,7 +212,9 @@ class EmotionAnswerer(Answerer[Wanted]):
         return {}
 
 
-def _answer(ranked: Sequence[tuple[Draft, float]]) -> Answer:
-    (best, shown), (second, _) = ranked[0], ranked[min(1, len(ranked) - 1)]
+def _answer(
+    ranked: Sequence[tuple[Draft, float]], spare: Sequence[tuple[Draft, float]] = ()
+) -> Answer:
+    (best, shown), (second, _), *_ = [*ranked, *spare, *ranked]
     details = {"source": best.source, "emotion_confidence": shown, "second_reply": second.text}
     return Answer(best.text, details, UNUSABLE if best.source == "stock" else ())

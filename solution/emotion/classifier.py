@@ -48,6 +48,7 @@ class EmotionClassifier:
     quick: Vector  # n-grams alone, for millions of texts
     full: Vector  # n-grams, then the embedding if there is an encoder
     encoder: str | None
+    trained_on: str | None = None  # the file's SHA-256
 
     def probabilities(self, texts: Sequence[str], *, quick: bool = False) -> Vector:
         weights = self.quick if quick else self.full
@@ -61,9 +62,8 @@ class EmotionClassifier:
         folder.mkdir(parents=True, exist_ok=True)
         arrays = io.BytesIO()
         np.savez_compressed(arrays, idf=self.idf, quick=self.quick, full=self.full)
-        write_json(
-            folder / MANIFEST, {"format": FORMAT, "encoder": self.encoder, "ngrams": self.ngrams}
-        )
+        about = {"format": FORMAT, "encoder": self.encoder, "trained_on": self.trained_on}
+        write_json(folder / MANIFEST, about | {"ngrams": self.ngrams})
         write_atomically(folder / _WEIGHTS, arrays.getvalue())
 
     @classmethod
@@ -79,6 +79,7 @@ class EmotionClassifier:
                     arrays["quick"],
                     arrays["full"],
                     manifest["encoder"],
+                    manifest.get("trained_on"),
                 )
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise InputError(

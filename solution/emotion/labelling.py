@@ -21,7 +21,7 @@ from solution.methods.chinese import unspaced
 from solution.methods.corpus import Pair
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
-from solution.methods.pick import label_logprobs
+from solution.methods.pick import label_logprobs_of_each
 from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.scorecard import Table
 from solution.settings import Settings
@@ -34,9 +34,9 @@ _BATCH = 2048
 _SURE_ENOUGH_TO_INDEX = 0.45
 
 
-def model_probabilities(model: Model, templates: Templates, text: str) -> Vector:
-    prompt = templates.prompt("emotion/classify", said=unspaced(text), names=NAMES)
-    return np.exp(label_logprobs(model, prompt, [str(number) for number in range(len(NAMES))]))
+def model_probabilities(model: Model, templates: Templates, texts: Sequence[str]) -> Vector:
+    prompts = [templates.prompt("emotion/classify", said=unspaced(t), names=NAMES) for t in texts]
+    return np.exp(label_logprobs_of_each(model, prompts, list(map(str, range(len(NAMES))))))
 
 
 def relabelled(pairs: Iterable[Pair], classifier: EmotionClassifier) -> Iterator[Pair]:
@@ -64,7 +64,7 @@ def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Label
 
         def label(text: str) -> int:
             model = Model(engine, Deadline.after(settings.deadline))
-            return int(model_probabilities(model, templates, text).argmax())
+            return int(model_probabilities(model, templates, [text]).argmax())
 
         def label_all(texts: Sequence[str]) -> list[int]:
             # A Chinese character is about a token, and a job's size is counted in thirds of one.

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import orjson
@@ -21,6 +21,7 @@ from solution.methods.corpus import Corpus, Pair, within_size_limit
 from solution.methods.encoder import assisting_encoder, load_encoder
 from solution.methods.words import share_of, words_of
 from solution.methods.write import variety
+from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
 from solution.settings import MayChange, Settings
@@ -33,7 +34,7 @@ class EmotionSettings(Settings):
         description="A name or number. Repeatable. Default: all but Other.",
     )
     corpus: list[Path] = Field(
-        [], description="Labelled pairs or chat sessions to draw on. Repeatable."
+        [], description="Pairs or chat sessions, for when the model gives no Chinese. Repeatable."
     )
     classifier: Path | None = Field(
         None, description="From `train emotion`: relabels the corpus, checks drafts."
@@ -70,6 +71,11 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
 
     name = "emotion"
     settings_type = EmotionSettings
+    methods: ClassVar = {
+        "model": "The model wrote drafts, and the one that shows the emotion best was chosen",
+        "corpus": "A reply from the corpus",
+        "stock": "A stock reply",
+    }
 
     def read(self, path: Path, settings: EmotionSettings) -> list[EmotionSample]:
         return [
@@ -163,9 +169,13 @@ def _second_classifier(settings: EmotionSettings) -> EmotionClassifier | None:
     ):
         raise InputError(
             "--second-classifier is the one that picks the replies, and so proves nothing; "
-            "train another with `shoptalk train emotion FILE --plain`"
+            "train another on other rows, with `shoptalk train emotion`"
         )
-    return EmotionClassifier.load(settings.second_classifier)
+    second = EmotionClassifier.load(settings.second_classifier)
+    picker = EmotionClassifier.load(settings.classifier) if settings.classifier else None
+    if picker and picker.trained_on and picker.trained_on == second.trained_on:
+        say_once("the two classifiers learnt from one file, so the emotion accuracy is flattering")
+    return second
 
 
 def _hits(answered: Answered, classifier: EmotionClassifier | None) -> list[float | None]:

@@ -11,7 +11,7 @@ from solution.files.conversations.reading import read_corpus
 from solution.methods.corpus import Pair
 from solution.methods.model import Model
 from solution.methods.pick import likelihoods
-from solution.methods.write import sample_drafts
+from solution.methods.write import SENTENCE_END, sample_drafts, whole_sentences
 from solution.notices import say_once
 from solution.templates import Templates
 
@@ -19,8 +19,10 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _BROKEN = re.compile(r"[\ufffd\x00-\x1f\ue000-\uf8ff\u3040-\u30ff]|https?:|@|(.{2,8})\1{3}")
 _LATIN = re.compile(r"[A-Za-z]")
 _PROBE_TOKENS = 24
-_DRAFTS = 6
-_REPLY_TOKENS = 40
+_SPEAKER = re.compile(r"^(?:[甲乙]|回复)[:：]")
+_DRAFTS = 8
+_REPLY_TOKENS = 28
+_SURELY_UNCUT = 18  # characters
 _MOST_TOKENS_A_CHARACTER = 1.2
 _MOST_NATS_A_CHARACTER = 2.2
 
@@ -40,12 +42,15 @@ def is_chinese_reply(text: str) -> bool:
 
 
 def chinese_drafts(model: Model, prompt: Prompt) -> list[str]:
-    # A token cap can fall inside a character.
-    texts = (
-        unspaced(text).rstrip("\ufffd").strip('"“”')
-        for text in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS)
-    )
-    return list(filter(is_chinese_reply, texts))
+    """Distinct whole replies. Chat often has no full stop, so only a long text counts as cut off."""
+    drafts = []
+    for written in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS):
+        # A token cap can fall inside a character.
+        text = _SPEAKER.sub("", unspaced(written)).rstrip("\ufffd").strip('"“”')
+        if len(text) > _SURELY_UNCUT:
+            text = whole_sentences(text) if SENTENCE_END.search(f"{text} ") else ""
+        drafts.append(text)
+    return list(filter(is_chinese_reply, dict.fromkeys(drafts)))
 
 
 def session_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:

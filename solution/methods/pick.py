@@ -43,21 +43,28 @@ def label_logprobs(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vecto
         [scores] = model.score([ScoreRequest(prompt, tuple(labels))])
         # A server shows only its likeliest tokens, and no label may be among them.
         if np.isfinite(scores.logprobs).any():
-            return np.log(np.maximum(label_probabilities(scores, labels), _LEAST_PROBABILITY))
+            return _among_labels(scores, labels)
     choices = tuple(labels) if model.capabilities.constrains else ()
     named = _labels_written(model, prompt, labels, _WRITTEN_TOKENS, choices)
     places = [named.index(at) if at in named else len(named) for at in range(len(labels))]
     return log_softmax(-_GAP_BETWEEN_WRITTEN * np.array(places, dtype=np.float64))
 
 
-def yes_log_odds(model: Model, prompts: Sequence[Prompt]) -> Vector:
-    """Of Yes against No, for each prompt. They go in one call where the engine scores any label."""
+def label_logprobs_of_each(
+    model: Model, prompts: Sequence[Prompt], labels: Sequence[str]
+) -> Vector:
+    """A row for each prompt. They go in one call where the engine scores any label."""
     if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD) and prompts:
-        results = model.score([ScoreRequest(prompt, _YES_NO) for prompt in prompts])
-        pairs = [np.array(scores.logprobs) for scores in results]
+        results = model.score([ScoreRequest(prompt, tuple(labels)) for prompt in prompts])
+        rows = [_among_labels(scores, labels) for scores in results]
     else:
-        pairs = [label_logprobs(model, prompt, _YES_NO) for prompt in prompts]
-    return np.array([yes - no for yes, no in pairs], dtype=np.float64).clip(-_SUREST, _SUREST)
+        rows = [label_logprobs(model, prompt, labels) for prompt in prompts]
+    return np.array(rows, dtype=np.float64).reshape(len(prompts), len(labels))
+
+
+def yes_log_odds(model: Model, prompts: Sequence[Prompt]) -> Vector:
+    yes, no = label_logprobs_of_each(model, prompts, _YES_NO).T
+    return np.asarray(np.clip(yes - no, -_SUREST, _SUREST))
 
 
 def label_probabilities(scores: Scores, labels: Sequence[str]) -> Vector:
@@ -115,6 +122,10 @@ def softmax(scores: Vector) -> Vector:
 
 def best_first(scores: Vector) -> list[int]:
     return [int(index) for index in np.argsort(-scores, kind="stable")]
+
+
+def _among_labels(scores: Scores, labels: Sequence[str]) -> Vector:
+    return np.log(np.maximum(label_probabilities(scores, labels), _LEAST_PROBABILITY))
 
 
 def _labels_written(

@@ -4,20 +4,24 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from solution.engine.contract import Prompt
+from solution.methods.extract import sentences_of
 from solution.methods.model import Model
+from solution.methods.words import f1_of_counts, words_of
 
 # Not after the number of an item in a list.
 SENTENCE_END = re.compile(r"(?<!^\d)(?<!\n\d)[.!?…]+[\"”)]*(?=\s)|[。！？]+")
 _TEMPERATURE = 0.8
 _TOP_P = 0.9
+_TOO_ALIKE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
     text: str
-    source: str  # model, corpus, persona or stock; joined drafts name both
+    source: str  # model, corpus, persona or stock
 
 
 def sample_drafts(model: Model, prompt: Prompt, count: int, max_tokens: int) -> list[str]:
@@ -32,6 +36,22 @@ def whole_sentences(text: str) -> str:
     """Without a last sentence that a token cap cut off, unless that is all there is."""
     ends = [found.end() for found in SENTENCE_END.finditer(f"{text} ")]
     return text[: ends[-1]].strip() if ends else text
+
+
+def says_again(text: str, earlier: Iterable[str]) -> bool:
+    """Whether it has a sentence of an earlier utterance, or nearly all the words of one."""
+    said, utterances = _said(tuple(earlier))
+    counts = Counter(words_of(text))
+    sentences = (tuple(words_of(sentence)) for sentence in sentences_of(text))
+    return any(len(words) > 3 and words in said for words in sentences) or any(
+        f1_of_counts(counts, utterance) >= _TOO_ALIKE for utterance in utterances
+    )
+
+
+@lru_cache(maxsize=64)  # every draft of a turn is held against the same texts
+def _said(utterances: tuple[str, ...]) -> tuple[set[tuple[str, ...]], list[Counter[str]]]:
+    sentences = {tuple(words_of(s)) for text in utterances for s in sentences_of(text)}
+    return sentences, [Counter(words_of(text)) for text in utterances]
 
 
 def distinct_drafts(drafts: Iterable[Draft]) -> list[Draft]:

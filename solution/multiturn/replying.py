@@ -1,14 +1,14 @@
 """The next turn of a session: the draft with the highest expected overlap with the true one."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from solution.methods.chinese import chinese_drafts, is_chinese_reply, require_chinese, unspaced
-from solution.methods.corpus import Corpus
+from solution.methods.corpus import Corpus, Pair
 from solution.methods.model import Model
-from solution.methods.write import Draft, LikelyReply, distinct_drafts
+from solution.methods.write import Draft, LikelyReply, distinct_drafts, says_again
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
@@ -31,7 +31,8 @@ _REPLY_CHARACTERS = 1.5
 _RETRIEVED = 40
 _PRIOR_REPLIES = 5000
 _COMMON_REPLIES = 8
-_LONGEST_CLAUSE = 12
+_EXAMPLES = 3
+_EXAMPLE_LENGTHS = range(4, 25)
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
 _PLAIN_TOKENS = 64
@@ -63,51 +64,38 @@ class ReplyAnswerer(Answerer[list[str]]):
         _add(likely, "query, as we would say it", [context[-1].translate(_OTHER_PERSON)])
         _add(likely, "our last", context[-2:-1])
         _add(likely, "earlier", ["，".join(context[:-2])])
-        neighbours = (
-            [pair.reply for pair in self._corpus.search(context[-1], _RETRIEVED)]
-            if self._corpus
-            else []
-        )
+        pairs = self._corpus.search(context[-1], _RETRIEVED) if self._corpus else []
+        neighbours = [pair.reply for pair in pairs]
         _add(likely, "neighbours", neighbours)
+
         retrieved = [Draft(text, "corpus") for text in neighbours + self._common]
-        stock = replace(self._stock, marks=UNUSABLE)
-        cheap = (
-            _best(retrieved + _taking_up(context, neighbours + self._common), likely, context)
-            or stock
-        )
+        cheap = _best(retrieved, likely, context) or replace(self._stock, marks=UNUSABLE)
         yield cheap
         if not self._model_writes:
             return
-        prompt = self._templates.prompt("multiturn/reply", context=list(map(unspaced, question)))
-        texts = (
-            [unspaced(model.write(prompt, _PLAIN_TOKENS))]
-            if self._plain
-            else chinese_drafts(model, prompt)
+
+        examples = [] if self._plain else _examples(pairs)
+        prompt = self._templates.prompt(
+            "multiturn/reply", context=list(map(unspaced, question)), examples=examples
         )
-        written = [re.sub(r"^[甲乙][:：]", "", text) for text in texts if is_chinese_reply(text)]
-        _add(likely, "model", written)
-        drafts = [Draft(text, "model") for text in written]
-        best = (
-            _best(drafts if self._plain else drafts + retrieved, likely, context)
-            if drafts
-            else None
-        )
+        if self._plain:
+            text = unspaced(model.write(prompt, _PLAIN_TOKENS)).removeprefix("乙：")
+            best = Answer(text, {"source": "model"}) if is_chinese_reply(text) else None
+        else:
+            written = chinese_drafts(model, prompt)
+            _add(likely, "model", written)
+            best = _best([Draft(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
 
 
-def _taking_up(context: list[str], replies: Sequence[str]) -> list[Draft]:
-    """A short retrieved reply, then a clause from the last two turns, taken up as people do in chat."""
-    said = "，".join([*context[-2:-1], context[-1].translate(_OTHER_PERSON)])
-    clauses = [
-        c for c in re.split(r"\W+", said) if 1 < len(c) <= _LONGEST_CLAUSE and is_chinese_reply(c)
-    ]
-    short = [reply for reply in dict.fromkeys(replies) if len(reply) <= _LONGEST_CLAUSE // 2]
-    return [
-        Draft(f"{reply}{'，' * reply[-1].isalnum()}{clause}", "corpus+context")
-        for clause in clauses[-5:]
-        for reply in short
-        if reply not in clause and clause not in reply
-    ]
+def _examples(pairs: Sequence[Pair]) -> list[Pair]:
+    """Short exchanges like this one, which show how people chat. The nearest comes last."""
+    short = (
+        pair
+        for pair in pairs
+        if len(pair.prompt) in _EXAMPLE_LENGTHS and len(pair.reply) in _EXAMPLE_LENGTHS
+    )
+    return list(islice(short, _EXAMPLES))[::-1]
 
 
 def _best(drafts: Sequence[Draft], likely: LikelyReply, context: list[str]) -> Answer | None:
@@ -116,7 +104,7 @@ def _best(drafts: Sequence[Draft], likely: LikelyReply, context: list[str]) -> A
         return characters + _PAIR_WORTH * likely.expected_f1(_pairs(draft.text), _REPLY_CHARACTERS)
 
     best = max(
-        (draft for draft in distinct_drafts(drafts) if draft.text not in context),
+        (draft for draft in distinct_drafts(drafts) if not _echoes(draft.text, context)),
         key=worth,
         default=None,
     )
@@ -125,6 +113,11 @@ def _best(drafts: Sequence[Draft], likely: LikelyReply, context: list[str]) -> A
         if best
         else None
     )
+
+
+def _echoes(text: str, context: list[str]) -> bool:
+    """Overlap rewards saying the context back, which no reader takes for a reply."""
+    return says_again(text, [*context, context[-1].translate(_OTHER_PERSON)])
 
 
 def _add(likely: LikelyReply, kind: str, texts: Sequence[str]) -> None:

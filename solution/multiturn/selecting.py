@@ -28,8 +28,10 @@ from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
-# A judgement: the matching weights are fitted, but no model that knows Chinese was there to fit this.
+# Beside the matching signals' sum. `python -m benchmarks.fit_select --model` gives it.
 _LIKELIHOOD_WEIGHT = 0.5
+# Where each candidate costs two more readings of the prompt.
+_REREAD_SHORTLIST = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,11 @@ class SelectAnswerer(Answerer[Choices]):
         signals = {"matching": self._match(context, candidates, model)}
         yield _answer(signals, order)
         if len(candidates) > 1 and (self._reads_chinese or not is_chinese):
-            best = sorted(best_first(signals["matching"])[:MOST_LABELS])
+            rereads = self._matcher and model.capabilities.scoring is Scoring.REREAD
+            most = _REREAD_SHORTLIST if rereads else MOST_LABELS
+            if len(candidates) > most:
+                model.marks.add(SHORTLISTED)
+            best = sorted(best_first(signals["matching"])[:most])
             asked = self._ask(context, [candidates[at] for at in best], model)
             yield _answer(signals | spread(asked, best, len(candidates)), order)
 
@@ -89,16 +95,22 @@ class SelectAnswerer(Answerer[Choices]):
         return scores
 
     def _ask(self, context: list[str], candidates: list[str], model: Model) -> Signals:
-        if self._matcher and model.capabilities.scoring is Scoring.PACKED:
-            prompts = [
-                self._templates.prompt("multiturn/transcript", context=c) for c in (context, [])
-            ]
-            (after, alone), _ = likelihoods(model, prompts, [f" {text}\n" for text in candidates])
-            return {"likelihood": _LIKELIHOOD_WEIGHT * (after - alone)}
+        if self._matcher and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+            gain = likelihood_gain(context, candidates, self._templates, model)
+            return {"likelihood": _LIKELIHOOD_WEIGHT * gain}
         labels = one_token_labels(range(len(candidates)))
         options = zip(labels, candidates, strict=True)
         prompt = self._templates.prompt("multiturn/select", context=context, options=options)
         return {"label": np.maximum(label_logprobs(model, prompt, labels), -20.0)}
+
+
+def likelihood_gain(
+    context: list[str], candidates: list[str], templates: Templates, model: Model
+) -> Vector:
+    """Each candidate's log-probability after the context, less that with no context."""
+    prompts = [templates.prompt("multiturn/transcript", context=said) for said in (context, [])]
+    (after, alone), _ = likelihoods(model, prompts, [f" {text}\n" for text in candidates])
+    return np.asarray(after - alone)
 
 
 def _answer(signals: Signals, order: list[int]) -> Answer:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -51,6 +51,11 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
 
     name = "reply"
     settings_type = ReplySettings
+    methods: ClassVar = {
+        "model": "The model wrote it",
+        "corpus": "A reply from the corpus",
+        "stock": "A stock reply",
+    }
 
     def read(self, path: Path, settings: ReplySettings) -> list[Session]:
         sessions = []
@@ -117,6 +122,11 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
     name = "select"
     settings_type = SelectSettings
     output_type = int
+    methods: ClassVar = {
+        "matching": "Likeness of words, meaning and style, with no model",
+        "matching+likelihood": "How much likelier the model finds it after the context, and its likeness",
+        "matching+label": "The model picked a label, and any likeness was added",
+    }
 
     def read(self, path: Path, settings: SelectSettings) -> list[Selection]:
         return read_selections(path, settings.encoding)

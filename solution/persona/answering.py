@@ -1,6 +1,7 @@
 """A reply that is grounded in the persona, the facts that follow from it, and the partner's words."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,13 +15,14 @@ from solution.methods.encoder import Encoder, Vector
 from solution.methods.model import PARTIAL, SHORTENED, Model
 from solution.methods.pick import best_first
 from solution.methods.words import share_of
-from solution.methods.write import Draft, sample_drafts
-from solution.persona.choosing import Chooser, tidy
-from solution.persona.faults import recites, self_disclosures
+from solution.methods.write import Draft, distinct_drafts, sample_drafts
+from solution.persona.choosing import Chooser, finished, tidy
+from solution.persona.faults import fault_of, self_disclosures
 from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
+from solution.persona.vetting import OFF_TOPIC, UNVETTED, verdicts_on
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
@@ -72,7 +74,10 @@ class PersonaAnswerer(_WithStockReplies):
         spoken = [len(utterance.text.split()) for utterance in question.dialogue] or [12]
         tokens = int(np.clip(2 * np.mean(spoken), 24, 64))
         written = sample_drafts(model, self.prompt(question, grounding), _DRAFTS, tokens)
-        yield self.choose(question, grounding, written)
+        unvetted = self.choose(question, grounding, written)
+        yield replace(unvetted, marks=(*unvetted.marks, UNVETTED))
+        if not model.hurried:
+            yield self.choose(question, grounding, written, model)
 
     def ground(self, turn: Turn, model: Model | None = None) -> Grounding:
         """With a `model`, the encoder has half of its time."""
@@ -89,26 +94,33 @@ class PersonaAnswerer(_WithStockReplies):
             statements, facts, self_disclosures(turn.said_by("A"))[-_REVELATIONS_SHOWN:]
         )
 
-    def choose(self, turn: Turn, grounding: Grounding, written: Sequence[str] | None) -> Answer:
+    def choose(
+        self,
+        turn: Turn,
+        grounding: Grounding,
+        written: Sequence[str] | None,
+        vetter: Model | None = None,
+    ) -> Answer:
         """`written` is None before the model has been asked."""
-        turn, stock = within_limits(turn), self._stock
-        spare = [
-            Draft(tidy(text).rstrip(".") + ".", "persona") for text in grounding.statements[:2]
-        ]
-        own = self._without_recitals(turn, written) if written else []
-        choice = self._chooser.choose(turn, own, spare + stock)
-        draft = choice.draft if choice else stock[len(turn.dialogue) // 2 % len(stock)]
+        turn = within_limits(turn)
+        drafts = [Draft(finished(text), "model") for text in written or ()]
+        faults = self._faults(turn, distinct_drafts(drafts), vetter)
+        fit = [draft for draft in drafts if faults[draft] is None]
+        # A reply beside the point is still nearer than one that was written for no one.
+        stand_ins = [draft for draft in drafts if faults[draft] == OFF_TOPIC]
+        best, expected_f1 = self._chooser.best(
+            turn, fit or stand_ins or self._spare_drafts(turn, grounding)
+        )
         details = {
-            "source": draft.source,
+            "source": best.source,
             "statements": grounding.statements,
             "facts": grounding.facts,
+            "partner_revealed": grounding.revealed,
+            "expected_f1": expected_f1,
+            "drafts": len(drafts),
+            "rejected": Counter(filter(None, map(faults.get, drafts))),
         }
-        details["partner_revealed"] = grounding.revealed
-        scores = {"expected_f1": choice.expected_f1, "rejected": choice.rejected} if choice else {}
-        is_stand_in = written is not None and (
-            not written or draft.source.startswith(("stock", "persona"))
-        )
-        return Answer(draft.text, details | scores, UNUSABLE if is_stand_in else ())
+        return Answer(best.text, details, () if fit or written is None else UNUSABLE)
 
     def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
         """One call that asks for three drafts, within a turn's share of the prompt track's tokens."""
@@ -132,9 +144,22 @@ class PersonaAnswerer(_WithStockReplies):
                 model.marks.add(PARTIAL)
         return np.zeros(len(turn.persona))
 
-    def _without_recitals(self, turn: Turn, written: Sequence[str]) -> list[str]:
-        instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content
-        return [text for text in written if not recites(text, instruction)]
+    def _faults(
+        self, turn: Turn, drafts: Sequence[Draft], vetter: Model | None
+    ) -> dict[Draft, str | None]:
+        instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content if drafts else ""
+        faults = {d: fault_of(d, turn, instruction) if d.text else "cut_off" for d in drafts}
+        if vetter:
+            sound = [draft for draft in drafts if faults[draft] is None]
+            verdicts = verdicts_on([draft.text for draft in sound], turn, self._templates, vetter)
+            faults.update(zip(sound, verdicts, strict=True))
+        return faults
+
+    def _spare_drafts(self, turn: Turn, grounding: Grounding) -> list[Draft]:
+        spare = [Draft(tidy(reply), "corpus") for reply in self._chooser.neighbours(turn)]
+        spare += [Draft(tidy(s).rstrip(".") + ".", "persona") for s in grounding.statements[:2]]
+        sound = [draft for draft in spare + self._stock if fault_of(draft, turn) is None]
+        return sound or [Draft(self.last_resort(turn).output, "stock")]
 
     def _infer_facts(self, persona: list[str], model: Model) -> list[str]:
         if tuple(persona) not in self._inferred:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
@@ -53,6 +53,12 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
 
     name = "persona"
     settings_type = PersonaSettings
+    methods: ClassVar = {
+        "model": "The model wrote it",
+        "corpus": "A reply from the corpus",
+        "persona": "A statement of the persona",
+        "stock": "A stock reply",
+    }
 
     def read(self, path: Path, settings: PersonaSettings) -> list[PersonaSample]:
         return list(read_turns(path, settings.encoding))
@@ -92,6 +98,8 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
             **variety([normalised_words(p.output) for _, p in answered]),
             "persona_use": mean([float(uses_persona(p.output, s.persona)) for s, p in answered]),
             "sources": Counter(p.details.get("source", "unknown") for _, p in answered),
+            "drafts": sum(p.details.get("drafts", 0) for _, p in answered),
+            "rejected": sum((Counter(p.details.get("rejected")) for _, p in answered), Counter()),
         }
         return Scorecard("word F1", f1, metrics, scores, [metrics_table(metrics)])
 

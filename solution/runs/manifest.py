@@ -29,8 +29,7 @@ def describe_run(task: str, source: Path, settings: Settings, spec: EngineSpec |
     values = settings.model_dump(mode="json")
     if spec is not None:
         values.update(model=spec.model, backend=spec.backend)
-    if settings.base_url:
-        values["base_url"] = without_credentials(settings.base_url)
+    values |= {n: without_credentials(v) for n, v in values.items() if v and n.endswith("base_url")}
     return {
         "format": FORMAT,
         "task": task,

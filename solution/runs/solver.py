@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, Self
@@ -31,7 +32,7 @@ from solution.runs.storable import storable
 from solution.settings import Settings
 from solution.templates import Templates
 
-_PREPARATION_SECONDS = 300.0
+PREPARATION_SECONDS = 300.0
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,13 @@ class Solver(Generic[Question]):
     def start_with(cls, build: Callable[[], Answerer[Question]], settings: Settings) -> Self:
         """Load the model, and meanwhile whatever assists it."""
         engine = start_engine(settings)
-        try:
+        with ExitStack() as on_failure:
+            on_failure.callback(engine.close)
             answerer = build()
+            on_failure.callback(answerer.close)
             engine.wait_ready()
-            answerer.prepare(Model(engine, Deadline.after(_PREPARATION_SECONDS), settings.seed))
-        except BaseException:
-            engine.close()
-            raise
+            answerer.prepare(Model(engine, Deadline.after(PREPARATION_SECONDS), settings.seed))
+            on_failure.pop_all()
         return cls(answerer, engine, settings)
 
     def close(self) -> None:

@@ -74,6 +74,18 @@ def built_in_list(name: str) -> tuple[Dimension, ...]:
     )
 
 
+def rubric_of(
+    dimension: Dimension, low: int, high: int, templates: Templates
+) -> list[tuple[int, str]]:
+    """What the ends and the middle mean, on the scale that is asked. Only built-in ones have it."""
+    if built_in_dimensions().get(dimension.name) != dimension:
+        return []
+    rows = (list(map(str.strip, line.split("|"))) for line in templates.lines("social/rubrics"))
+    meanings = next((rest for name, *rest in rows if name == dimension.name), [])
+    points = zip((low, (low + high) // 2, high), meanings, strict=False)
+    return [(value, meaning) for value, meaning in points if meaning]
+
+
 def built_in_dimensions() -> dict[str, Dimension]:
     return {
         dimension.name: dimension for name in BUILT_IN_LISTS for dimension in built_in_list(name)

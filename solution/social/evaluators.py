@@ -4,11 +4,12 @@ import weakref
 from functools import cached_property
 from typing import Any, ClassVar
 
-from solution.engine.contract import SupervisedEngine
+from solution.engine.contract import Deadline, SupervisedEngine
 from solution.engine.launch import start_engine
 from solution.errors import InputError
+from solution.methods.model import Model
 from solution.notices import log
-from solution.runs.solver import Solver
+from solution.runs.solver import PREPARATION_SECONDS, Solver
 from solution.settings import Settings
 from solution.social.builder import DimensionScores, EvaluationForTwoAgents, SotopiaDimensions
 from solution.social.episodes import Episode
@@ -80,7 +81,9 @@ class ReachGoalLLMEvaluator:
 
     @cached_property
     def _shared(self) -> SharedEngine:
-        return SharedEngine.of(self._settings)
+        shared = SharedEngine.of(self._settings)
+        self._judge.prepare(Model(shared.engine, Deadline.after(PREPARATION_SECONDS)))
+        return shared
 
 
 EpisodeLLMEvaluator = ReachGoalLLMEvaluator

@@ -7,15 +7,19 @@ from functools import partial
 from typing import Any
 
 from solution.engine.contract import EngineError, EngineTimeoutError, Prompt
-from solution.methods.model import Model
+from solution.methods.model import PARTIAL, Model
 from solution.methods.rate import Rating, rate
+from solution.methods.write import whole_sentences
+from solution.notices import say_once
 from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
-from solution.social.dimensions import Dimension
+from solution.social.contrasts import weakness_of
+from solution.social.dimensions import Dimension, rubric_of
 from solution.social.episodes import AgentProfile, Episode
 from solution.templates import Templates
 
-_REASONING_TOKENS = 40
+_REASONING_TOKENS = 56
+_REASONING_SHARE = 0.8
 _PLAIN_TOKENS = 8
 # What a judgement adds to the episode, which the engine has cached by then.
 _JUDGEMENT_CHARACTERS = 600
@@ -24,14 +28,23 @@ Judged = dict[str, Any] | None
 Verdicts = list[dict[str, Judged]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Judge(Answerer[Episode]):
     templates: Templates
     dimensions: Sequence[Dimension]
     seconds: float  # for each agent and dimension
     reasoning: bool = True
     plain: bool = False
+    _warning: str | None = field(default=None, init=False)
     _dispatcher: Dispatcher = field(default_factory=Dispatcher, init=False, compare=False)
+
+    def prepare(self, model: Model) -> None:
+        def score(episode: Episode, dimension: Dimension) -> float:
+            return self._rate(episode, episode.agents[0], dimension, model).expected
+
+        self._warning = weakness_of(score, self.templates)
+        if self._warning:
+            say_once(self._warning)
 
     def deadlines(self, question: Episode) -> int:
         return len(question.agents) * len(self.dimensions)
@@ -43,7 +56,7 @@ class Judge(Answerer[Episode]):
         verdicts: Verdicts = self.last_resort(question).output
         yield Answer(verdicts)
         status: Status = "ok"
-        details = {}
+        details = {"method": "judged"} | ({"warning": self._warning} if self._warning else {})
         places = [(verdict, d.name) for verdict in verdicts for d in self.dimensions]
         for (verdict, name), (judged, error) in zip(
             places, self._all(question, model), strict=True
@@ -73,49 +86,60 @@ class Judge(Answerer[Episode]):
     def _one(
         self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model
     ) -> tuple[Judged, EngineError | None]:
-        judged = None
+        model = model.within(self.seconds)
         try:
-            for better in self._judgements(episode, agent, dimension, model.within(self.seconds)):
-                judged = better
+            is_reasoned = self.reasoning and not (self.plain or model.hurried)
+            reasoning = self._reason(episode, agent, dimension, model) if is_reasoned else ""
+            rating = self._rate(episode, agent, dimension, model, reasoning)
         except EngineError as error:
-            return judged, error
-        return judged, None
+            return None, error
+        return {"reasoning": reasoning, "score": rating.score, "expected": rating.expected}, None
 
-    def _judgements(
+    def _reason(
         self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model
-    ) -> Iterator[dict[str, Any]]:
-        """The score comes first, so it stands even if its reasoning runs out of time."""
-        ask = partial(self._prompt, episode, agent, dimension)
-        low, high = dimension.range_low, dimension.range_high
-        if self.plain:
-            rating = _written_rating(model, ask(low, high), dimension)
-        else:
-            has_goal = dimension.name == "goal" and agent.goal
-            met = (
-                self.templates.prompt("social/goal_met", episode=episode, agent=agent)
-                if has_goal
-                else None
-            )
-            rating = rate(model, ask, low, high, met)
-        judgement = {"reasoning": "", "score": rating.score, "expected": rating.expected}
-        yield judgement
-        if self.reasoning and not model.hurried:
-            written = model.write(
-                ask(low, high, rating.score), _REASONING_TOKENS, stop=("\n", ". ")
-            )
-            yield {**judgement, "reasoning": written.strip()}
+    ) -> str:
+        """It gets a share of the time, so that the score is still given if it runs out."""
+        asked = self._prompt(episode, agent, dimension, dimension.range_low, dimension.range_high)
+        opening = self.templates.prompt("social/reasoning", reasoning="").prefill
+        brief = model.within(_REASONING_SHARE * model.deadline.left)
+        try:
+            written = brief.write(replace(asked, prefill=opening), _REASONING_TOKENS, stop=("\n",))
+        except EngineTimeoutError:
+            model.marks.add(PARTIAL)
+            return ""
+        return whole_sentences(written.strip())
 
-    def _prompt(
+    def _rate(
         self,
         episode: Episode,
         agent: AgentProfile,
         dimension: Dimension,
-        low: int,
-        high: int,
-        score: int | None = None,
+        model: Model,
+        reasoning: str = "",
+    ) -> Rating:
+        opening = self.templates.prompt("social/reasoning", reasoning=reasoning).prefill
+
+        def reasoned(prompt: Prompt) -> Prompt:
+            return replace(prompt, prefill=f"{opening}\n{prompt.prefill}") if reasoning else prompt
+
+        def ask(low: int, high: int) -> Prompt:
+            return reasoned(self._prompt(episode, agent, dimension, low, high))
+
+        low, high = dimension.range_low, dimension.range_high
+        if self.plain:
+            return _written_rating(model, ask(low, high), dimension)
+        if dimension.name == "goal" and agent.goal:
+            met = self.templates.prompt("social/goal_met", episode=episode, agent=agent)
+            return rate(model, ask, low, high, reasoned(met))
+        return rate(model, ask, low, high)
+
+    def _prompt(
+        self, episode: Episode, agent: AgentProfile, dimension: Dimension, low: int, high: int
     ) -> Prompt:
-        values = {"episode": episode, "agent": agent, "dimension": dimension}
-        return self.templates.prompt("social/judge", **values, low=low, high=high, score=score)
+        rubric = [] if self.plain else rubric_of(dimension, low, high, self.templates)
+        values = {"episode": episode, "agent": agent, "dimension": dimension, "rubric": rubric}
+        # `score` is always None, and stays for users' templates that test it.
+        return self.templates.prompt("social/judge", **values, low=low, high=high, score=None)
 
 
 def _written_rating(model: Model, prompt: Prompt, dimension: Dimension) -> Rating:

@@ -1,25 +1,23 @@
 """Two agents taking turns. Each sees the scenario, the moves so far, and only its own goal and secret."""
 
 import random
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby, takewhile
 from typing import Literal
 
 import numpy as np
 
-from solution.engine.contract import EngineError, EngineTimeoutError
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
-from solution.runs.family import FALLBACK, Answer, Answerer, Status
-from solution.social.episodes import ACTION_TYPES, AgentAction, AgentProfile, Episode, Move
-from solution.social.judging import Judge
+from solution.methods.write import says_again, whole_sentences
+from solution.social.episodes import ACTION_TYPES, AgentAction, AgentProfile, Episode
 from solution.templates import Templates
 
 ActionOrder = Literal["round-robin", "simultaneous", "random"]
 _MOVE_TOKENS = 48
-_TEMPERATURE = 0.7
+_TEMPERATURE = 0.8
+_DRAFTS = 3
+_NOTHING_NEW = "has nothing new to say"
 # Most moves are speech, and a small model's liking for other labels is mostly noise.
 _HEAD_START_OF_SPEECH = 1.5
 
@@ -80,52 +78,14 @@ def choose_action(
     if action_type in ("none", "leave"):
         return AgentAction(action_type=action_type)
     prompt = templates.prompt("social/act", episode=view, agent=agent, action_type=action_type)
-    written = model.write(prompt, _MOVE_TOKENS, stop=("\n",), temperature=_TEMPERATURE, top_p=0.9)
-    written = written.strip().removeprefix(f"{agent.name}:").strip(' "').partition('"')[0]
-    whole_sentences = re.match(r".*[.!?]", written)
-    argument = whole_sentences[0] if whole_sentences else written
-    return AgentAction(action_type=action_type if argument else "none", argument=argument)
-
-
-@dataclass(frozen=True)
-class Simulator(Answerer[Episode]):
-    judge: Judge
-    order: ActionOrder
-    rules: RuleBasedTerminatedEvaluator
-
-    def deadlines(self, question: Episode) -> int:
-        moves_a_turn = len(question.agents) if self.order == "simultaneous" else 1
-        return self.rules.max_turn_number * moves_a_turn + self.judge.deadlines(question)
-
-    def last_resort(self, question: Episode) -> Answer:
-        return replace(self.judge.last_resort(question), details={"turns": []})
-
-    def answers(self, question: Episode, model: Model) -> Iterator[Answer]:
-        episode = question.model_copy(update={"turns": []})
-        verdicts = self.judge.answers(episode, model)
-        yield replace(next(verdicts), details={"turns": []})
-        failures = []
-        while not (ending := self.rules(episode)):
-            turn = next_turn(episode)
-            for agent, view in [
-                (a, view_of(episode, a)) for a in movers(episode, self.order, model.seed)
-            ]:
-                try:
-                    action = choose_action(
-                        view, agent, self.judge.templates, model.within(self.judge.seconds)
-                    )
-                except EngineError as error:
-                    action = AgentAction(action_type="none")
-                    failures.append(error)
-                episode.turns.append(Move(speaker=agent.name, turn=turn, **action.model_dump()))
-        answer = next(verdicts)
-        details = {
-            **answer.details,
-            "turns": [move.model_dump() for move in episode.turns],
-            "ending": ending,
-        }
-        if not failures:
-            yield replace(answer, details=details)
-            return
-        status: Status = "timeout" if isinstance(failures[0], EngineTimeoutError) else "error"
-        yield Answer(answer.output, {**details, "error": str(failures[0])}, (FALLBACK,), status)
+    drafts = model.draft(
+        prompt, _MOVE_TOKENS, stop=("\n",), temperature=_TEMPERATURE, top_p=0.9, count=_DRAFTS
+    )
+    lines = (text.strip().removeprefix(f"{agent.name}:").strip(' "') for text in drafts)
+    moves = [whole_sentences(line.partition('"')[0]) for line in lines if line]
+    if not moves:
+        return AgentAction(action_type="none")
+    earlier = [move.argument for move in view.turns]
+    if new := next((move for move in moves if not says_again(move, earlier)), None):
+        return AgentAction(action_type=action_type, argument=new)
+    return AgentAction(action_type="leave", argument=_NOTHING_NEW)

@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import orjson
 from pydantic import Field
 
+from solution.engine.launch import engine_spec
 from solution.files.records import read_records
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, Table, mean
@@ -19,8 +20,9 @@ from solution.social.dimensions import Dimension
 from solution.social.episodes import Episode, RatedEpisode, Scenario
 from solution.social.files import default_dimensions, read_episodes
 from solution.social.judging import Judge
-from solution.social.playing import ActionOrder, RuleBasedTerminatedEvaluator, Simulator
+from solution.social.playing import ActionOrder, RuleBasedTerminatedEvaluator
 from solution.social.selection import select_dimensions
+from solution.social.simulating import Simulator
 from solution.templates import Templates
 
 
@@ -33,7 +35,7 @@ class JudgeSettings(Settings):
         None, description="The dimension store's file."
     )
     reasoning: bool = Field(
-        True, description="Write a reason for each score. Most of the time goes here."
+        True, description="Reason before each score. Most of the time goes here."
     )
 
     def chosen_dimensions(self) -> list[Dimension]:
@@ -61,6 +63,18 @@ class SimulateSettings(JudgeSettings):
     max_stale_turns: int = Field(
         2, ge=0, description="`none` actions in a row that are put up with."
     )
+    judge_model: str | None = Field(None, description="The judge, if not the agents' --model.")
+    judge_base_url: Annotated[str | None, MayChange] = Field(
+        None, description="The address of a server that has the judge."
+    )
+
+    def judges_model(self) -> Settings | None:
+        if not (self.judge_model or self.judge_base_url):
+            return None
+        own: dict[str, Any] = {"model": self.judge_model, "revision": None, "adapter": None}
+        if self.judge_base_url:
+            own |= {"backend": "openai", "base_url": self.judge_base_url, "ray": None}
+        return self.model_copy(update=own | {"calibration": None})
 
 
 class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
@@ -69,6 +83,7 @@ class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
     name = "judge"
     settings_type = JudgeSettings
     output_type = list[dict[str, Judgement | None]]
+    methods: ClassVar = {"judged": "The model judged each agent on each dimension"}
 
     def settings_for(self, path: Path, settings: JudgeSettings) -> JudgeSettings:
         return settings.model_copy(
@@ -106,6 +121,11 @@ class SimulateTask(Family[Scenario, Episode, SimulateSettings]):
     name = "simulate"
     settings_type = SimulateSettings
     output_type = JudgeTask.output_type
+    methods = JudgeTask.methods
+
+    def check(self, settings: SimulateSettings) -> None:
+        if judges_model := settings.judges_model():
+            engine_spec(judges_model)
 
     def read(self, path: Path, settings: SimulateSettings) -> list[Scenario]:
         return [record.parse(Scenario) for record in read_records(path, settings.encoding)]
@@ -115,7 +135,7 @@ class SimulateTask(Family[Scenario, Episode, SimulateSettings]):
 
     def answerer(self, settings: SimulateSettings) -> Answerer[Episode]:
         rules = RuleBasedTerminatedEvaluator(settings.max_turns, settings.max_stale_turns)
-        return Simulator(settings.judge(), settings.action_order, rules)
+        return Simulator(settings.judge(), settings.action_order, rules, settings.judges_model())
 
     def score(
         self, answered: Sequence[tuple[Scenario, Prediction]], settings: SimulateSettings

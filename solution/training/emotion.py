@@ -12,7 +12,7 @@ from solution.emotion.classifier import MANIFEST, EmotionClassifier, embed, ngra
 from solution.emotion.files import read_texts
 from solution.emotion.labels import NAMES
 from solution.errors import InputError
-from solution.files.stored import refuse_other_files
+from solution.files.stored import refuse_other_files, sha256_of
 from solution.methods.encoder import Vector
 from solution.methods.sampling import reservoir
 from solution.notices import say_once
@@ -48,9 +48,8 @@ def train_emotion(source: Path, out: Path, settings: Settings) -> Table:
         encoder = None if settings.encoder == "none" else settings.multilingual_encoder
         quick, full = _stacked(ngrams, embed(encoder, texts) if encoder else None, labels)
     names = vectoriser.get_feature_names_out().tolist()
-    EmotionClassifier(names, vectoriser.idf_, quick.astype("f4"), full.astype("f4"), encoder).save(
-        out
-    )
+    weights = quick.astype("f4"), full.astype("f4")
+    EmotionClassifier(names, vectoriser.idf_, *weights, encoder, sha256_of(source)).save(out)
     return Table(
         "Trained on",
         ("emotion", "texts"),

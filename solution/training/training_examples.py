@@ -117,4 +117,8 @@ def _reply(
     for conversation in read_corpus(path, encoding):
         *context, reply = map(unspaced, conversation.texts)
         if context:
-            yield [TrainingExample(rendering.prompt("multiturn/reply", context=context), reply)]
+            yield [
+                TrainingExample(
+                    rendering.prompt("multiturn/reply", context=context, examples=[]), reply
+                )
+            ]
