@@ -5,7 +5,7 @@
 
 from solution.methods.fusion import Weights
 
-CHOICE: Weights = {"cosine": 4.0, "cosine_asked": 2.0, "in_question": 0.5}
-LIST: Weights = {"cosine": 4.0, "cosine_asked": 1.0}
+CHOICE: Weights = {"cosine": 6.3, "cosine_asked": 13.5}
+LIST: Weights = {"cosine": 32.4, "cosine_asked": 7.9}
 # Set by hand: a sum that the model chose outweighs its unreasoned pick, and one from rules does not.
 ARITHMETIC: Weights = {"working": 10.0, "sum": 2.0}
