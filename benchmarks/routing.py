@@ -1,8 +1,9 @@
 """How often the form of the answer is told rightly, by the cues alone and with the model.
 
-    python -m benchmarks.routing [--model M]
+    python -m benchmarks.routing [--model M] [--file FILE]
 
-A model wrote and labelled wordings.jsonl without seeing the router.
+A model wrote and labelled both files without seeing the router. The template and the bonuses were
+chosen on wordings_train.jsonl.
 """
 
 import argparse
@@ -21,9 +22,13 @@ from solution.templates import Templates
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
-    rows = [record.value for record in read_records(Path(__file__).with_name("wordings.jsonl"))]
+    parser.add_argument(
+        "--file", type=Path, default=Path(__file__).with_name("wordings_test.jsonl")
+    )
+    arguments = parser.parse_args()
+    rows = [record.value for record in read_records(arguments.file)]
     by_cues = with_model = 0
-    with stored_engine(Settings.load(model=parser.parse_args().model)) as engine:
+    with stored_engine(Settings.load(model=arguments.model)) as engine:
         model, templates = Model(engine, Deadline.after(1e6)), Templates()
         for row in rows:
             routing = read_question(row["input_field"], False)

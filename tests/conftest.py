@@ -17,6 +17,7 @@ def own_folders(tmp_path, monkeypatch):
     for name in (
         "OPENAI_API_KEY",
         "SHOPTALK_API_KEY",
+        "SHOPTALK_SERVE_KEY",
         "OPENAI_BASE_URL",
         "SHOPTALK_CONFIG",
         "AICROWD_RUN_SEED",

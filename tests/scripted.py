@@ -1,7 +1,8 @@
 """An engine that follows a JSON script, whose path or folder is given as the model.
 
 prefer: the label of an option that holds one of these words gets the highest score, as does a
-continuation equal to one. writes: [words in the prompt, text or texts], the first that matches.
+continuation equal to one. picks: [words in the last message, label], which goes before those.
+writes: [words in the prompt, text or texts], the first that matches.
 Words in capitals in a prompt make it misbehave.
 """
 
@@ -32,11 +33,23 @@ class ScriptedEngine:
             self.script["writes"] = [["Explain", f"It is in {spec.model}."]]
         self.record({"loaded": os.getpid(), "cards": os.environ.get("CUDA_VISIBLE_DEVICES")})
         self.capabilities = Capabilities(
-            Scoring(self.script.get("scoring", "packed")), 4096, self.script.get("concurrency", 1)
+            Scoring(self.script.get("scoring", "packed")),
+            4096,
+            self.script.get("concurrency", 1),
+            streams=self.script.get("streams", True),
         )
 
     def generate(self, requests, deadline):
         return [self.write(request, self.read(request, deadline)) for request in requests]
+
+    def stream(self, request, deadline, listener):
+        [generation] = self.generate([request], deadline)
+        for word in re.finditer(r"\S+\s*", generation.texts[0]):
+            time.sleep(self.script.get("seconds_a_word", 0))
+            if not listener(generation.texts[0][: word.end()]):
+                self.record({"left_at": word.end()})
+                break
+        return generation
 
     def score(self, requests, deadline):
         return [self.judge(request, self.read(request, deadline)) for request in requests]
@@ -52,8 +65,14 @@ class ScriptedEngine:
             return Scores(
                 (float("nan"),) * len(request.continuations), (1,) * len(request.continuations)
             )
-        preferred = self.script.get("prefer", [])
-        options = re.findall(r"^\W?(\w+)[.)） ] ?(.*)", request.prompt.messages[-1].content, re.M)
+        last = request.prompt.messages[-1].content
+        picked = [
+            label
+            for words, label in self.script.get("picks", [])
+            if words in last and label in request.continuations
+        ]
+        preferred = picked[:1] or self.script.get("prefer", [])
+        options = re.findall(r"^\W?(\w+)[.)） ] ?(.*)", last, re.M)
         liked = {label for label, option in options if any(word in option for word in preferred)}
         logprobs = [
             -0.1 if c.strip() in {*liked, *preferred} else -30.0 for c in request.continuations

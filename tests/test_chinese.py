@@ -128,8 +128,26 @@ def test_an_index_is_built_once():
 
 
 def test_select_trusts_a_model_that_knows_chinese():
-    chinese_script(prefer=["电脑"], scoring="reread").run("select", SAMPLES / "select.jsonl")
+    chinese_script(prefer=["电脑"], scoring="labels").run("select", SAMPLES / "select.jsonl")
     assert outputs() == [3, 3, 3]
+
+
+def test_select_shortlists_where_each_candidate_costs_the_prompt_again():
+    row = {"context": ["吃面吗"], "candidates": [f"好的{word}" for word in "甲乙丙丁戊己庚辛"]}
+    for scoring, marks in (("reread", ["shortlisted"]), ("packed", [])):
+        chinese_script(scoring=scoring).run("select", write_lines("in.jsonl", [row]), out=scoring)
+        assert [(p["source"], p["marks"]) for p in predictions(scoring)] == [
+            ("matching+likelihood", marks)
+        ]
+
+
+def test_a_reply_is_one_whole_text_of_the_corpus_or_the_model():
+    Script.of().run("reply", SESSIONS, "--with-replies", "--corpus", CORPUS, out="retrieved")
+    assert set(outputs("retrieved")) <= set(CORPUS.read_text().replace(" ", "").splitlines())
+    script = chinese_script(["甲：", "那就一起去吧"])
+    script.run("reply", SESSIONS, "--with-replies", "--corpus", CORPUS)
+    assert set(outputs()) == {"那就一起去吧"}
+    assert any(prompt.count("乙：") > 3 for prompt in script.logged("prompt"))
 
 
 def test_select_uses_a_real_models_likelihood():

@@ -12,7 +12,7 @@ from solution.methods.words import share_of, stems_of
 from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
-# A score is the logistic function of these. `python -m benchmarks.ranking fit` gives them.
+# A score is the logistic function of these. `python -m benchmarks.ranking --fit` gives them.
 WEIGHTS = {"model": 0.4, "cosine": 4.0, "words": 1.0}
 _USUAL = {"model": 0.0, "cosine": 0.45, "words": 0.5}
 _CHARACTERS = 1200

@@ -52,6 +52,16 @@ def test_a_batch_keeps_its_order_and_its_stops(engine):
     assert [generation.texts for generation in written] == [(" Rome",), (" Paris",)]
 
 
+def test_a_stream_grows_to_its_text_and_stops_when_nobody_listens(engine):
+    assert engine.capabilities.streams
+    heard, request = [], GenerateRequest(STORY, 24)
+    [whole] = engine.stream(request, Deadline.after(200), lambda t: not heard.append(t)).texts
+    assert len(set(heard)) > 3
+    assert all(whole.startswith(text) for text in heard)
+    [cut] = engine.stream(GenerateRequest(STORY, 300), Deadline.after(200), lambda _: False).texts
+    assert len(cut) < 4 * len(whole)
+
+
 def test_the_token_cap_holds(engine):
     assert 0 < len(generate(engine, GenerateRequest(STORY, 3))[0].texts[0].split()) <= 3
 

@@ -41,10 +41,6 @@ GOOD = "I like jazz a lot."
         ("That sounds like very delicate work.", "model", "repeats"),
         ("What music do you like?", "model", "echoes"),
         ("As an AI, I have no taste.", "model", "assistant"),
-        ("I don't like jazz.", "model", "contradicts"),
-        ("I eat meat all the time.", "model", "contradicts"),
-        ("I am 45 now.", "model", "contradicts"),
-        ("I am a teacher.", "model", "contradicts"),
         ("I like I like I like it.", "model", "unnatural"),
         ("I drive a tractor.", "corpus", "ungrounded"),
     ],
@@ -53,15 +49,16 @@ def test_faults_of_drafts(text, source, fault):
     assert fault_of(Draft(text, source), Turn.model_validate(TURN)) == fault
 
 
-def test_the_sound_draft_is_picked_and_explained():
-    script = Script.of(writes=[["music", ["As an AI, I like jazz.", "I don't like jazz.", GOOD]]])
+def test_the_sound_draft_is_picked_and_every_dropped_one_is_counted():
+    drafts = ["As an AI, I like jazz.", "I don't like jazz.", "I like to eat a lot.", GOOD]
+    script = Script.of(writes=[["music", drafts]], picks=[["B: I don't", "2"], ["to eat", "3"]])
     script.run(
         "persona",
         write_lines("in.json", [{"turn_0": TURN | {"gold_reference": "i like jazz a lot ."}}]),
     )
     [prediction] = predictions()
     assert (prediction["output"], prediction["source"], summary()["score"]) == (GOOD, "model", 1)
-    assert prediction["rejected"] == {"assistant": 1, "contradicts": 1}
+    assert prediction["rejected"] == {"assistant": 2, "contradicts": 2, "off_topic": 2}
     assert "I often work night shifts." in prediction["facts"]
     assert "clocks" in prediction["partner_revealed"][0]
 
@@ -79,7 +76,7 @@ def test_a_turn_sees_neither_its_reference_nor_a_later_turn():
     assert not any(
         word in prompt for prompt in script.logged("prompt") for word in ("shift at", "piano")
     )
-    assert len(script.logged("prompt")) == 1
+    assert script.logged("prompt")
 
 
 def test_facts_are_inferred_once_for_a_persona():
@@ -126,6 +123,23 @@ def test_chat_keeps_its_history():
     )
     assert done.stdout.splitlines() == [GOOD, "Then I play chess."]
     assert GOOD in script.logged("prompt")[-1]
+
+
+def test_chat_resets_and_saves_what_the_judge_reads():
+    script = Script.of(writes=[["second", "Then I play chess."], ["first", GOOD]])
+    lines = "first thing\n/reset\nsecond thing\n/quit\nunheard\n"
+    shoptalk("chat", *script.flags, "--save", "talks.jsonl", input=lines)
+    assert ["first thing" in prompt for prompt in script.logged("prompt")] == [True, False]
+    script.run("judge", "talks.jsonl", "--dimensions", "fluency")
+    assert len(predictions()) == 2
+    assert "Then I play chess." in script.logged("prompt")[-1]
+
+
+def test_a_long_chat_drops_its_oldest_lines_and_says_so():
+    script = Script.of()
+    lines = "".join(f"line{n} {'word ' * 200}\n" for n in range(12))
+    assert "shortened" in shoptalk("chat", *script.flags, input=lines).stderr
+    assert [f"line{n} " in script.logged("prompt")[-1] for n in (0, 11)] == [False, True]
 
 
 def test_the_agent_serves_both_evaluators():

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import choice, shoptalk, write_lines
+from tests.support import Script, choice, shoptalk, write_lines
 
 BROWSER = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -59,3 +59,21 @@ def test_a_large_report_in_a_browser(printed):
         page.fill("#search", "fruit 19999")
         expect(page.locator("#count")).to_have_text("1 to 1 of 1")
         assert (len(requests), errors) == (1, [])
+
+
+@pytest.mark.skipif(BROWSER is None, reason="install Chromium to test the report")
+def test_the_report_shows_what_was_sent_and_written_and_what_the_model_never_saw():
+    rows = [
+        {"input_field": "Write a headline for the review: It is warm.", "output_field": "Warm"},
+        {"input_field": "Convert 2 kg to grams.\n0. 200\n1. 2000", "output_field": 1},
+    ]
+    script = Script.of(writes=[["It is warm", 'Title: "Cosy"']], prefer=["headline"])
+    script.run("shop", write_lines("in.jsonl", rows))
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        page.goto(Path("out/report.html").resolve().as_uri())
+        expect(page.locator("#unseen")).to_have_text("1")
+        expect(page.locator("#deciders tr")).to_have_count(2)
+        page.locator(".sample summary").first.click()
+        for text in ("Lovely boots", 'Title: "Cosy"'):
+            expect(page.locator(".sample").first).to_contain_text(text)

@@ -187,17 +187,6 @@ def test_a_short_budget_answers_every_sample_and_marks_them(questions):
     model.close()
 
 
-def test_compare_gives_the_paired_difference(questions):
-    Script.of("first", prefer=["sock"]).run("shop", questions, out="first")
-    Script.of("second", fails=["Fruit 1"]).run("shop", questions, out="second")
-    shown = shoptalk("compare", "first", "second").stdout
-    assert "+0.633" in shown
-    assert "30 of 30 shared samples changed" in shown
-    assert "+0.000 to +0.000" in shoptalk("compare", "second", "second").stdout
-    Script.of().run("shop", write_lines("other.jsonl", [choice()]), out="other")
-    assert "answer other samples" in refusal("compare", "first", "other")
-
-
 @pytest.mark.parametrize(
     ("ids", "cause"),
     [

@@ -24,7 +24,9 @@ from solution.social import (
     RuleBasedTerminatedEvaluator,
     SotopiaDimensions,
 )
+from solution.social.contrasts import weakness_of
 from solution.social.files import read_episodes
+from solution.templates import Templates
 from tests.support import (
     SAMPLES,
     Script,
@@ -54,6 +56,9 @@ CUSTOM = [
         "range_low": 0,
     },
 ]
+# Each move follows from the one before, so that nobody says a thing twice.
+MOVES = [[f"Bid{n}.", [f"Bid{n + 1}.", f"Bid{n + 2}."]] for n in range(30, 0, -1)]
+MOVES += [["You are", ["Bid1.", "Bid2."]]]
 
 
 def dimensions_file(count, low=0, high=10):
@@ -76,7 +81,7 @@ def test_the_documented_use_of_custom_dimensions():
         EvaluationDimensionBuilder.select_existing_dimension_model_by_list_name("collaboration"),
     ]
     assert [list(model.model_fields) for model in built] == [["transactivity", "verbal_equity"]] * 4
-    settings = Script.of(prefer=["Say", "7"]).settings
+    settings = Script.of(prefer=["Say", "7"], writes=MOVES).settings
     model_name = settings.pop("model")
     env = ParallelSotopiaEnv(
         env_profile=PROFILE,
@@ -138,7 +143,7 @@ def test_the_rules_end_an_episode_and_terminal_evaluators_run_once(moves, ending
     ("order", "moves"), [("round-robin", 4), ("simultaneous", 8), ("random", 4)]
 )
 def test_simulate_keeps_goals_and_secrets_apart(order, moves):
-    script = Script.of(prefer=["Say"])
+    script = Script.of(prefer=["Say"], writes=MOVES)
     script.run(
         "simulate",
         SAMPLES / "scenarios.jsonl",
@@ -171,7 +176,39 @@ def test_any_number_of_dimensions_and_any_range(count, low, high, score):
         for n in range(count)
     }
     assert outputs() == [[verdict, verdict]]
-    assert len(set(script.logged("first"))) == 1
+    assert len(set(script.logged("first")[-4 * count :])) == 1
+
+
+def test_the_reasoning_comes_before_the_score_that_it_explains():
+    script = Script.of(prefer=["3"], writes=[["Reasoning", " They got a part of it. And th"]])
+    script.run("judge", EPISODES, "--dimensions", "relationship", "--limit", 1)
+    assert outputs()[0][0]["relationship"]["reasoning"] == "They got a part of it."
+    assert script.logged("prompt")[-1].endswith("They got a part of it.\nScore: ")
+    assert "0: it is unchanged" in script.logged("prompt")[-1]
+
+
+def test_a_judge_that_cannot_tell_success_from_failure_is_warned_of():
+    done = Script.of(prefer=["5"]).run("judge", EPISODES, "--dimensions", "goal", "--limit", 1)
+    for text in (done.stderr, Path("out/report.html").read_text()):
+        assert "may mean little" in " ".join(text.split())
+    contrasts = [line.split(" | ") for line in Templates().lines("social/contrasts")]
+    successes = [row[-1] for row in contrasts]
+
+    def sound(episode, dimension):
+        return (
+            dimension.range_high if episode.turns[-1].argument in successes else dimension.range_low
+        )
+
+    assert weakness_of(sound, Templates()) is None
+
+
+def test_an_agent_with_nothing_new_leaves_and_another_model_may_judge():
+    agents, judge = Script.of(prefer=["Say"]), Script.of("judge", prefer=["7"])
+    flags = ("--judge-model", judge.path, "--dimensions", "knowledge", "--limit", 1)
+    agents.run("simulate", SAMPLES / "scenarios.jsonl", *flags)
+    assert [move["action_type"] for move in predictions()[0]["turns"]] == ["speak", "leave"]
+    assert summary()["score"] == 7
+    assert not any("strict judge" in prompt for prompt in agents.logged("prompt"))
 
 
 def test_ten_is_not_counted_as_one_where_digits_are_tokens():

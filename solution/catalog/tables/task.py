@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
+from typing_extensions import TypeAliasType
 
 from solution.engine.surrogates import texts_in
 from solution.errors import InputError
@@ -48,10 +49,13 @@ class Row(BaseModel, Generic[Question]):
     truth: Any = None
 
 
-Answered = Sequence[tuple[Row[Question], Prediction]]
+# Python sees no type variable inside a pydantic model, so this alias declares its own.
+Answered = TypeAliasType(
+    "Answered", Sequence[tuple[Row[Question], Prediction]], type_params=(Question,)
+)
 
 
-class TableTask(Family[Row[Question], Question, Options]):
+class TableTask(Family[Row[Question], Question, Options], Generic[Question, Options]):
     row_type: type[Row[Question]]
 
     @abstractmethod

@@ -1,0 +1,78 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import solution
+from tests.fake_server import FakeServer
+from tests.support import Script, choice, predictions, refusal, shoptalk, summary, write_lines
+
+
+@pytest.fixture
+def questions():
+    rows = [
+        choice(f"Fruit {n}?", task_name=f"task_{n // 10}", track="shelf", own=f"00{n}")
+        for n in range(30)
+    ]
+    return write_lines("in.jsonl", rows)
+
+
+def test_three_runs_make_one_table_in_every_format(questions):
+    Script.of("weak", prefer=["sock"]).run("shop", questions, "--protocol", "direct", out="a")
+    Script.of("good", fails=["Fruit 1"]).run("shop", questions, out="b")
+    Script.of("best").run("shop", questions, "--limit", 20, out="c")
+    done = shoptalk("compare", "a", "b", "c", "--format", "csv")
+    overall, *tasks = csv.DictReader(done.stdout.splitlines())
+    assert "different rows" in done.stderr
+    assert [(row["by"], row["name"]) for row in tasks] == [("task", "task_0"), ("task", "task_1")]
+    assert (overall["samples"], overall["weak.json, direct"]) == ("20", "0.0000")
+    assert overall["good.json, shoptalk difference"] == "0.4500"
+    assert 0 < float(overall["best.json, shoptalk difference low"]) < 1
+    assert (
+        "| task | task\\_0 | 10 |" in shoptalk("compare", "a", "b", "--format", "markdown").stdout
+    )
+    assert "task & task\\_0 & 10 &" in shoptalk("compare", "a", "c", "--format", "latex").stdout
+
+
+def test_two_runs_show_their_changes_and_strangers_are_refused(questions):
+    Script.of("first", prefer=["sock"]).run("shop", questions, out="first")
+    Script.of("second", fails=["Fruit 1"]).run("shop", questions, out="second")
+    shown = shoptalk("compare", "first", "second").stdout
+    assert "+0.633" in shown
+    assert "30 of 30 shared samples changed" in shown
+    Script.of().run("shop", write_lines("other.jsonl", [choice()]), out="other")
+    assert "answer other samples" in refusal("compare", "first", "other")
+
+
+def test_a_seeded_sample_of_chosen_tasks_keeps_the_users_columns(questions):
+    script, drawn = Script.of(), []
+    for out, seed in (("a", 1), ("b", 1), ("out", 2)):
+        flags = ("--task", "task_0", "--task", "task_2", "--sample", 3, "--seed", seed)
+        script.run("shop", questions, *flags, out=out)
+        drawn.append([p["id"] for p in predictions(out)])
+    assert drawn[0] == drawn[1] != drawn[2]
+    assert [number // 10 for number in drawn[2]] == [0, 0, 0, 2, 2, 2]
+    rows = csv.DictReader(Path("out/results.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["own"], row["output"]) for row in rows] == [(f"00{n}", "2") for n in drawn[2]]
+    assert "task_1" in refusal("shop", questions, *script.flags, "--task", "task1")
+
+
+@pytest.mark.parametrize("flags", [(), ("--preamble", "Be brief. ")])
+def test_completion_sends_plain_text_and_records_its_preamble(questions, flags):
+    script = Script.of(writes=[["Fruit", "2"]])
+    script.run("shop", questions, "--protocol", "completion", "--limit", 1, *flags)
+    preamble = json.loads(Path("out/run.json").read_text())["settings"]["preamble"]
+    assert script.logged("prompt") == [preamble + choice("Fruit 0?")["input_field"]]
+    assert (preamble == "Be brief. ", summary()["score"]) == (bool(flags), 1)
+
+
+def test_a_run_says_what_made_it(questions):
+    with FakeServer() as server:
+        flags = ("--base-url", server.url, "--encoder", "none", "--limit", 1)
+        shoptalk("shop", questions, *flags, "--out", "out")
+        assert "hub's weights" in refusal("shop", questions, *flags, "--revision", "main")
+    [made_by] = json.loads(Path("out/run.json").read_text())["made_by"]
+    assert made_by["shoptalk"] == solution.__version__
+    assert all(made_by[fact] for fact in ("date", "hardware", "served_as"))
+    assert made_by["served_as"] in Path("out/report.html").read_text()

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from solution.runs.scorecard import SampleScore
+from solution.runs.statistics import mean_over_tasks, task_values
+
+TRIALS = 600
+# 95%, less two standard errors of the simulation.
+LEAST_COVERAGE = 0.932
+
+
+def tasks_of(*tasks):
+    return task_values(
+        SampleScore(0, "", None, float(score), str(task))
+        for task, scores in enumerate(tasks)
+        for score in scores
+    )
+
+
+@pytest.mark.parametrize(("right", "samples"), [(3, 3), (0, 5), (1, 1), (7, 10)])
+def test_right_or_wrong_answers_get_the_exact_interval(right, samples):
+    found = mean_over_tasks(tasks_of([1] * right + [0] * (samples - right)).values())
+    assert (found.low, found.high) == pytest.approx(binomtest(right, samples).proportion_ci())
+
+
+@pytest.mark.parametrize("sizes", [(3,), (20,), (4, 4, 4, 4), (1, 5, 40)])
+@pytest.mark.parametrize("truth", [0.5, 0.93])
+@pytest.mark.parametrize("is_graded", [False, True])
+def test_intervals_cover_the_true_mean(sizes, truth, is_graded):
+    chance = np.random.default_rng(0)
+
+    def draw(size):
+        return (
+            chance.beta(2 * truth, 2 - 2 * truth, size)
+            if is_graded
+            else chance.random(size) < truth
+        )
+
+    found = [mean_over_tasks(tasks_of(*map(draw, sizes)).values()) for _ in range(TRIALS)]
+    assert np.mean([e.low <= truth <= e.high for e in found]) >= LEAST_COVERAGE
+
+
+@pytest.mark.parametrize(("samples", "widest"), [(5, 1.8), (100, 0.3)])
+def test_intervals_cover_a_paired_difference_and_narrow(samples, widest):
+    chance, found = np.random.default_rng(0), []
+    for _ in range(TRIALS):
+        first = chance.random(samples) < 0.5
+        second = first | (chance.random(samples) < 0.2)
+        found.append(mean_over_tasks([tasks_of(second)["0"] - tasks_of(first)["0"]]))
+    assert np.mean([e.low <= 0.1 <= e.high for e in found]) >= LEAST_COVERAGE
+    assert np.mean([e.high - e.low for e in found]) < widest
