@@ -13,7 +13,7 @@ from solution.methods.corpus import MAX_CORPUS_BYTES
 from solution.multiturn.task import SelectSettings
 from solution.training.lora import LoraSettings
 from tests.files.saving import CASES, saved
-from tests.support import Script, choice, read_lines, refusal, shoptalk
+from tests.support import Script, choice, read_lines, refusal, shoptalk, summary
 
 TEXT = "這個水壺很好用"
 AGENTS = [{"name": "A", "goal": "x"}, {"name": "B", "goal": "y"}]
@@ -65,7 +65,8 @@ def test_half_characters_in_a_files_name_and_text_end_no_run():
     row = {"input_field": "Say \ud83d", "output_field": "cut \ud83d", "metric": "unicode-rougel"}
     questions = saved(json.dumps(row), os.fsdecode("问题.jsonl".encode("gbk")))
     answers = saved(json.dumps({"id": 0, "output": "cut \ud83d"}))
-    assert solution.score("shop", questions, answers, out="out").score == 1
+    shoptalk("score", "shop", questions, answers, "--out", "out")
+    assert summary()["score"] == 1
 
 
 def test_a_bad_line_is_named_before_the_model_loads():

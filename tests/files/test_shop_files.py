@@ -33,7 +33,8 @@ def test_any_bytes_are_refused_with_the_files_name(content):
     ],
 )
 def test_rows_as_people_save_them(content):
-    assert read_shop(saved(content)) == read_shop(write_lines("clean.jsonl", [choice()]))
+    [read], [clean] = read_shop(saved(content)), read_shop(write_lines("clean.jsonl", [choice()]))
+    assert read.model_dump() == clean.model_dump()
 
 
 @pytest.mark.parametrize(

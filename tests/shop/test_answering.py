@@ -111,9 +111,9 @@ def test_every_engine_that_scores_gets_the_same_requests(ask):
 @pytest.mark.parametrize(
     ("form", "says", "kind", "output"),
     [
-        ("rank", "5, 4, 3, 2, 1", "ranking", "5, 4, 3, 2, 1"),
-        ("select", "5, 4, 3, 2, 1", "retrieval", "5, 4, 3"),
-        ("write", "Take the tray.", "answer", "Take the tray."),
+        ("ranking", "5, 4, 3, 2, 1", "ranking", "5, 4, 3, 2, 1"),
+        ("selection", "5, 4, 3, 2, 1", "retrieval", "5, 4, 3"),
+        ("reply", "Take the tray.", "answer", "Take the tray."),
     ],
 )
 def test_the_model_chooses_a_form_that_the_structure_leaves_open(ask, form, says, kind, output):

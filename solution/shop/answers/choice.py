@@ -41,7 +41,8 @@ def answer_choice(question: Question, aids: Aids, model: Model) -> Iterator[Answ
 def _work_out(question: Question, aids: Aids, model: Model) -> tuple[str, Vector]:
     prompt = aids.prompts.working(question, sums.unit_of_options(question))
     working = model.write(prompt, _WORKING_TOKENS, stop=("=", "\n")).strip()
-    return working, sums.option_signal(question, value_of(working))
+    # A bare number may be an option's label, and shows no working.
+    return working, sums.option_signal(question, None if working.isdigit() else value_of(working))
 
 
 def _answer(question: Question, signals: Signals, method: str, **more: str) -> Answer:
