@@ -71,11 +71,12 @@ class ScriptedEngine:
             for words, label in self.script.get("picks", [])
             if words in last and label in request.continuations
         ]
-        preferred = picked[:1] or self.script.get("prefer", [])
+        preferred = [] if picked else self.script.get("prefer", [])
         options = re.findall(r"^\W?(\w+)[.)） ] ?(.*)", last, re.M)
         liked = {label for label, option in options if any(word in option for word in preferred)}
         logprobs = [
-            -0.1 if c.strip() in {*liked, *preferred} else -30.0 for c in request.continuations
+            -0.1 if c.strip() in {*liked, *preferred, *picked[:1]} else -30.0
+            for c in request.continuations
         ]
         return Scores(tuple(logprobs), (1,) * len(logprobs))
 

@@ -78,8 +78,7 @@ def mean_over_tasks(tasks: Iterable[TaskValues]) -> Estimate:
     each = np.where(counts > 1, spreads / np.maximum(counts - 1, 1), spreads.sum() / (freedom or 1))
     variance = float((each / counts).sum()) / len(members) ** 2
     if bounds := all(task.bounds for task in members) and members[0].bounds:
-        samples = len(members) ** 2 / float((1 / counts).sum())
-        return Estimate(mean, *_bounded_interval(mean, variance, freedom, samples, bounds))
+        return Estimate(mean, *_bounded_interval(mean, variance, counts, bounds))
     if not freedom:
         return Estimate(mean, None, None)
     reach = float(stdtrit(freedom, 1 - _TAIL)) * variance**0.5
@@ -87,18 +86,21 @@ def mean_over_tasks(tasks: Iterable[TaskValues]) -> Estimate:
 
 
 def _bounded_interval(
-    mean: float, variance: float, freedom: int, samples: float, bounds: tuple[float, float]
+    mean: float, variance: float, counts: NDArray[np.int_], bounds: tuple[float, float]
 ) -> tuple[float, float]:
     from scipy.special import betaincinv
 
+    freedom, samples = int((counts - 1).sum()), len(counts) ** 2 / float((1 / counts).sum())
+    # The exact interval allows for one more sample. As in Fay and Feuer's, it is the weightiest.
+    one_more = samples / (len(counts) * int(counts.min()))
     floor, width = bounds[0], bounds[1] - bounds[0]
     share = min(1.0, max(0.0, (mean - floor) / width))
     widest = share * (1 - share) / samples
     seen = min(1.0, variance / width**2 / widest) if widest > 1e-12 else 1.0
     effective = samples * (freedom + _DOUBTING_SAMPLES) / (freedom * seen + _DOUBTING_SAMPLES)
     right, wrong = share * effective, (1 - share) * effective
-    low = float(betaincinv(right, wrong + 1, _TAIL)) if right > _ROUNDING else 0.0
-    high = float(betaincinv(right + 1, wrong, 1 - _TAIL)) if wrong > _ROUNDING else 1.0
+    low = float(betaincinv(right, wrong + one_more, _TAIL)) if right > _ROUNDING else 0.0
+    high = float(betaincinv(right + one_more, wrong, 1 - _TAIL)) if wrong > _ROUNDING else 1.0
     return floor + width * low, floor + width * high
 
 

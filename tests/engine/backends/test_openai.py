@@ -108,7 +108,7 @@ def test_a_prompt_that_the_server_finds_too_long_is_shortened():
     server = FakeServer(react=small_context)
     run(server, rows=[choice("Read: " + "filler " * 900 + "Which is a fruit?")])
     assert (outputs(), "shortened" in predictions()[0]["marks"]) == (["2"], True)
-    assert "Which is a fruit?\n0. brick" in server.bodies[-1]["messages"][0]["content"]
+    assert "Which is a fruit?\n0. brick" in server.bodies[-1]["messages"][1]["content"]
 
 
 def test_a_server_that_is_down_is_an_error_and_leaves_no_folder():

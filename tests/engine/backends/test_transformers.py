@@ -178,7 +178,7 @@ def test_a_real_model_and_encoder_answer_every_type():
     )
     assert summary()["status"]["ok"] == 10
     assert summary()["score"] > 0.25
-    assert sum(bool(p["model_calls"]) for p in predictions()) == 9
+    assert all(p["model_calls"] for p in predictions())
     assert outputs()[3] in "bosch cordless drill 18v"
 
 
