@@ -90,7 +90,9 @@ def _bounded_interval(
 ) -> tuple[float, float]:
     from scipy.special import betaincinv
 
-    freedom, samples = int((counts - 1).sum()), len(counts) ** 2 / float((1 / counts).sum())
+    samples = len(counts) ** 2 / float((1 / counts).sum())
+    # The smallest tasks weigh most, so they limit how well the variance is known.
+    freedom = len(counts) * (int(counts.min()) - 1)
     # The exact interval allows for one more sample. As in Fay and Feuer's, it is the weightiest.
     one_more = samples / (len(counts) * int(counts.min()))
     floor, width = bounds[0], bounds[1] - bounds[0]
