@@ -7,6 +7,7 @@ run: .venv/installed
 	$(BIN)/python run.py
 
 test: lint
+	$(BIN)/python -m compileall -q solution parsers tests
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev

@@ -71,7 +71,7 @@ def test_the_picking_classifier_is_never_the_proof(classifier):
 
 @pytest.mark.parametrize(("task", "file"), [("emotion", POSTS), ("reply", SESSIONS)])
 def test_with_no_chinese_and_no_corpus_a_model_is_named(task, file):
-    assert "Qwen/" in refusal(task, file, *Script.of().flags, code=1)
+    assert "SmolLM3-3B" in refusal(task, file, *Script.of().flags, code=1)
 
 
 def test_the_probe_finds_out_a_real_small_model():

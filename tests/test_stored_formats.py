@@ -3,9 +3,10 @@
 import shutil
 from pathlib import Path
 
-import pytest
-
+from solution.catalog.assistant.products import Catalog
+from solution.catalog.assistant.search import ProductSearch
 from solution.emotion.classifier import EmotionClassifier
+from solution.settings import Settings
 from solution.social.selection import select_dimensions
 from tests.scripted import BACKEND
 from tests.support import ROOT, predictions, shoptalk, summary
@@ -13,14 +14,12 @@ from tests.support import ROOT, predictions, shoptalk, summary
 FLAGS = ("--backend", BACKEND, "--model", "script.json", "--encoder", "none")
 
 
-@pytest.fixture(
-    autouse=True, params=sorted((ROOT / "tests" / "stored").iterdir()), ids=lambda path: path.name
-)
-def stored(request, own_folders):
-    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+def restore(name):
+    shutil.copytree(ROOT / "tests" / "stored" / name, ".", dirs_exist_ok=True)
 
 
 def test_a_run_folder_compares_and_resumes():
+    restore("1")
     assert "0 of 2 shared samples changed" in shoptalk("compare", "run", "run").stdout
     before = predictions("run")
     shoptalk("shop", "questions.jsonl", *FLAGS, "--out", "run")
@@ -28,20 +27,40 @@ def test_a_run_folder_compares_and_resumes():
 
 
 def test_a_calibration_is_used():
+    restore("1")
     shoptalk("shop", "questions.jsonl", *FLAGS, "--calibration", "calibration", "--out", "out")
     assert (summary()["score"], predictions()[0]["method"]) == (1, "similarity")
 
 
 def test_a_classifier_labels():
+    restore("1")
     assert EmotionClassifier.load(Path("classifier")).probabilities(["开心", "难过"]).argmax(
         axis=1
     ).tolist() == [5, 2]
 
 
 def test_a_store_and_its_export_open():
+    restore("1")
     shoptalk("dimensions", "import", "dimensions.json", "--store", "new.db")
     for store in ("dimensions.db", "new.db"):
         assert [dimension.name for dimension in select_dimensions("mine", Path(store))] == [
             "tact",
             "goal",
         ]
+
+
+def test_a_tables_run_folder_resumes():
+    restore("catalog-1")
+    before = predictions("run")
+    shoptalk(
+        "extract", "catalog.csv", "--text", "title", "--fields", "brand", *FLAGS, "--out", "run"
+    )
+    assert (predictions("run")[:2], summary("run")["samples"]) == (before, 3)
+    assert Path("run/results.csv").read_text().splitlines()[2].endswith(",Luma,,ok")
+
+
+def test_a_catalogues_index_is_searched_as_it_was_stored():
+    restore("catalog-1")
+    stored = set(Path("cache").rglob("*.npy"))
+    assert ProductSearch(Catalog(Path("catalog.csv")), Settings()).find("glass", 1) == [1]
+    assert set(Path("cache").rglob("*.npy")) == stored

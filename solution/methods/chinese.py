@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from solution.engine.contract import EngineError, Prompt, Scoring
+from solution.engine.default_model import LAPTOP_MODEL
 from solution.errors import ShoptalkError
 from solution.files.conversations.reading import read_corpus
 from solution.methods.corpus import Pair
@@ -88,7 +89,7 @@ def require_chinese(model: Model, templates: Templates, *, has_corpus: bool) -> 
     if not has_corpus:
         raise ShoptalkError(
             "this model does not write Chinese: give --corpus FILE to answer from, "
-            "or a model that does, such as --model Qwen/Qwen2.5-1.5B-Instruct"
+            f"or a model that does, such as --model {LAPTOP_MODEL}"
         )
     say_once("this model does not write Chinese, so replies come from the corpus")
     return False
