@@ -37,7 +37,7 @@ def fit(path: Path, held_out: Path, settings: Settings) -> None:
     with stored_engine(settings) as engine:
         for row in rows:
             question = route(row["input_field"], False)
-            query = re.findall(r"'(.+)'", question.stem)[0]
+            query = re.findall(r"'(.+)'", row["input_field"])[0]
             if query in tested or len(seen) == QUERIES:
                 continue
             matches = [Match(query, option.text) for option in question.options]

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 PACKAGE = Path(__file__).resolve().parent
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 TEMPLATES = SHIPPED / "prompt_templates"
@@ -13,4 +11,6 @@ SAMPLES = SHIPPED / "dev_data"
 
 def cache_folder() -> Path:
     """For what is slow to make and safe to delete."""
+    from platformdirs import user_cache_path  # the notebook imports this file before installing
+
     return Path(os.environ.get("SHOPTALK_CACHE") or user_cache_path("shoptalk"))

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.forking import run_forked
 from tests.scripted import BACKEND
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,9 +26,13 @@ def command(*arguments):
 
 
 def shoptalk(*arguments, code=0, **options):
-    done = subprocess.run(
-        command(*arguments), capture_output=True, text=True, timeout=900, **options
-    )
+    """With `options` for `subprocess.run`, it gets a new interpreter."""
+    if options:
+        done = subprocess.run(
+            command(*arguments), capture_output=True, text=True, timeout=900, **options
+        )
+    else:
+        done = run_forked(list(map(str, arguments)), timeout=900)
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done

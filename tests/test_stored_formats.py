@@ -56,7 +56,7 @@ def test_a_tables_run_folder_resumes():
         "extract", "catalog.csv", "--text", "title", "--fields", "brand", *FLAGS, "--out", "run"
     )
     assert (predictions("run")[:2], summary("run")["samples"]) == (before, 3)
-    assert Path("run/results.csv").read_text().splitlines()[2].endswith(",Luma,,ok")
+    assert Path("run/results.csv").read_text().splitlines()[1].endswith(",Brava,,ok")
 
 
 def test_a_catalogues_index_is_searched_as_it_was_stored():

@@ -7,7 +7,7 @@ from solution.catalog.fields import WantedField
 from solution.files.tables import column_name
 from solution.methods.extract import copied_spans
 from solution.methods.model import Model
-from solution.methods.pick import label_logprobs, one_token_labels
+from solution.methods.pick import label_logprobs, one_token_labels, yes_log_odds
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
@@ -15,6 +15,8 @@ Values = dict[str, str | None]
 
 NOT_IN_TEXT = "not_in_text"  # the model gave a value that the text does not hold, which is left out
 _TOKENS_A_FIELD = 32
+# The log-odds of a second look below which a value is dropped, chosen on QueryNER's training rows.
+_DOUBTED_BELOW = -1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,10 @@ class Extractor(Answerer[Extraction]):
         for field in (field for field in question.fields if field.values):
             values = values | {field.name: self._pick(question.text, field, model)}
             yield Answer(values, {"method": "copied"}, marks)
+        if not model.hurried and (doubted := self._doubted(question.text, copied, values, model)):
+            yield Answer(
+                values | dict.fromkeys(doubted), {"method": "copied", "doubted": doubted}, marks
+            )
 
     def _copy(
         self, text: str, fields: list[WantedField], model: Model
@@ -59,6 +65,18 @@ class Extractor(Answerer[Extraction]):
             values[name] = spans[0] if spans else None
             marks += (NOT_IN_TEXT,) * (spans is None)
         return values, marks
+
+    def _doubted(
+        self, text: str, fields: list[WantedField], values: Values, model: Model
+    ) -> Values:
+        """A model that is asked for a brand tends to find one, so it looks at each value again."""
+        found = [field for field in fields if values[field.name]]
+        prompts = [
+            self._templates.prompt("catalog/is_value", text=text, field=f, value=values[f.name])
+            for f in found
+        ]
+        verdicts = zip(found, yes_log_odds(model, prompts), strict=True)
+        return {f.name: values[f.name] for f, log_odds in verdicts if log_odds < _DOUBTED_BELOW}
 
     def _pick(self, text: str, field: WantedField, model: Model) -> str | None:
         labels = one_token_labels(range(len(field.values) + 1))

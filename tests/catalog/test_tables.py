@@ -64,6 +64,12 @@ def test_a_field_may_be_described_or_closed_and_examples_are_shown():
     assert "color: red" not in prompt
 
 
+def test_a_value_that_the_model_doubts_on_a_second_look_is_dropped():
+    Script.of(writes=WRITES, picks=[["the brand?", "No"]]).run("extract", saved("t.csv"), *EXTRACT)
+    assert (results()[0]["color"], results()[0]["brand"]) == ("red", "")
+    assert predictions()[0]["doubted"] == {"brand": "Brava"}
+
+
 def test_a_missed_and_a_wrong_value_lower_the_score():
     rows = [["1", "Brava red kettle", "red"], ["2", "Brava red pan", "pan"], ["3", "=cmd", "cmd"]]
     Script.of(writes=WRITES).run("extract", saved("t.csv", rows=rows), *EXTRACT)

@@ -121,6 +121,10 @@ def test_the_model_chooses_a_form_that_the_structure_leaves_open(ask, form, says
     assert (answer.details["kind"], answer.output) == (kind, output)
 
 
+def test_a_cue_decides_a_form_that_the_model_is_unsure_of(ask):
+    assert ask("Explain the category 'Mug'.", Knowing("A cup.")).details["kind"] == "explanation"
+
+
 def test_a_form_that_the_model_does_not_name_is_guessed_and_marked(ask):
     answer = ask("Explain the category 'Mug'.", Knowing("A cup.", scoring=Scoring.NONE))
     assert (answer.details["kind"], answer.marks) == ("explanation", ("form_guessed",))

@@ -131,10 +131,23 @@ def test_negation(stem, negated):
         ("Pick those for a 2-person tent under $5. Give numbers from 1 to 8.", 3),
         ("Wähle zwei Produkte und nenne ihre Nummern.", 2),
         ("Rank them all by price.", 8),
+        ("Pick the 12 month olds' favourites: select 20 or rather the top 2 by number.", 2),
     ],
 )
 def test_the_asked_count(instruction, count):
     assert route(f"{instruction}\n{EIGHT}", False).count == count
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_other_line_endings_change_nothing(ending):
+    text = f"Select 2 products from the list.\n{EIGHT}"
+    assert route(text.replace("\n", ending), False) == route(text, False)
+
+
+def test_150_chinese_options_are_all_found():
+    options = "".join(f"{n}. 商品{n}号\n" for n in range(1, 151))
+    question = route(f"Select 3 products. Give their numbers.\n{options}", False)
+    assert (question.labels, question.count) == (list(range(1, 151)), 3)
 
 
 def test_a_huge_question_is_routed_by_its_start_and_end():

@@ -48,7 +48,8 @@ def test_a_prefix_that_all_share_leaves_no_replica_idle():
 
 
 def test_an_episodes_dimensions_are_judged_together():
-    script = Script.of(prefer=["0"], concurrency=4, alone=1)
+    # The start-up check makes ten calls, and the first judgement goes alone to fill the cache.
+    script = Script.of(prefer=["0"], concurrency=4, alone=11)
     script.run("judge", SAMPLES / "episodes.jsonl", "--limit", 1, *TOGETHER)
     script.run("judge", SAMPLES / "episodes.jsonl", "--limit", 1, out="apart")
     assert all(judgement for verdict in outputs()[0] for judgement in verdict.values())
