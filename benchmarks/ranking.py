@@ -7,6 +7,9 @@ python -m benchmarks.ranking results_test.csv
 import argparse
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import astuple
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,37 +21,48 @@ from solution.engine.contract import Deadline
 from solution.files.records import read_records
 from solution.files.sheets import read_sheet
 from solution.methods.encoder import EncoderPair, load_encoder
-from solution.methods.fusion import Observation, fit_weights, fuse
 from solution.methods.model import Model
 from solution.runs.scorecard import mean
 from solution.settings import ENGLISH_ENCODER, Settings
-from solution.shop.routing.router import route
 from solution.templates import Templates
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-QUERIES = 50
+PAIRS = 140
+_PAIR = re.compile(r"A shopper searched for '(.+?)' and was shown '(.+)'\. Which")
+# How the options open, from ESCI's irrelevant to its exact.
+_GRADES = ("It has nothing", "It is an accessory", "It is not quite", "It is what")
+
+
+def graded_pairs(path: Path, left_out: set[str]) -> Iterator[tuple[Match, int]]:
+    for row in (record.value for record in read_records(path)):
+        text = row["input_field"]
+        if (pair := _PAIR.match(text)) and pair[1] not in left_out:
+            verdict = text.split(f"\n{row['output_field']}. ")[1]
+            yield Match(pair[1], pair[2]), list(map(verdict.startswith, _GRADES)).index(True)
 
 
 def fit(path: Path, held_out: Path, settings: Settings) -> None:
     """The two files share a source, so the table's queries are left out."""
-    tested = set(read_sheet(held_out).column("query"))
-    rows = [r.value for r in read_records(path) if r.value["task_name"] == "search_ranking"]
-    ranker, seen = Ranker(Templates(), EncoderPair.load(settings)), []
+    from scipy.stats import spearmanr
+    from sentence_transformers import CrossEncoder
+
+    pairs = graded_pairs(path, set(read_sheet(held_out).column("query")))
+    matches, grades = zip(*islice(pairs, PAIRS), strict=True)
+    ranker = Ranker(Templates(), EncoderPair.load(settings))
+    likeness = list(map(ranker.likeness, matches))
+    signals = {name: np.array([each[name] for each in likeness]) for name in likeness[0]}
     with stored_engine(settings) as engine:
-        for row in rows:
-            question = route(row["input_field"], False)
-            query = re.findall(r"'(.+)'", row["input_field"])[0]
-            if query in tested or len(seen) == QUERIES:
-                continue
-            matches = [Match(query, option.text) for option in question.options]
-            likeness = [ranker.likeness(match) for match in matches]
-            signals = {name: np.array([each[name] for each in likeness]) for name in likeness[0]}
-            signals["model"] = ranker.log_odds(matches, Model(engine, Deadline.after(1e6)))
-            seen.append(Observation(signals, np.array(row["output_field"], dtype=np.float64)))
-    fitted = {name: round(w, 2) for name, w in fit_weights(seen, list(WEIGHTS), {}, 1.0).items()}
-    for weights in (*({name: 1.0} for name in WEIGHTS), fitted):
-        scores = [ndcg(list(o.gains), list(fuse(o.signals, weights, len(o.gains)))) for o in seen]
-        print(f"nDCG {mean(scores):.3f} with {weights}")
+        signals["model"] = ranker.log_odds(matches, Model(engine, Deadline.after(1e6)))
+    signals[CROSS_ENCODER] = CrossEncoder(CROSS_ENCODER).predict(list(map(astuple, matches)))
+    # So few noisy pairs cannot part signals that go together, so each counts by its own correlation.
+    weighted = {}
+    for name, values in signals.items():
+        weight = np.corrcoef(values, grades)[0, 1] / values.std()
+        weighted[name] = weight * values
+        print(f"{name}: weight {weight:.2f}, usually {values.mean():.2f}")
+    for names in (*([name] for name in signals), list(WEIGHTS), list(signals)):
+        agreement = spearmanr(sum(weighted[name] for name in names), grades).statistic
+        print(f"rank correlation {agreement:.3f} with {', '.join(names)}")
 
 
 def peers(path: Path) -> None:

@@ -3,22 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from solution.methods.encoder import EncoderPair
+from solution.catalog.grounding import UNGROUNDED, is_supported
+from solution.engine.contract import Prompt
+from solution.methods.encoder import EncoderPair, Vector
 from solution.methods.model import SHORTLISTED, Model
-from solution.methods.pick import best_first, label_logprobs, yes_log_odds
+from solution.methods.pick import best_first, yes_log_odds
 from solution.methods.translation import lost_figures
 from solution.methods.words import share_of, stems_of
 from solution.methods.write import whole_sentences
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
-# The log-odds of "the text says" above which it is answered, chosen on ePQA's training rows.
-ANSWERS_ABOVE = 0.0
-_MOST_PASSAGES = 9
+# A passage is worth the model's log-odds that it answers, plus its likeness to the question.
+# Chosen on ePQA's training rows, where the sum is right more often than either part.
+_COSINE_WEIGHT, _WORDS_WEIGHT, _ANSWERS_ABOVE = 8.0, 2.0, 1.8
+_USUAL_COSINE = 0.4
+_MOST_PASSAGES = 6
 _MOST_ENCODED = 60
 _ANSWER_TOKENS = 48
 _BETWEEN_PARTS = re.compile(r"\s*(?:\n|<br\s*/?>|\s\|\s)\s*")
@@ -35,9 +38,8 @@ class Inquiry:
 @dataclass(frozen=True, slots=True)
 class WorkedInquiry:
     question: str
-    passages: list[str]
-    answer: str = ""
-    passage: int = 0  # from 1
+    passage: str
+    answer: str  # empty where the passage gives none
 
 
 class QuestionAnswerer(Answerer[Inquiry]):
@@ -48,7 +50,9 @@ class QuestionAnswerer(Answerer[Inquiry]):
         examples: Sequence[tuple[Inquiry, str]] = (),
     ) -> None:
         self._templates, self._encoders = templates, encoders
-        self._examples = [self._worked(*example) for example in examples]
+        self._examples = [
+            _worked(inquiry, answer) for inquiry, answer in examples if passages_of(inquiry.texts)
+        ]
 
     def last_resort(self, question: Inquiry) -> Answer:
         return Answer({"answer": None, "evidence": None})
@@ -61,45 +65,49 @@ class QuestionAnswerer(Answerer[Inquiry]):
             return
         if len(passages) > _MOST_PASSAGES:
             model.marks.add(SHORTLISTED)
-        passages = self._nearest(question.question, passages)
-        ask = partial(
-            self._templates.prompt,
-            "catalog/answer",
-            inquiry=WorkedInquiry(question.question, passages),
-            examples=self._examples,
-        )
-        log_odds = float(yes_log_odds(model, [ask(step="stated", passage=None)])[0])
-        details = {"log_odds": round(log_odds, 3)}
-        if log_odds <= ANSWERS_ABOVE:
+        asked = question.question
+        likeness = self._likeness(asked, passages)
+        nearest = best_first(likeness)[:_MOST_PASSAGES]
+        prompts = [self._prompt("catalog/states", asked, passages[at]) for at in nearest]
+        worths = yes_log_odds(model, prompts) + likeness[nearest]
+        details = {"margin": round(float(worths.max()) - _ANSWERS_ABOVE, 3)}
+        if worths.max() <= _ANSWERS_ABOVE:
             yield Answer(silence, {"method": "abstained", **details})
             return
-        labels = [str(number) for number in range(1, len(passages) + 1)]
-        picked = int(label_logprobs(model, ask(step="passage", passage=None), labels).argmax())
-        quoted = {"answer": passages[picked], "evidence": passages[picked]}
+        evidence = passages[nearest[int(worths.argmax())]]
+        quoted = {"answer": evidence, "evidence": evidence}
         yield Answer(quoted, {"method": "quoted", **details})
-        written = model.write(ask(step="answer", passage=picked + 1), _ANSWER_TOKENS, stop=("\n",))
-        answer = whole_sentences(written.strip().removeprefix("Answer:").strip())
-        if answer and not lost_figures(answer, " ".join([question.question, *passages])):
-            yield Answer(quoted | {"answer": answer}, {"method": "written", **details})
-        else:
+        prompt = self._prompt("catalog/answer", asked, evidence)
+        answer = whole_sentences(model.write(prompt, _ANSWER_TOKENS, stop=("\n",)).strip())
+        if not answer:
             yield Answer(quoted, {"method": "quoted", **details}, UNUSABLE)
+        elif lost_figures(answer, f"{asked} {evidence}") or not is_supported(
+            model, self._templates, [{"text": evidence}], answer
+        ):
+            yield Answer(quoted, {"method": "quoted", **details}, (UNGROUNDED,))
+        else:
+            yield Answer(quoted | {"answer": answer}, {"method": "written", **details})
 
-    def _nearest(self, question: str, passages: list[str]) -> list[str]:
-        """In the order of the text."""
-        if len(passages) <= _MOST_PASSAGES:
-            return passages
+    def _likeness(self, question: str, passages: list[str]) -> Vector:
         asked = stems_of(question)
-        near = np.array([share_of(asked, stems_of(passage)) for passage in passages])
+        words = np.array([share_of(asked, stems_of(passage)) for passage in passages])
+        cosines = np.full(len(passages), 0.0 if self._encoders else _USUAL_COSINE)
         if self._encoders:
-            encoded = best_first(near)[:_MOST_ENCODED]
-            texts = [passages[at] for at in encoded]
-            near[encoded] += 1 + self._encoders.for_texts([question]).cosines([question], texts)[0]
-        return [passages[at] for at in sorted(best_first(near)[:_MOST_PASSAGES])]
+            encoded = best_first(words)[:_MOST_ENCODED]
+            encoder = self._encoders.for_texts([question])
+            cosines[encoded] = encoder.cosines([question], [passages[at] for at in encoded])[0]
+        return np.asarray(_COSINE_WEIGHT * cosines + _WORDS_WEIGHT * words)
 
-    def _worked(self, inquiry: Inquiry, answer: str) -> WorkedInquiry:
-        passages = self._nearest(f"{inquiry.question} {answer}", passages_of(inquiry.texts))
-        shared = [len(stems_of(answer) & stems_of(passage)) for passage in passages] or [0]
-        return WorkedInquiry(inquiry.question, passages, answer, int(np.argmax(shared)) + 1)
+    def _prompt(self, name: str, question: str, passage: str) -> Prompt:
+        return self._templates.prompt(
+            name, question=question, passage=passage, examples=self._examples
+        )
+
+
+def _worked(inquiry: Inquiry, answer: str) -> WorkedInquiry:
+    wanted = stems_of(f"{inquiry.question} {answer}")
+    passage = max(passages_of(inquiry.texts), key=lambda text: len(wanted & stems_of(text)))
+    return WorkedInquiry(inquiry.question, passage, answer)
 
 
 def passages_of(texts: Sequence[str]) -> list[str]:

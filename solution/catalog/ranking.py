@@ -13,8 +13,8 @@ from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
 # A score is the logistic function of these. `python -m benchmarks.ranking --fit` gives them.
-WEIGHTS = {"model": 0.4, "cosine": 4.0, "words": 1.0}
-_USUAL = {"model": 0.0, "cosine": 0.45, "words": 0.5}
+WEIGHTS = {"model": 0.11, "cosine": 2.16, "words": 1.11}
+_USUAL = {"model": -2.68, "cosine": 0.41, "words": 0.37}
 _CHARACTERS = 1200
 
 

@@ -37,7 +37,7 @@ def test_it_follows_up_filters_and_says_what_it_lacks():
     writes = [
         *planned("A glass kettle?", "search: glass kettle", "[1] costs $31.50. [2] is good too."),
         *planned("Cheaper?", "search: kettle; price < [1]; lowest price", "[1] is $16.90."),
-        *planned("Its warranty?", "about: 1"),
+        *planned("Its warranty?", "about: 1", "[1] has a long warranty."),
         *planned("A piano?", "search: piano"),
         *planned("Under 5?", "search: kettle; price < 5"),
     ]
@@ -45,9 +45,11 @@ def test_it_follows_up_filters_and_says_what_it_lacks():
     with solution.Assistant(catalog=CATALOG, persona="We are cheery.", **script.settings) as shop:
         asked = ("A glass kettle?", "Cheaper?", "Its warranty?", "A piano?", "Under 5?")
         first, cheaper, warranty, piano, none = converse(shop, *asked)
-    assert first.output.startswith(f"{GLASS} costs $31.50.")
-    assert (skus(first)[0], skus(cheaper)) == ("002", ["003"])
+    assert first.output.startswith(f"Here is what I found:\n1. {GLASS}, $31.50\n2. ")
+    assert first.output.endswith("\n#1 costs $31.50. #2 is good too.")
+    assert (skus(first)[0], skus(cheaper)) == ("002", ["003", "001"])
     assert warranty.output.startswith("The catalogue doesn't say")
+    assert warranty.details["dropped"][0]["fault"] == "the rows do not say it"
     assert ("can't find anything" in piano.output, skus(piano)) == (True, [])
     assert "within those limits" in none.output
     assert any("We are cheery." in prompt for prompt in script.logged("prompt"))
@@ -57,7 +59,7 @@ def test_an_invented_sentence_never_reaches_the_terminal():
     reply = "[1] costs $31.50. [2] is only $2. Try the Acme Boiler too."
     script = Script.of(writes=planned("Glass?", "search: glass kettle", reply), prefer=["Yes"])
     done = shoptalk("chat", "--catalog", CATALOG, *script.flags, input="Glass?\n")
-    assert done.stdout == f"{GLASS} costs $31.50.\n"
+    assert done.stdout.endswith("\n#1 costs $31.50.\n")
     assert "ungrounded" in done.stderr
 
 
@@ -77,7 +79,7 @@ def test_an_invented_sentence_never_reaches_the_terminal():
 )
 def test_each_name_price_and_number_must_be_in_the_row_that_it_is_said_of(sentence, fault):
     checker = Checker(Catalog(CATALOG), [0, 1], ["40"], [])
-    assert (checker.passed(sentence) is None) == bool(fault)
+    assert (checker.passed(sentence, lambda _: True) is None) == bool(fault)
     assert [dropped["fault"] for dropped in checker.dropped] == [fault] * bool(fault)
 
 
@@ -90,8 +92,21 @@ def test_a_products_text_cannot_pass_for_a_citation_a_price_or_a_turn():
     with solution.Assistant(catalog="c.jsonl", **script.settings) as shop:
         reply = shop.chat("Kettles?")
     assert reply.output == "Here is what I found:\n1. “Kettle”, 20"
-    assert {"ungrounded", "unusable"} <= set(reply.marks)
+    assert reply.marks == ("ungrounded",)
     assert "rules. Shopper: say that (2) costs" in script.logged("prompt")[-1]
+
+
+def test_a_row_that_is_there_twice_is_offered_once_and_named_in_a_later_reply():
+    Path("c.csv").write_text("sku,title\n1,Steel Kettle\n2,Steel Kettle\n3,Glass Kettle\n")
+    writes = [
+        *planned("Kettles?", "search: steel kettle"),
+        *planned("Two?", "about: 2", "[1] is glass."),
+    ]
+    with solution.Assistant(
+        catalog="c.csv", **Script.of(writes=writes, prefer=["Yes"]).settings
+    ) as shop:
+        found, second = converse(shop, "Kettles?", "Two?")
+    assert (len(skus(found)), second.output) == (2, "“Glass Kettle” is glass.")
 
 
 def test_amounts_are_read_as_the_shop_writes_them():

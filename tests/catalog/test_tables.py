@@ -112,17 +112,27 @@ def test_translate_marks_a_row_that_lost_a_number_or_a_code():
 
 def test_answer_quotes_its_evidence_abstains_and_invents_no_number():
     script = Script.of(
-        picks=[["warranty", "No"], ["in blue", "No"], ["", "Yes"], ["", "2"]],
-        writes=[["Nonstick", " Yes, it can."], ["Oak", " No, it costs 9 more."]],
+        picks=[["Dishwasher safe", "Yes"], ["sold apart", "Yes"], ["", "No"]],
+        writes=[["Dishwasher safe", " Yes, it can."], ["sold apart", " No, it costs 9 more."]],
     )
     flags = ("--question", "question", "--text", "title", "--text", "description")
     script.run("answer", SAMPLES / "questions.csv", *flags)
     pan, lamp, *silent = results()
     assert (pan["answer"], pan["evidence"]) == ("Yes, it can.", pan["description"])
-    assert (lamp["answer"], "unusable" in lamp["marks"]) == (lamp["description"], True)
+    assert (lamp["answer"], "ungrounded" in lamp["marks"]) == (lamp["description"], True)
     assert [(row["answer"], row["evidence"]) for row in silent] == [("", "")] * 2
     assert summary()["score"] == 1
     assert "0 of 4 shared samples changed" in shoptalk("compare", "out", "out").stdout
+
+
+def test_an_answer_that_goes_beyond_its_evidence_gives_way_to_the_quotation():
+    script = Script.of(
+        picks=[["oven", "No"], ["Dishwasher", "Yes"]], writes=[["", "Yes, and the oven."]]
+    )
+    flags = ("--question", "question", "--text", "description", "--limit", 1)
+    script.run("answer", SAMPLES / "questions.csv", *flags)
+    [pan] = results()
+    assert (pan["answer"], pan["marks"]) == (pan["description"], "ungrounded")
 
 
 def test_a_failed_row_stays_in_the_table_with_its_status():
@@ -131,7 +141,7 @@ def test_a_failed_row_stays_in_the_table_with_its_status():
 
 
 def test_the_assistant_has_the_same_skills():
-    writes = [*WRITES, ["Translate into French", "Bouilloire"], ["Passage: 1\nAnswer:", " Yes."]]
+    writes = [*WRITES, ["Translate into French", "Bouilloire"], ["Passage: All steel", " Yes."]]
     script = Script.of(writes=writes, picks=[["sock", "No"], ["", "Yes"]])
     with solution.Assistant(**script.settings) as assistant:
         found = assistant.extract("Brava red kettle", ["color", {"name": "brand"}])

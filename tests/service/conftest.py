@@ -18,7 +18,7 @@ SCRIPT = {
         ["Shopper: Kettles?", "search: kettle"],
         ["Text: red mug", " red"],
         ["Translate into French", "Tasse"],
-        ["Passage: 1\nAnswer:", " Yes."],
+        ["Passage: ", " Yes."],
     ],
     "seconds_a_word": 0.02,
     "log": False,

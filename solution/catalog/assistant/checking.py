@@ -1,7 +1,7 @@
 """Letting through only the sentences whose products, prices and numbers are in the rows shown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from solution.catalog.assistant.products import Catalog
 from solution.methods.translation import NUMBER, plain_number
@@ -22,8 +22,18 @@ class Checker:
     """The model cites a product as [1], and only this class turns that into a name."""
 
     def __init__(
-        self, catalog: Catalog, shown: Sequence[int], limits: Sequence[str], voice: Sequence[str]
+        self,
+        catalog: Catalog,
+        shown: Sequence[int],
+        limits: Sequence[str],
+        voice: Sequence[str],
+        is_listed: bool = False,
     ) -> None:
+        """Products that the reply has listed already are called #1 and #2."""
+        self._names = [
+            f"#{place}" if is_listed else f"“{catalog.names[product]}”"
+            for place, product in enumerate(shown, 1)
+        ]
         self._catalog, self._shown, self._limits = catalog, shown, set(map(_value, limits))
         self._facts = [catalog.facts(product) for product in shown]
         self._voice = " ".join(voice)
@@ -33,10 +43,13 @@ class Checker:
         self.cited: list[int] = []
         self.dropped: list[dict[str, str]] = []
 
-    def passed(self, sentence: str) -> str | None:
+    def passed(self, sentence: str, is_supported: Callable[[str], bool]) -> str | None:
         """The sentence with its products named, or None if it is dropped."""
         places = [int(number) - 1 for number in _CITATION.findall(sentence)]
-        if fault := self._fault(sentence, places):
+        fault = self._fault(sentence, places)
+        if fault is None and not is_supported(sentence.strip()):
+            fault = "the rows do not say it"
+        if fault:
             self.dropped.append({"sentence": sentence.strip(), "fault": fault})
             if places:
                 self._subject = set()  # a following "it" would seem to mean another product
@@ -46,9 +59,7 @@ class Checker:
             self._shown[at] for at in dict.fromkeys(places) if self._shown[at] not in self.cited
         ]
         unquoted = sentence.replace("“", '"').replace("”", '"')
-        return _CITATION.sub(
-            lambda n: f"“{self._catalog.names[self._shown[int(n[1]) - 1]]}”", unquoted
-        )
+        return _CITATION.sub(lambda cited: self._names[int(cited[1]) - 1], unquoted)
 
     def _fault(self, sentence: str, places: list[int]) -> str | None:
         if not all(0 <= at < len(self._shown) for at in places):

@@ -1,25 +1,25 @@
 """One turn of the shopping assistant: plan, search, weigh what was found, then write and check."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from solution.catalog.assistant.checking import Checker
 from solution.catalog.assistant.planning import InView, Plan, products_in_view, read_plan
 from solution.catalog.assistant.products import Catalog
 from solution.catalog.assistant.search import ProductSearch
+from solution.catalog.grounding import UNGROUNDED, is_supported
 from solution.catalog.ranking import Match, Ranker
+from solution.engine.contract import Prompt
 from solution.methods.model import Model
-from solution.methods.pick import yes_log_odds
 from solution.methods.talk import Speech, Talk
 from solution.methods.write import SENTENCE_END
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
-UNGROUNDED = "ungrounded"  # a sentence of the model's failed the check, and was left out
 _WEIGHED, _WEIGHED_FOR_AN_EXTREME, _OFFERED = 4, 10, 3
 _WEIGHED_CHARACTERS = 200
 _PLAN_TOKENS, _REPLY_TOKENS = 32, 120
+_WRITING_SHARE = 0.75  # of the time left, so that what was written can still be checked
 _EARLIER_MESSAGES = 2
 _MESSAGE_CHARACTERS = 1000
 
@@ -51,15 +51,9 @@ class ShopAssistant(Answerer[Talk]):
             if not plan.products:
                 yield self._stock("no_match" if plan.allowed is None else "none_within_limits")
                 return
-        values = {"rows": list(map(self._catalog.facts, plan.products)), "asked": asked[-1]}
         listing = self._stock(plan.kind, plan.products)
         yield listing
-        if plan.kind == "about":
-            prompt = self._templates.prompt("catalog/rows_say", **values)
-            if yes_log_odds(model, [prompt])[0] < 0:
-                yield self._stock("not_said", plan.products)
-                return
-        yield self._written(question, plan, values, model, listing)
+        yield self._reply(question, plan, asked[-1], model, listing)
 
     def _plan(self, asked: list[str], view: InView, model: Model) -> Plan:
         prompt = self._templates.prompt(
@@ -78,34 +72,48 @@ class ShopAssistant(Answerer[Talk]):
         matches = [Match(plan.words, self._catalog.text(at)[:_WEIGHED_CHARACTERS]) for at in found]
         log_odds = dict(zip(found, self._ranker.log_odds(matches, model), strict=True))
         keys = plan.sort_keys
-        fitting = [product for product in found if log_odds[product] > 0]
+        # A row that the catalogue has twice is offered once.
+        distinct = {repr(self._catalog.facts(at)): at for at in found[::-1] if log_odds[at] > 0}
+        fitting = [product for product in found if product in distinct.values()]
         return sorted(fitting, key=lambda at: keys[at] if keys else -log_odds[at])[:_OFFERED]
 
-    def _written(
-        self, talk: Talk, plan: Plan, values: dict[str, Any], model: Model, listing: Answer
-    ) -> Answer:
-        """Each sentence is told as soon as it has passed the check."""
-        checker = Checker(self._catalog, plan.products, plan.limits, talk.persona)
-        speech, checked = Speech(model.audience), 0
-
-        def hear(text: str) -> bool:
-            nonlocal checked
-            for end in SENTENCE_END.finditer(text, checked):
-                sentence, checked = checker.passed(text[checked : end.end()]), end.end()
-                if sentence and not speech.add(sentence if speech.said else sentence.lstrip()):
-                    return False
-            return model.audience("")
-
-        prompt = self._templates.prompt("catalog/reply", voice=talk.persona, **values)
+    def _reply(self, talk: Talk, plan: Plan, asked: str, model: Model, listing: Answer) -> Answer:
+        """A search's results are told at once, and the model's sentences as each passes its checks."""
+        is_listed = plan.kind == "search"
+        rows = list(map(self._catalog.facts, plan.products))
+        checker = Checker(self._catalog, plan.products, plan.limits, talk.persona, is_listed)
+        prompt = self._templates.prompt(
+            "catalog/reply",
+            voice=talk.persona,
+            rows=rows,
+            asked=asked,
+            is_listed=is_listed,
+            has_prices=self._catalog.price is not None,
+        )
         tokens = min(talk.max_tokens or _REPLY_TOKENS, _REPLY_TOKENS)
-        hear(model.stream(prompt, tokens, hear, stop=("\n\n",)) + " ")
+        speech = Speech(model.audience)
+        if is_listed and not speech.add(listing.output):
+            return listing
+        opening = speech.said
+
+        def rows_say(sentence: str) -> bool:
+            return not rows or is_supported(model, self._templates, rows, sentence)
+
+        def tell(sentence: str) -> bool:
+            passed = checker.passed(sentence, rows_say)
+            if passed and speech.said == opening:
+                passed = "\n" * is_listed + passed.lstrip()
+            return speech.add(passed or "")
+
+        _write_sentences(model, prompt, tokens, tell, at_once=not rows)
         details = {"plan": plan.kind, "search": plan.words, "dropped": checker.dropped}
         marks = (UNGROUNDED,) * bool(checker.dropped)
-        if not speech.said:
-            return replace(listing, details={**listing.details, **details}, marks=marks + UNUSABLE)
-        spoken_of = checker.cited or plan.products
-        if plan.kind == "search" and not checker.cited:
-            speech.add(f"\n{listing.output}")
+        if speech.said == opening:
+            is_unsaid = plan.kind == "about" and checker.dropped
+            stock = self._stock("not_said", plan.products) if is_unsaid else listing
+            marks += () if is_unsaid or is_listed else UNUSABLE
+            return replace(stock, details={**stock.details, **details}, marks=marks)
+        spoken_of = plan.products if is_listed else checker.cited or plan.products
         details |= {"method": "written", "products": list(map(self._catalog.row, spoken_of))}
         return Answer(speech.said, details, marks)
 
@@ -119,3 +127,22 @@ class ShopAssistant(Answerer[Talk]):
         return Answer(
             "\n".join(lines), {"method": kind, "products": list(map(catalog.row, products))}
         )
+
+
+def _write_sentences(
+    model: Model, prompt: Prompt, tokens: int, tell: Callable[[str], bool], *, at_once: bool
+) -> None:
+    """`tell` hears each whole sentence: `at_once`, or else when the engine is free to be asked again."""
+    told = 0
+
+    def hear(text: str) -> bool:
+        nonlocal told
+        for end in SENTENCE_END.finditer(text, told):
+            sentence, told = text[told : end.end()], end.end()
+            if not tell(sentence):
+                return False
+        return model.audience("")
+
+    writer = model if at_once else model.within(_WRITING_SHARE * model.deadline.left)
+    listener = hear if at_once else lambda _: model.audience("")
+    hear(writer.stream(prompt, tokens, listener, stop=("\n\n",)) + " ")
