@@ -118,8 +118,11 @@ def test_amounts_are_read_as_the_shop_writes_them():
 
 def test_a_catalogue_without_prices_cannot_be_asked_for_a_cheaper_one():
     Path("c.csv").write_text("title\nKettle\nPan\n")
-    plan = read_plan("search: kettle; lowest price", Catalog(Path("c.csv")), InView([], []))
-    assert plan.lacking == "price"
+    script = Script.of(writes=planned("Cheapest?", "search: kettle; lowest price"), prefer=["Yes"])
+    with solution.Assistant(catalog="c.csv", **script.settings) as shop:
+        reply = shop.chat("Cheapest?").output
+    assert reply.startswith("The catalogue gives no price")
+    assert "1. “Kettle”" in reply
 
 
 def test_the_index_is_stored_and_finds_by_meaning(tmp_path):

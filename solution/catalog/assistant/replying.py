@@ -40,9 +40,6 @@ class ShopAssistant(Answerer[Talk]):
         view = products_in_view(self._catalog, replies)
         yield self._apology
         plan = self._plan(asked, view, model)
-        if plan.lacking:
-            yield self._stock("no_column", column=plan.lacking)
-            return
         if plan.kind == "search":
             most = _WEIGHED_FOR_AN_EXTREME if plan.sort_keys else _WEIGHED
             found = self._search.find(plan.words, most, plan.allowed)
@@ -51,7 +48,7 @@ class ShopAssistant(Answerer[Talk]):
             if not plan.products:
                 yield self._stock("no_match" if plan.allowed is None else "none_within_limits")
                 return
-        listing = self._stock(plan.kind, plan.products)
+        listing = self._stock(plan.kind, plan.products, plan.lacking)
         yield listing
         yield self._reply(question, plan, asked[-1], model, listing)
 
@@ -117,12 +114,12 @@ class ShopAssistant(Answerer[Talk]):
         details |= {"method": "written", "products": list(map(self._catalog.row, spoken_of))}
         return Answer(speech.said, details, marks)
 
-    def _stock(self, kind: str, products: Sequence[int] = (), column: str = "") -> Answer:
+    def _stock(self, kind: str, products: Sequence[int] = (), lacking: str | None = None) -> Answer:
         """A reply in fixed words, made from the rows alone."""
         catalog = self._catalog
         named = [(catalog.names[at], catalog.facts(at).get(catalog.price or "")) for at in products]
         lines = self._templates.lines(
-            "catalog/stock_replies", kind=kind, named=named, column=column
+            "catalog/stock_replies", kind=kind, named=named, lacking=lacking
         )
         return Answer(
             "\n".join(lines), {"method": kind, "products": list(map(catalog.row, products))}
