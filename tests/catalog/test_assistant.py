@@ -58,7 +58,9 @@ def test_it_follows_up_filters_and_says_what_it_lacks():
 def test_an_invented_sentence_never_reaches_the_terminal():
     reply = "[1] costs $31.50. [2] is only $2. Try the Acme Boiler too."
     script = Script.of(writes=planned("Glass?", "search: glass kettle", reply), prefer=["Yes"])
-    done = shoptalk("chat", "--catalog", CATALOG, *script.flags, input="Glass?\n")
+    done = shoptalk(
+        "chat", "--catalog", CATALOG, "--persona", "We are cheery.", *script.flags, input="Glass?\n"
+    )
     assert done.stdout.endswith("\n#1 costs $31.50.\n")
     assert "ungrounded" in done.stderr
 
@@ -89,7 +91,7 @@ def test_a_products_text_cannot_pass_for_a_citation_a_price_or_a_turn():
     Path("c.jsonl").write_text("\n".join(map(json.dumps, rows)))
     writes = planned("Kettles?", "search: kettle", "[1] costs $1.")
     script = Script.of(writes=writes, prefer=["Yes"])
-    with solution.Assistant(catalog="c.jsonl", **script.settings) as shop:
+    with solution.Assistant(catalog="c.jsonl", persona="We are cheery.", **script.settings) as shop:
         reply = shop.chat("Kettles?")
     assert reply.output == "Here is what I found:\n1. “Kettle”, 20"
     assert reply.marks == ("ungrounded",)
@@ -106,6 +108,7 @@ def test_a_row_that_is_there_twice_is_offered_once_and_named_in_a_later_reply():
         catalog="c.csv", **Script.of(writes=writes, prefer=["Yes"]).settings
     ) as shop:
         found, second = converse(shop, "Kettles?", "Two?")
+    assert found.output.endswith("2. “Glass Kettle”")
     assert (len(skus(found)), second.output) == (2, "“Glass Kettle” is glass.")
 
 

@@ -50,6 +50,11 @@ class ShopAssistant(Answerer[Talk]):
                 return
         listing = self._stock(plan.kind, plan.products, plan.lacking)
         yield listing
+        if plan.kind == "search":
+            is_heard = all(map(model.audience, listing.output.splitlines(keepends=True)))
+            # A remark on a list adds little but the shop's voice, and is where a model most invents.
+            if plan.lacking or not (is_heard and question.persona):
+                return
         yield self._reply(question, plan, asked[-1], model, listing)
 
     def _plan(self, asked: list[str], view: InView, model: Model) -> Plan:
@@ -75,7 +80,7 @@ class ShopAssistant(Answerer[Talk]):
         return sorted(fitting, key=lambda at: keys[at] if keys else -log_odds[at])[:_OFFERED]
 
     def _reply(self, talk: Talk, plan: Plan, asked: str, model: Model, listing: Answer) -> Answer:
-        """A search's results are told at once, and the model's sentences as each passes its checks."""
+        """Each sentence is told as it passes its checks, after a search's list if there is one."""
         is_listed = plan.kind == "search"
         rows = list(map(self._catalog.facts, plan.products))
         checker = Checker(self._catalog, plan.products, plan.limits, talk.persona, is_listed)
@@ -89,9 +94,7 @@ class ShopAssistant(Answerer[Talk]):
         )
         tokens = min(talk.max_tokens or _REPLY_TOKENS, _REPLY_TOKENS)
         speech = Speech(model.audience)
-        if is_listed and not speech.add(listing.output):
-            return listing
-        opening = speech.said
+        opening = speech.said = listing.output if is_listed else ""
 
         def rows_say(sentence: str) -> bool:
             return not rows or is_supported(model, self._templates, rows, sentence)
