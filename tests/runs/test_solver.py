@@ -1,4 +1,5 @@
 from solution.engine.contract import Capabilities, Deadline, Generation, Scoring
+from solution.runs.family import Answer, Answerer
 from solution.runs.solver import Solver
 from solution.shop.answering import Asked
 from solution.shop.task import SHOP, ShopSettings
@@ -27,3 +28,13 @@ def test_a_sample_that_waited_in_a_queue_has_only_the_time_that_is_left():
         0, QUESTION, patient=False, due=due
     ).work()
     assert engine.deadline.at < due.at + 50
+
+
+class HalfAnEmoji(Answerer):
+    def answers(self, question, model):
+        yield Answer("A mug \ud83d")
+
+
+def test_an_answer_of_our_own_can_always_be_stored():
+    [found] = Solver(HalfAnEmoji(), CutShort(), SETTINGS).solve_in_order([QUESTION], patient=False)
+    assert found.output.encode().startswith(b"A mug")

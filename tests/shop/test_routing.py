@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from solution.shop.focus import is_negated
+from solution.shop.question import Kind
 from solution.shop.routing.router import route
 from tests.support import DATA, SAMPLES, needs_data, read_lines
 
@@ -210,3 +211,14 @@ def test_the_sample_is_routed_right():
 )
 def test_real_questions_are_routed_right(name, least):
     assert share_routed_right(DATA / "shop" / name) >= least
+
+
+def test_only_a_choice_with_neither_options_nor_a_scale_lacks_options():
+    assert route("Which is a fruit?", True).lacks_options
+    assert not route("Rate this review from 1 to 5: fine", True).lacks_options
+
+
+@pytest.mark.parametrize(("count", "kind"), [("one", Kind.CHOICE), ("2", Kind.RETRIEVAL)])
+def test_with_the_form_unknown_a_count_of_several_is_no_choice(count, kind):
+    text = f"Select {count} of these for a picnic. Give numbers.\n1. bag\n2. ink\n3. rug\n4. pen"
+    assert route(text).kind is kind

@@ -48,7 +48,9 @@ class ProductSearch:
         by_words = [int(pair.reply) for pair in self._words.search(_stemmed(words), wanted)]
         rankings = [by_words]
         if self._encoder:
-            cosines = self._vectors @ self._encoder.embed([words])[0].astype(np.float32)
+            query = self._encoder.embed([words])[0].astype(np.float32)
+            # Not `@`: BLAS's threads and the encoder's would fight for the cores, at thrice the time.
+            cosines = np.einsum("pd,d->p", self._vectors, query)
             cosines = cosines if allowed is None else np.where(allowed, cosines, -2)
             best = np.argpartition(-cosines, min(_CANDIDATES, len(cosines) - 1))[:_CANDIDATES]
             rankings.append(best[np.argsort(-cosines[best])].tolist())
