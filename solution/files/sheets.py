@@ -49,6 +49,8 @@ def read_sheet(path: Path, columns: Collection[str] = (), encoding: str | None =
     if path.is_file():
         with path.open("rb") as file:
             opening = file.read(4)
+        if not opening:
+            raise InputError(f"{path}: is empty; give a table with a header row")
     if opening == _OLD_EXCEL:
         raise InputError(f"{path}: is an .xls or a locked workbook; save it as .xlsx or CSV")
     if opening in (_PARQUET, _ZIP):

@@ -90,6 +90,11 @@ def test_a_mistake_is_named_before_the_model_loads(flags, words):
     assert not script.logged("loaded")
 
 
+def test_an_empty_file_is_called_empty():
+    Path("t.csv").touch()
+    assert "is empty" in refusal("extract", "t.csv", *Script.of().flags, *EXTRACT)
+
+
 def test_rank_numbers_each_querys_rows_and_resumes():
     script = Script.of(picks=[["H20", "Yes"], ["Tunnel", "Yes"], ["", "No"]])
     flags = ("--query", "query", "--text", "title")
