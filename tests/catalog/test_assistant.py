@@ -62,6 +62,8 @@ def test_an_invented_sentence_never_reaches_the_terminal():
         "chat", "--catalog", CATALOG, "--persona", "We are cheery.", *script.flags, input="Glass?\n"
     )
     assert done.stdout.endswith("\n#1 costs $31.50.\n")
+    assert "Acme" not in done.stdout
+    assert "is only" not in done.stdout
     assert "ungrounded" in done.stderr
 
 

@@ -74,10 +74,13 @@ class ShopAssistant(Answerer[Talk]):
         matches = [Match(plan.words, self._catalog.text(at)[:_WEIGHED_CHARACTERS]) for at in found]
         log_odds = dict(zip(found, self._ranker.log_odds(matches, model), strict=True))
         keys = plan.sort_keys
-        # A row that the catalogue has twice is offered once.
-        distinct = {repr(self._catalog.facts(at)): at for at in found[::-1] if log_odds[at] > 0}
-        fitting = [product for product in found if product in distinct.values()]
-        return sorted(fitting, key=lambda at: keys[at] if keys else -log_odds[at])[:_OFFERED]
+        # By their facts, so that a row that the catalogue has twice is offered once.
+        fitting: dict[str, int] = {}
+        for product in found:
+            if log_odds[product] > 0:
+                fitting.setdefault(repr(self._catalog.facts(product)), product)
+        ordered = sorted(fitting.values(), key=lambda at: keys[at] if keys else -log_odds[at])
+        return ordered[:_OFFERED]
 
     def _reply(self, talk: Talk, plan: Plan, asked: str, model: Model, listing: Answer) -> Answer:
         """Each sentence is told as it passes its checks, after a search's list if there is one."""
