@@ -12,9 +12,10 @@ from solution.files.encoding import encoding_named
 from solution.settings import Settings
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings
-from solution.training import convert as converting
 from solution.training import quantize as quantizing
 from solution.training.calibrate import calibrate
+from solution.training.convert import command as converting
+from solution.training.convert.source import ECINSTRUCT_SETTING, Source
 from solution.training.emotion import train_emotion
 from solution.training.lora import LoraSettings, train_lora
 from solution.training.merge import merge_adapter
@@ -121,11 +122,9 @@ def convert(
     setting: Annotated[
         str,
         typer.Option(help="ECInstruct repeats its rows for each setting: the one to keep, or all."),
-    ] = converting.ECINSTRUCT_SETTING,
+    ] = ECINSTRUCT_SETTING,
     encoding: EncodingFlag = None,
 ) -> None:
     """Turn your copy of Amazon ESCI or ECInstruct into ShopBench rows."""
-    source = converting.Source(
-        file, products, split, setting, encoding and encoding_named(encoding)
-    )
+    source = Source(file, products, split, setting, encoding and encoding_named(encoding))
     show_table(converting.convert(data_set, source, out, limit))

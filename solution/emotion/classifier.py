@@ -51,12 +51,13 @@ class EmotionClassifier:
     trained_on: str | None = None  # the file's SHA-256
 
     def probabilities(self, texts: Sequence[str], *, quick: bool = False) -> Vector:
+        from scipy.special import softmax
+
         weights = self.quick if quick else self.full
         logits = self._vectoriser.transform(texts) @ weights[: len(self.ngrams)] + weights[-1]
         if self.encoder and not quick:
             logits += embed(self.encoder, texts) @ weights[len(self.ngrams) : -1]
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+        return np.asarray(softmax(logits, axis=1))
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
 import orjson
 from pydantic import BaseModel, Field, field_validator
 
@@ -14,12 +13,13 @@ from solution.emotion.classifier import EmotionClassifier
 from solution.emotion.files import corpus_pairs, read_posts
 from solution.emotion.labelling import relabelled
 from solution.emotion.labels import NAMES, emotion_number
+from solution.emotion.relevance import relevance
 from solution.errors import InputError
 from solution.files.stored import sha256_of
 from solution.methods.chinese import unspaced
 from solution.methods.corpus import Corpus, Pair, within_size_limit
-from solution.methods.encoder import assisting_encoder, load_encoder
-from solution.methods.words import share_of, words_of
+from solution.methods.encoder import Encoder, assisting_encoder, load_encoder
+from solution.methods.words import words_of
 from solution.methods.write import variety
 from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction
@@ -106,7 +106,11 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
                 [p.details.get("model_judged_score") for _, p in answered]
             ),
             **variety([words_of(unspaced(p.output)) for _, p in answered]),
-            **_relevance(answered, settings),
+            **relevance(
+                [s.post for s, _ in answered],
+                [p.output for _, p in answered],
+                _measuring_encoder(settings),
+            ),
             "sources": Counter(p.details.get("source", "unknown") for _, p in answered),
             "drew_on": [str(path) for path in settings.corpus],
         }
@@ -189,31 +193,9 @@ def _hits(answered: Answered, classifier: EmotionClassifier | None) -> list[floa
     ]
 
 
-def _relevance(answered: Answered, settings: EmotionSettings) -> dict[str, float | None]:
-    """Likeness to the reply's own post, beside likeness to another's."""
-    posts = [unspaced(sample.post) for sample, _ in answered]
-    replies = [unspaced(prediction.output) for _, prediction in answered]
-    distinct = list(dict.fromkeys(posts))
-    shuffled = np.random.default_rng(0).permutation(len(distinct))
-    other_of = {
-        distinct[a]: distinct[b] for a, b in zip(shuffled, np.roll(shuffled, 1), strict=True)
-    }
-    metrics = {}
-    for name, texts in (("own_post", posts), ("random_post", [other_of[post] for post in posts])):
-        pairs = (
-            list(zip(replies, texts, strict=True))
-            if name == "own_post" or len(distinct) > 1
-            else []
-        )
-        metrics[f"characters_shared_with_{name}"] = mean(
-            [share_of(*map(set, map(words_of, pair))) for pair in pairs]
-        )
-        if settings.encoder != "none" and pairs:
-            encoder = load_encoder(settings.multilingual_encoder)
-            metrics[f"cosine_to_{name}"] = float(
-                (encoder.embed(replies) * encoder.embed(texts)).sum(axis=1).mean()
-            )
-    return metrics
+def _measuring_encoder(settings: EmotionSettings) -> Encoder | None:
+    """With --plain too, so that the two ways of answering are measured alike."""
+    return None if settings.encoder == "none" else load_encoder(settings.multilingual_encoder)
 
 
 EMOTION = EmotionTask()

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from solution.files.text import whole_characters
+
 Value = TypeVar("Value")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -33,7 +35,7 @@ def without_surrogates(value: Value) -> Value:
 
 def _mended(value: Any) -> Any:
     if isinstance(value, str):
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return whole_characters(value)
     if isinstance(value, list | tuple):
         return type(value)(map(without_surrogates, value))
     if isinstance(value, dict):

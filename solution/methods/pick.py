@@ -112,6 +112,7 @@ def likelihoods(
 
 
 def log_softmax(scores: Vector) -> Vector:
+    """Not SciPy's, whose import would slow either `--help` or the first sample."""
     shifted = scores - scores.max()
     return np.asarray(shifted - np.log(np.exp(shifted).sum()))
 

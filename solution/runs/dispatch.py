@@ -9,7 +9,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from solution.engine.contract import Capabilities
-from solution.runs.pacing import Ticket, TokenWindow
+from solution.runs.token_window import Ticket, TokenWindow
 
 Result = TypeVar("Result")
 

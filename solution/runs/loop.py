@@ -13,10 +13,10 @@ from solution.engine.default_model import LOCAL_DEFAULTS
 from solution.engine.launch import engine_spec
 from solution.errors import InputError
 from solution.notices import say_once
+from solution.runs.budget import Budget
 from solution.runs.family import BUDGET, FALLBACK, AnyFamily, Prediction
 from solution.runs.folder import RunFolder
 from solution.runs.manifest import Manifest, default_folder, describe_run, differences
-from solution.runs.pacing import Budget
 from solution.runs.provenance import describe_sitting, refuse_other_weights
 from solution.runs.results import RunResult, Timing, finish_run
 from solution.runs.solver import Solver

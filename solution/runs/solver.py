@@ -13,6 +13,7 @@ from solution.engine.surrogates import texts_in, without_surrogates
 from solution.errors import InputError
 from solution.files.text import MAX_SAMPLE_CHARACTERS
 from solution.methods.model import PARTIAL, Audience, Model
+from solution.runs.budget import Budget, Effort, Grant
 from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.family import (
     BUDGET,
@@ -27,7 +28,6 @@ from solution.runs.family import (
     Status,
 )
 from solution.runs.faults import describe_fault
-from solution.runs.pacing import Budget, Effort, Grant
 from solution.runs.storable import storable
 from solution.settings import Settings
 from solution.templates import Templates

@@ -7,8 +7,8 @@ from typing import Any
 
 from solution.errors import InputError
 from solution.notices import log, say_once
+from solution.runs.budget import Budget
 from solution.runs.family import FALLBACK, Prediction
-from solution.runs.pacing import Budget
 from solution.runs.solver import Solver
 from solution.shop.answering import Asked
 from solution.shop.task import SHOP, ShopSettings

@@ -1,9 +1,8 @@
 """`train merge`: an adapter folded into its base model, at an adjustable weight."""
 
-import json
 from pathlib import Path
 
-from solution.engine.hub import load_pretrained, quieten_libraries
+from solution.engine.hub import adapters_base, load_pretrained, quieten_libraries
 from solution.errors import InputError, import_extra
 from solution.files.stored import refuse_other_files
 
@@ -12,10 +11,9 @@ def merge_adapter(adapter: Path, out: Path, weight: float, base: str | None) -> 
     if not (adapter / "adapter_config.json").is_file():
         raise InputError(f"{adapter}: has no adapter_config.json; give a folder from `train lora`")
     refuse_other_files(out)
-    base = (
-        base
-        or json.loads((adapter / "adapter_config.json").read_bytes())["base_model_name_or_path"]
-    )
+    base = base or adapters_base(adapter)
+    if base is None:
+        raise InputError(f"{adapter}: does not name its base model; give --model")
     peft = import_extra("peft", "train")
     from transformers import AutoModelForCausalLM, AutoTokenizer
 

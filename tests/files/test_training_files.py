@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from solution.errors import InputError
-from solution.training.convert import Source, convert
+from solution.training.convert.command import convert
+from solution.training.convert.source import Source
 from solution.training.training_examples import read_training_examples
 from tests.files.saving import CASES, saved
 from tests.support import read_lines

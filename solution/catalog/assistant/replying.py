@@ -50,12 +50,13 @@ class ShopAssistant(Answerer[Talk]):
                 return
         listing = self._stock(plan.kind, plan.products, plan.lacking)
         yield listing
-        if plan.kind == "search":
-            is_heard = all(map(model.audience, listing.output.splitlines(keepends=True)))
-            # A remark on a list adds little but the shop's voice, and is where a model most invents.
-            if plan.lacking or not (is_heard and question.persona):
-                return
-        yield self._reply(question, plan, asked[-1], model, listing)
+        if plan.kind != "search":
+            yield self._reply(question, plan, asked[-1], model, listing)
+            return
+        is_heard = all(map(model.audience, listing.output.splitlines(keepends=True)))
+        # A remark on a list adds little but the shop's voice, and is where a model most invents.
+        if is_heard and question.persona and not plan.lacking:
+            yield self._remark(question, plan, asked[-1], model, listing)
 
     def _plan(self, asked: list[str], view: InView, model: Model) -> Plan:
         prompt = self._templates.prompt(
@@ -82,9 +83,25 @@ class ShopAssistant(Answerer[Talk]):
         ordered = sorted(fitting.values(), key=lambda at: keys[at] if keys else -log_odds[at])
         return ordered[:_OFFERED]
 
-    def _reply(self, talk: Talk, plan: Plan, asked: str, model: Model, listing: Answer) -> Answer:
-        """Each sentence is told as it passes its checks, after a search's list if there is one."""
-        is_listed = plan.kind == "search"
+    def _reply(self, talk: Talk, plan: Plan, asked: str, model: Model, stock: Answer) -> Answer:
+        said, checker = self._speak(talk, plan, asked, model, is_listed=False)
+        if said:
+            answer = self._written(said, checker.cited or plan.products)
+        elif plan.kind == "about" and checker.dropped:
+            answer = self._stock("not_said", plan.products)
+        else:
+            answer = replace(stock, marks=UNUSABLE)
+        return _with_checks(answer, plan, checker)
+
+    def _remark(self, talk: Talk, plan: Plan, asked: str, model: Model, listing: Answer) -> Answer:
+        said, checker = self._speak(talk, plan, asked, model, is_listed=True)
+        answer = self._written(listing.output + said, plan.products) if said else listing
+        return _with_checks(answer, plan, checker)
+
+    def _speak(
+        self, talk: Talk, plan: Plan, asked: str, model: Model, *, is_listed: bool
+    ) -> tuple[str, Checker]:
+        """Each sentence is told as it passes its checks."""
         rows = list(map(self._catalog.facts, plan.products))
         checker = Checker(self._catalog, plan.products, plan.limits, talk.persona, is_listed)
         prompt = self._templates.prompt(
@@ -97,28 +114,23 @@ class ShopAssistant(Answerer[Talk]):
         )
         tokens = min(talk.max_tokens or _REPLY_TOKENS, _REPLY_TOKENS)
         speech = Speech(model.audience)
-        opening = speech.said = listing.output if is_listed else ""
 
         def rows_say(sentence: str) -> bool:
             return not rows or is_supported(model, self._templates, rows, sentence)
 
         def tell(sentence: str) -> bool:
             passed = checker.passed(sentence, rows_say)
-            if passed and speech.said == opening:
+            if passed and not speech.said:
                 passed = "\n" * is_listed + passed.lstrip()
             return speech.add(passed or "")
 
         _write_sentences(model, prompt, tokens, tell, at_once=not rows)
-        details = {"plan": plan.kind, "search": plan.words, "dropped": checker.dropped}
-        marks = (UNGROUNDED,) * bool(checker.dropped)
-        if speech.said == opening:
-            is_unsaid = plan.kind == "about" and checker.dropped
-            stock = self._stock("not_said", plan.products) if is_unsaid else listing
-            marks += () if is_unsaid or is_listed else UNUSABLE
-            return replace(stock, details={**stock.details, **details}, marks=marks)
-        spoken_of = plan.products if is_listed else checker.cited or plan.products
-        details |= {"method": "written", "products": list(map(self._catalog.row, spoken_of))}
-        return Answer(speech.said, details, marks)
+        return speech.said, checker
+
+    def _written(self, text: str, products: Sequence[int]) -> Answer:
+        return Answer(
+            text, {"method": "written", "products": list(map(self._catalog.row, products))}
+        )
 
     def _stock(self, kind: str, products: Sequence[int] = (), lacking: str | None = None) -> Answer:
         """A reply in fixed words, made from the rows alone."""
@@ -130,6 +142,12 @@ class ShopAssistant(Answerer[Talk]):
         return Answer(
             "\n".join(lines), {"method": kind, "products": list(map(catalog.row, products))}
         )
+
+
+def _with_checks(answer: Answer, plan: Plan, checker: Checker) -> Answer:
+    details = {"plan": plan.kind, "search": plan.words, "dropped": checker.dropped}
+    marks = (UNGROUNDED,) * bool(checker.dropped)
+    return Answer(answer.output, {**answer.details, **details}, marks + answer.marks)
 
 
 def _write_sentences(

@@ -9,10 +9,10 @@ from solution.engine.backends.chat_server import ChatServer
 from solution.engine.backends.http_client import JsonClient, RefusedError
 from solution.engine.contract import Deadline, EngineError, EngineSpec, EngineTimeoutError
 from solution.engine.default_model import SERVERS_OWN_MODEL
+from solution.engine.hardware.planning import DEFAULT_CONTEXT
 from solution.engine.supervision.startup_check import counting_prompt, seconds_to_answer
 from solution.notices import say_once
 
-_DEFAULT_CONTEXT = 4096
 _THOUGHT_TOKENS = 2048
 _SHORT_THOUGHT_TOKENS = 400
 _WAYS_TO_STOP_REASONING: tuple[dict[str, Any], ...] = (
@@ -51,7 +51,7 @@ async def _as_listed(spec: EngineSpec) -> ChatServer:
         client,
         listed.get("id", spec.model) if spec.model == SERVERS_OWN_MODEL else spec.model,
         listed["owned_by"] if listed.get("owned_by") in ("vllm", "llamacpp") else "",
-        spec.context_length or listed.get("max_model_len") or _DEFAULT_CONTEXT,
+        spec.context_length or listed.get("max_model_len") or DEFAULT_CONTEXT,
     )
 
 

@@ -17,7 +17,7 @@ SHARED_MEMORY_NEEDED = 160 * MIB
 _WORKING_MEMORY = 1.5 * GIB
 # vLLM measures free memory after its CUDA context and NCCL have taken theirs.
 _CONTEXT_MEMORY = 0.75 * GIB
-_DEFAULT_CONTEXT = 4096
+DEFAULT_CONTEXT = 4096
 _SHORTEST_CONTEXT = 1024
 _NO_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")
 _BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
@@ -54,7 +54,7 @@ class ModelShape:
             embedding_parameters=config.get("vocab_size", 0)
             * width
             * (1 if config.get("tie_word_embeddings") else 2),
-            trained_length=config.get("max_position_embeddings") or _DEFAULT_CONTEXT,
+            trained_length=config.get("max_position_embeddings") or DEFAULT_CONTEXT,
             quantisation=_flattened(config.get("quantization_config") or {}),
         )
 
@@ -134,7 +134,7 @@ def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan
             f"--tensor-parallel {spec.tensor_parallel} cannot work for {spec.model}: {cause}; "
             f"use {' or '.join(map(str, possible))}"
         )
-    wanted = min(spec.context_length or _DEFAULT_CONTEXT, shape.trained_length)
+    wanted = min(spec.context_length or DEFAULT_CONTEXT, shape.trained_length)
     if not cards:
         return Plan(dtype, wanted, 512, 1)
     share = memory_share(cards)

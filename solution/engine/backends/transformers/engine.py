@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer, GenerationConfig, LogitsProcessor, StoppingCriteria
+from transformers import AutoTokenizer, GenerationConfig
 
 from solution.engine.backends.transformers.loading import load_causal_model, number_format
 from solution.engine.backends.transformers.lookup_decoding import greedy_tokens
 from solution.engine.backends.transformers.packing import batches_by_length
 from solution.engine.backends.transformers.prefix_cache import Ids
 from solution.engine.backends.transformers.reading import TorchReader
+from solution.engine.backends.transformers.sampling import Nucleus, StopsAndDeadline
 from solution.engine.contract import (
     Capabilities,
     Deadline,
@@ -25,14 +26,13 @@ from solution.engine.contract import (
     Scores,
     Scoring,
 )
+from solution.engine.hardware.planning import DEFAULT_CONTEXT
 from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.engine.prompting.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
 
-_DEFAULT_CONTEXT = 4096
 # The block mask grows with the square of a tree, so unrelated prompts go in separate ones.
 _TREE_TOKENS = 1536
 _BATCH_TOKENS = 2048
-_NUCLEUS_TOKENS = 256
 
 
 class TransformersEngine:
@@ -41,8 +41,8 @@ class TransformersEngine:
         self._tokenizer: Any = load_pretrained(AutoTokenizer.from_pretrained, spec.model)
         self._model = load_causal_model(spec.model, spec.dtype, spec.adapter)
         config = self._model.config.get_text_config()
-        trained_length = getattr(config, "max_position_embeddings", None) or _DEFAULT_CONTEXT
-        context_length = min(spec.context_length or _DEFAULT_CONTEXT, trained_length)
+        trained_length = getattr(config, "max_position_embeddings", None) or DEFAULT_CONTEXT
+        context_length = min(spec.context_length or DEFAULT_CONTEXT, trained_length)
         self._prompts = PromptTokeniser(self._tokenizer, context_length)
         self._model.generation_config = self._neutral_generation_config()
         with torch.inference_mode():
@@ -118,7 +118,7 @@ class TransformersEngine:
         options: dict[str, Any] = {"max_new_tokens": new_tokens}
         if request.temperature:
             torch.manual_seed(request.seed)
-            options.update(do_sample=True, top_k=0, logits_processor=[_Nucleus(request)])
+            options.update(do_sample=True, top_k=0, logits_processor=[Nucleus(request)])
         if len(prompts) == 1 and width > 1 and width + new_tokens <= self._reader.packs_up_to:
             cache = self._reader.cache_of(rows[0][:-1], prompts[0].shared, deadline)
             if not request.temperature:
@@ -127,7 +127,7 @@ class TransformersEngine:
             cache.batch_repeat_interleave(copies)
             options[self._reader.cache_argument] = cache
         pad, device = self._model.generation_config.pad_token_id, self._model.device
-        stopping = _StopsAndDeadline(self._tokenizer, width, request.stop, deadline, listener)
+        stopping = StopsAndDeadline(self._tokenizer, width, request.stop, deadline, listener)
         output = self._model.generate(
             torch.tensor([(pad,) * (width - len(row)) + row for row in rows], device=device),
             attention_mask=torch.tensor(
@@ -179,46 +179,3 @@ class TransformersEngine:
         ]
         ends = [token for token in candidates if token is not None]
         return GenerationConfig(eos_token_id=ends or None, pad_token_id=ends[0] if ends else 0)
-
-
-class _Nucleus(LogitsProcessor):
-    """Top-p among the likeliest tokens: sorting a whole vocabulary costs as much as a small model's step."""
-
-    def __init__(self, request: GenerateRequest) -> None:
-        self._temperature, self._top_p = request.temperature, request.top_p
-
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
-        best, tokens = (scores / self._temperature).topk(min(_NUCLEUS_TOKENS, scores.shape[-1]))
-        probabilities = best.softmax(-1)
-        outside = probabilities.cumsum(-1) - probabilities >= self._top_p
-        return torch.full_like(scores, -torch.inf).scatter(
-            -1, tokens, best.masked_fill(outside, -torch.inf)
-        )
-
-
-class _StopsAndDeadline(StoppingCriteria):
-    def __init__(
-        self,
-        tokenizer: Any,
-        width: int,
-        stops: Sequence[str],
-        deadline: Deadline,
-        listener: Listener,
-    ) -> None:
-        self._tokenizer, self._width, self._stops = tokenizer, width, stops
-        self._deadline, self._listener = deadline, listener
-        self.timed_out = False
-
-    def decode(self, rows: torch.Tensor) -> list[str]:
-        texts: list[str] = self._tokenizer.batch_decode(
-            rows[:, self._width :], skip_special_tokens=True
-        )
-        return texts
-
-    def __call__(self, input_ids: torch.Tensor, scores: Any, **_: Any) -> Any:
-        done = [
-            any(stop in text for stop in self._stops) or not self._listener(text)
-            for text in self.decode(input_ids)
-        ]
-        self.timed_out = self._deadline.passed and not all(done)
-        return torch.tensor(done, device=input_ids.device) | self.timed_out

@@ -1,4 +1,4 @@
-"""Fitting work to time: the budget of a whole run, and the tokens in flight at once."""
+"""The time of a whole run, shared out among its samples."""
 
 import threading
 import time
@@ -14,8 +14,6 @@ _RESERVED_SHARE = 0.03
 _RESERVED_SECONDS = 4.0
 # The first samples may be the dearest, so none is hurried while the rest keep this much of their share.
 _KEPT_SHARE = 0.8
-_FIRST_WINDOW, _NARROW_WINDOW, _SMALLEST_WINDOW = 2048.0, 640.0, 128.0
-_EARLY, _LATE = 0.2, 0.6  # shares of the deadline
 
 
 class Effort(IntEnum):
@@ -130,56 +128,3 @@ class Budget:
         known = self._costs.get(effort, seconds)
         weight = max(_SMOOTHING, 1 / self._counts[effort])
         self._costs[effort] = known + weight * (seconds - known)
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Ticket:
-    tokens: int
-    wave: int
-    entered: float
-    seconds: float  # its deadline
-
-    @property
-    def share_of_deadline(self) -> float:
-        return (time.monotonic() - self.entered) / self.seconds
-
-
-class TokenWindow:
-    """The tokens that a replica may have in flight: more while samples finish early, else half.
-
-    The samples that enter between two halvings are a wave. They are late together, so they halve it once.
-    """
-
-    def __init__(self) -> None:
-        self._allowed = _FIRST_WINDOW
-        self._tickets: set[Ticket] = set()
-        self._in_flight = self._peak = self._wave = 0
-
-    def __len__(self) -> int:
-        return len(self._tickets)
-
-    def has_room(self, tokens: int) -> bool:
-        if self._in_flight + tokens > self._allowed:
-            return False
-        # New prompts lengthen every step of a long text, so they make way for one that is behind.
-        return self._in_flight + tokens <= _NARROW_WINDOW or self._all_are_early()
-
-    def enter(self, tokens: int, seconds: float) -> Ticket:
-        ticket = Ticket(tokens, self._wave, time.monotonic(), seconds)
-        self._tickets.add(ticket)
-        self._in_flight += tokens
-        self._peak = max(self._peak, self._in_flight)
-        return ticket
-
-    def leave(self, ticket: Ticket) -> None:
-        if ticket.wave == self._wave:
-            if ticket.share_of_deadline > _LATE:
-                self._allowed = max(_SMALLEST_WINDOW, min(self._allowed, self._peak) / 2)
-                self._wave, self._peak = self._wave + 1, 0
-            elif self._in_flight * 2 > self._allowed and self._all_are_early():
-                self._allowed += ticket.tokens / 2
-        self._tickets.remove(ticket)
-        self._in_flight -= ticket.tokens
-
-    def _all_are_early(self) -> bool:
-        return all(ticket.share_of_deadline < _EARLY for ticket in self._tickets)
