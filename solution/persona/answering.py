@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -22,7 +22,7 @@ from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
-from solution.persona.vetting import OFF_TOPIC, UNVETTED, verdicts_on
+from solution.persona.vetting import OFF_TOPIC, UNVETTED, verdict_on
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
@@ -74,10 +74,16 @@ class PersonaAnswerer(_WithStockReplies):
         spoken = [len(utterance.text.split()) for utterance in question.dialogue] or [12]
         tokens = int(np.clip(2 * np.mean(spoken), 24, 64))
         written = sample_drafts(model, self.prompt(question, grounding), _DRAFTS, tokens)
-        unvetted = self.choose(question, grounding, written)
-        yield replace(unvetted, marks=(*unvetted.marks, UNVETTED))
-        if not model.hurried:
-            yield self.choose(question, grounding, written, model)
+        # Only the favourite is vetted, and then the next if it fails, since most pass.
+        verdicts: dict[str, str | None] = {}
+        answer = self.choose(question, grounding, written)
+        while answer.details["source"] == "model" and answer.output not in verdicts:
+            yield replace(answer, marks=(*answer.marks, UNVETTED))
+            if model.hurried:
+                return
+            verdicts[answer.output] = verdict_on(answer.output, question, self._templates, model)
+            answer = self.choose(question, grounding, written, verdicts)
+        yield answer
 
     def ground(self, turn: Turn, model: Model | None = None) -> Grounding:
         """With a `model`, the encoder has half of its time."""
@@ -99,12 +105,12 @@ class PersonaAnswerer(_WithStockReplies):
         turn: Turn,
         grounding: Grounding,
         written: Sequence[str] | None,
-        vetter: Model | None = None,
+        verdicts: Mapping[str, str | None] | None = None,
     ) -> Answer:
         """`written` is None before the model has been asked."""
         turn = within_limits(turn)
         drafts = [Draft(finished(text), "model") for text in written or ()]
-        faults = self._faults(turn, distinct_drafts(drafts), vetter)
+        faults = self._faults(turn, distinct_drafts(drafts), verdicts or {})
         fit = [draft for draft in drafts if faults[draft] is None]
         # A reply beside the point is still nearer than one that was written for no one.
         stand_ins = [draft for draft in drafts if faults[draft] == OFF_TOPIC]
@@ -145,15 +151,11 @@ class PersonaAnswerer(_WithStockReplies):
         return np.zeros(len(turn.persona))
 
     def _faults(
-        self, turn: Turn, drafts: Sequence[Draft], vetter: Model | None
+        self, turn: Turn, drafts: Sequence[Draft], verdicts: Mapping[str, str | None]
     ) -> dict[Draft, str | None]:
         instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content if drafts else ""
         faults = {d: fault_of(d, turn, instruction) if d.text else "cut_off" for d in drafts}
-        if vetter:
-            sound = [draft for draft in drafts if faults[draft] is None]
-            verdicts = verdicts_on([draft.text for draft in sound], turn, self._templates, vetter)
-            faults.update(zip(sound, verdicts, strict=True))
-        return faults
+        return {draft: fault or verdicts.get(draft.text) for draft, fault in faults.items()}
 
     def _spare_drafts(self, turn: Turn, grounding: Grounding) -> list[Draft]:
         spare = [Draft(tidy(reply), "corpus") for reply in self._chooser.neighbours(turn)]

@@ -1,32 +1,32 @@
-"""The model reads its own drafts: does each answer the partner, and fit the profile?"""
+"""The model reads its own draft: does it fit the profile, and answer the partner?
 
-from collections.abc import Sequence
+These are two questions, because the 3B model cannot tell the faults apart when asked once.
+"""
 
 from solution.methods.model import Model
-from solution.methods.pick import NoLabelError, label_logprobs_of_each
+from solution.methods.pick import NoLabelError, yes_log_odds
 from solution.persona.files import Turn
 from solution.templates import Templates
 
 UNVETTED = "unvetted"
 OFF_TOPIC = "off_topic"
-# In the order of the options of persona/vet.jinja.
-_VERDICTS = {"1": None, "2": "contradicts", "3": OFF_TOPIC}
 _OWN_LINES_SHOWN = 3
+# Log-odds. The 3B model gave replies beside the point -5 or less, and apt ones mostly above this.
+_RESPONDS_FROM = -2.5
 
 
-def verdicts_on(
-    texts: Sequence[str], turn: Turn, templates: Templates, model: Model
-) -> list[str | None]:
-    """What is wrong with each, if anything."""
-    known = {"persona": turn.persona, "said": turn.said_by("B")[-_OWN_LINES_SHOWN:]}
+def verdict_on(reply: str, turn: Turn, templates: Templates, model: Model) -> str | None:
+    """What is wrong with it, if anything."""
+    said = turn.said_by("B")[-_OWN_LINES_SHOWN:]
     prompts = [
-        templates.prompt("persona/vet", **known, heard=turn.last_heard, reply=text)
-        for text in texts
+        templates.prompt("persona/contradicts", persona=turn.persona, said=said, reply=reply),
+        templates.prompt("persona/responds", heard=turn.last_heard, reply=reply),
     ]
-    labels = list(_VERDICTS)
     try:
-        rows = label_logprobs_of_each(model, prompts, labels)
+        contradicts, responds = yes_log_odds(model, prompts)
     except NoLabelError:
         model.marks.add(UNVETTED)
-        return [None] * len(texts)
-    return [_VERDICTS[labels[row.argmax()]] for row in rows]
+        return None
+    if contradicts > 0:
+        return "contradicts"
+    return OFF_TOPIC if turn.last_heard and responds < _RESPONDS_FROM else None

@@ -50,15 +50,18 @@ def test_faults_of_drafts(text, source, fault):
 
 
 def test_the_sound_draft_is_picked_and_every_dropped_one_is_counted():
-    drafts = ["As an AI, I like jazz.", "I don't like jazz.", "I like to eat a lot.", GOOD]
-    script = Script.of(writes=[["music", drafts]], picks=[["B: I don't", "2"], ["to eat", "3"]])
+    # The two that the model faults are the nearest to the other drafts, and so are tried first.
+    denial, aside = "I don't like jazz a lot.", "I like to eat a lot."
+    picks = [[f"facts?\nB: {denial}", "Yes"], [f"like ?\nB: {aside}", "No"]]
+    drafts = ["As an AI, I like jazz.", *[denial] * 3, *[aside] * 3, GOOD]
+    script = Script.of(writes=[["music", drafts]], picks=picks)
     script.run(
         "persona",
         write_lines("in.json", [{"turn_0": TURN | {"gold_reference": "i like jazz a lot ."}}]),
     )
     [prediction] = predictions()
     assert (prediction["output"], prediction["source"], summary()["score"]) == (GOOD, "model", 1)
-    assert prediction["rejected"] == {"assistant": 2, "contradicts": 2, "off_topic": 2}
+    assert prediction["rejected"] == {"assistant": 1, "contradicts": 3, "off_topic": 3}
     assert "I often work night shifts." in prediction["facts"]
     assert "clocks" in prediction["partner_revealed"][0]
 
