@@ -71,10 +71,6 @@ class Encoder:
         vectors = self.embed([*queries, *texts], deadline)
         return vectors[: len(queries)] @ vectors[len(queries) :].T
 
-    def prefetch(self, texts: Sequence[str]) -> None:
-        """Start on texts that will be asked for after a model call, so that the two overlap."""
-        self._request([text[:_MOST_CHARACTERS] for text in texts])
-
     def _request(
         self, texts: Sequence[str]
     ) -> tuple[dict[str, Vector], list[Future[dict[str, Vector]]]]:

@@ -10,7 +10,7 @@ METHODS = {
     **dict.fromkeys(
         _FUSED, "The model's scores and the options' likeness, by a calibration's weights"
     ),
-    "label": "The model picked a label, and the options' likeness to the question was added",
+    "label": "The model picked a label, and any near tie went to the option most like the question",
     "label+working": "The model picked a label and wrote a sum, which Shoptalk computed",
     "listed": "The model wrote the list, and could write only unused labels",
     "copied": "The model copied words, and only those of the question were kept",

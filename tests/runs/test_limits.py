@@ -72,7 +72,7 @@ def busy(monkeypatch):
     model = GatedModel()
     monkeypatch.setattr("solution.methods.encoder.load_model", lambda _: model)
     encoder = Encoder("gated")
-    encoder.prefetch(["first"])
+    encoder._request(["first"])
     wait_until(lambda: model.passes)
     return encoder, model
 
@@ -80,7 +80,7 @@ def busy(monkeypatch):
 def test_texts_that_wait_for_the_encoder_share_a_pass(busy):
     encoder, model = busy
     for texts in (["a", "first"], ["bb", "a"], ["x" * 900]):
-        encoder.prefetch(texts)
+        encoder._request(texts)
     model.gate.set()
     assert encoder.embed(["x" * 900, "bb", "first", "a"]).ravel().tolist() == [900, 2, 5, 1]
     assert model.passes == [["first"], ["a", "bb"], ["x" * 900]]

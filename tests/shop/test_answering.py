@@ -1,6 +1,7 @@
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -218,3 +219,15 @@ def test_an_unusable_text_is_replaced_and_marked():
         "shop", write_lines("in.jsonl", [open_question("Translate 'Red Mug' into Japanese.")])
     )
     assert (outputs(), predictions()[0]["marks"]) == (["Red Mug"], ["fallback", "unusable"])
+
+
+@pytest.mark.parametrize(("lead", "expected"), [(0.3, "1"), (1.0, "0")])
+def test_likeness_settles_a_near_tie_and_nothing_more(ask, monkeypatch, lead, expected):
+    class Leaning(Knowing):
+        def score(self, requests, deadline):
+            return [Scores((-1.0, -1.0 - lead, -9.0), (1, 1, 1))]
+
+    likeness = {"cosine": np.array([0.0, 0.5, 0.9])}
+    monkeypatch.setattr("solution.shop.answers.choice.likeness_signals", lambda *_: likeness)
+    question = "Which goes best with a tabletop game?\n0. toy figure\n1. table\n2. tablet"
+    assert ask(question, Leaning(), is_choice=True).output == expected

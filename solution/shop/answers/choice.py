@@ -1,7 +1,9 @@
-"""One option of several: the model's label, with evidence added to it."""
+"""One option of several: the model's label. Sums add evidence, and likeness settles near ties."""
 
 import time
 from collections.abc import Iterator
+
+import numpy as np
 
 from solution.methods.encoder import Vector
 from solution.methods.fusion import Signals, fuse
@@ -17,7 +19,7 @@ from solution.shop.likeness import likeness_signals
 from solution.shop.question import Question
 
 _WORKING_TOKENS = 32
-_WEIGHTS = {**weights.CHOICE, **weights.ARITHMETIC, "label": 1.0}
+_WEIGHTS = {**weights.ARITHMETIC, "label": 1.0}
 
 
 def answer_choice(question: Question, aids: Aids, model: Model) -> Iterator[Answer]:
@@ -47,8 +49,11 @@ def _work_out(question: Question, aids: Aids, model: Model) -> tuple[str, Vector
 
 def _answer(question: Question, signals: Signals, method: str, **more: str) -> Answer:
     scores = fuse(signals, _WEIGHTS, len(question.options))
+    likeness = fuse(signals, weights.CHOICE, len(question.options))
+    is_tied = scores >= scores.max() - weights.NEAR_TIE
+    scores += np.where(is_tied, likeness - likeness[is_tied].min(), 0.0)
     order = best_first(scores)
-    used = {name: signals[name] for name in _WEIGHTS if name in signals}
+    used = {name: signals[name] for name in (*weights.CHOICE, *_WEIGHTS) if name in signals}
     details = {
         "method": method,
         "confidence": round(float(softmax(scores).max()), 3),

@@ -3,9 +3,14 @@
 `python -m benchmarks.default_weights` fits the likeness weights, on two models at once.
 """
 
+import math
+
 from solution.methods.fusion import Weights
 
 CHOICE: Weights = {"cosine": 6.3, "cosine_asked": 13.5}
+# Likeness chooses only among options that are at least half as likely as the model's best. On
+# training rows that does as well as letting it move any option, and it cannot overrule.
+NEAR_TIE = math.log(2)
 LIST: Weights = {"cosine": 32.4, "cosine_asked": 7.9}
 # Set by hand: a sum that the model chose outweighs its unreasoned pick, and one from rules does not.
 ARITHMETIC: Weights = {"working": 10.0, "sum": 2.0}
