@@ -27,7 +27,7 @@ class _SharedClock:
     """Shares each moment among the samples in flight at that moment, so charges sum to the wall time."""
 
     def __init__(self) -> None:
-        self._users = 0
+        self.users = 0
         self._reading = self._read_at = 0.0
 
     def enter(self) -> float:
@@ -38,9 +38,9 @@ class _SharedClock:
 
     def _read(self, joining: int) -> float:
         now = time.monotonic()
-        if self._users:
-            self._reading += (now - self._read_at) / self._users
-        self._users, self._read_at = self._users + joining, now
+        if self.users:
+            self._reading += (now - self._read_at) / self.users
+        self.users, self._read_at = self.users + joining, now
         return self._reading
 
 
@@ -75,7 +75,7 @@ class Budget:
     @property
     def spare_seconds(self) -> float:
         """What is left after cheap answers to all the remaining samples."""
-        return self._end.left - 1.5 * self._waiting * self._cost(Effort.CHEAP)
+        return self._left_after_cheap_answers(self._waiting)
 
     def begin(self) -> Grant:
         with self._lock:
@@ -107,8 +107,9 @@ class Budget:
         left = self._end.left - promised
         allowance = left / max(self._waiting, 1)
         full, hurried, cheap = map(self._cost, (Effort.FULL, Effort.HURRIED, Effort.CHEAP))
+        is_spent = self._left_after_cheap_answers(0) <= 0
         may_borrow = allowance >= _KEPT_SHARE * self._even_share and full <= left / 2
-        if left > 0 and (full <= allowance or may_borrow):
+        if left > 0 and not is_spent and (full <= allowance or may_borrow):
             return Effort.FULL
         # Saving up spreads the model over the whole run, whose tasks may come in blocks.
         self._saved = max(0.0, self._saved + allowance - cheap)
@@ -116,8 +117,12 @@ class Budget:
             self._saved = min(self._saved - hurried, hurried)
             return Effort.HURRIED
         # Nothing can mend a budget that loading used up, so then cheap answers are kept.
-        is_overrun = self._end.passed and self._waiting * cheap > self._reserve / 4
+        is_overrun = is_spent and self._waiting * cheap > self._reserve / 4
         return Effort.LAST_RESORT if is_overrun and self._even_share else Effort.CHEAP
+
+    def _left_after_cheap_answers(self, more: int) -> float:
+        """Those in hand count too, since they queue for the encoder."""
+        return self._end.left - 1.5 * (self._cheap_clock.users + more) * self._cost(Effort.CHEAP)
 
     def _cost(self, effort: Effort) -> float:
         guess = self._cost(Effort.FULL) / 2 if effort is Effort.HURRIED else 0.0

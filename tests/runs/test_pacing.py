@@ -76,6 +76,27 @@ def test_a_budget_too_short_for_cheap_answers_is_still_kept(now):
     assert Effort.LAST_RESORT in efforts
 
 
+def test_cheap_answers_that_queue_for_the_encoder_end_inside_the_budget(now):
+    budget, queue = Budget(100, 0, 400), []
+
+    def encode_the_oldest():
+        now[0] += 0.5
+        budget.has_cheap_answer(queue[0])
+        budget.finish(queue.pop(0))
+
+    for _ in range(400):
+        if (grant := budget.begin()).effort is Effort.LAST_RESORT:
+            budget.has_cheap_answer(grant)
+            budget.finish(grant)
+        else:
+            queue.append(grant)
+        if len(queue) == 64:
+            encode_the_oldest()
+    while queue:
+        encode_the_oldest()
+    assert 80 < now[0] <= 100
+
+
 def test_a_budget_that_loading_used_up_keeps_the_cheap_answers(now):
     assert set(play(now, [1.0] * 9, 0, width=1, cheap=0.5)[0]) == {Effort.CHEAP}
 
