@@ -3,9 +3,14 @@
 import shutil
 from pathlib import Path
 
+import torch
+from safetensors.torch import load_file
+
 from solution.catalog.assistant.products import Catalog
 from solution.catalog.assistant.search import ProductSearch
 from solution.emotion.classifier import EmotionClassifier
+from solution.engine.backends.transformers.int8_layers import Int8Linear
+from solution.engine.backends.transformers.int8_model import convert_layers
 from solution.settings import Settings
 from solution.social.selection import select_dimensions
 from tests.scripted import BACKEND
@@ -64,3 +69,14 @@ def test_a_catalogues_index_is_searched_as_it_was_stored():
     stored = set(Path("cache").rglob("*.npy"))
     assert ProductSearch(Catalog(Path("catalog.csv")), Settings()).find("glass", 1) == [1]
     assert set(Path("cache").rglob("*.npy")) == stored
+
+
+def test_an_8_bit_layer_is_found_and_multiplies_as_its_checkpoint_does():
+    restore("int8-1")
+    [stored] = Path("cache").rglob("*.onnx")
+    model = torch.nn.Sequential(torch.nn.Linear(64, 4, bias=False))
+    model.load_state_dict(load_file("model.safetensors"))
+    [file] = convert_layers("tiny", lambda: model).values()
+    inputs = torch.linspace(-1, 1, 64)[None]
+    assert file.samefile(stored)
+    assert torch.allclose(Int8Linear(file, None)(inputs), model(inputs), atol=0.02)
