@@ -150,6 +150,21 @@ def test_a_reply_is_one_whole_text_of_the_corpus_or_the_model():
     assert any(prompt.count("乙：") > 3 for prompt in script.logged("prompt"))
 
 
+@pytest.mark.parametrize("borrowed", ["你在哪个学校？我还没想好呢", "我在绵阳医专"])
+def test_a_draft_that_borrows_from_the_context_or_an_example_loses(borrowed):
+    Path("in.txt").write_text("好久不见\n你在哪个学校\n")
+    Path("corpus.txt").write_text("你在哪个学校啊\n我在绵阳医专\n")
+    script = chinese_script(["甲：", [borrowed, "已经毕业了"]])
+    script.run("reply", "in.txt", "--corpus", "corpus.txt")
+    assert outputs() == ["已经毕业了"]
+
+
+def test_quotation_marks_inside_a_reply_stay_in_pairs():
+    for out, written in (("inside", "那就说“好”"), ("around", "“那就说好”")):
+        chinese_script(["甲：", written]).run("reply", SESSIONS, "--limit", 1, out=out)
+    assert outputs("inside") + outputs("around") == ["那就说“好”", "那就说好"]
+
+
 def test_select_uses_a_real_models_likelihood():
     row = {"context": ["What is the capital of France?"], "candidates": ["My dog barks.", "Paris."]}
     shoptalk(

@@ -1,4 +1,4 @@
-"""A Chinese reply in an asked emotion: the draft that shows it best and stays nearest to the post.
+"""A Chinese reply in an asked emotion: the draft that shows it best and keeps to the post.
 
 The drafts are the model's. The corpus stands in only where the model gives none.
 """
@@ -34,6 +34,8 @@ _PLAIN_TOKENS = 64
 _CLEARLY_SHOWN = 0.55
 _EMOTION_WEIGHT = 1.5
 _SHARED_WORDS_WEIGHT = 0.6
+_NEAR_ENOUGH = 0.4
+_TIE_WEIGHT = 0.2
 _STOCK_PENALTY = 1.0
 
 
@@ -190,9 +192,11 @@ class EmotionAnswerer(Answerer[Wanted]):
             # A bland reply is near to every post, so only what is above its usual nearness counts.
             cosines = self._helpers.encoder.cosines([wanted.post, *self._any_posts], texts)
             near += cosines[0] - cosines[1:].mean(axis=0)
+        # The model's drafts were written for this post, and the nearest one only says it again.
+        is_written = np.array([draft.source == "model" for draft in drafts])
         worth = (
             _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN)
-            + near
+            + np.where(is_written, np.minimum(near, _NEAR_ENOUGH) + _TIE_WEIGHT * shown, near)
             - _STOCK_PENALTY * np.array([draft.source == "stock" for draft in drafts])
         )
         return [(drafts[at], round(float(shown[at]), 3)) for at in best_first(worth)]

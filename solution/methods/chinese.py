@@ -21,7 +21,10 @@ _BROKEN = re.compile(r"[\ufffd\x00-\x1f\ue000-\uf8ff\u3040-\u30ff]|https?:|@|(.{
 _LATIN = re.compile(r"[A-Za-z]")
 _PROBE_TOKENS = 24
 _SPEAKER = re.compile(r"^(?:[甲乙]|回复)[:：]")
-_DRAFTS = 8
+_IN_QUOTES = re.compile(r'^["“]([^"“”]*)["”]?$')
+_DRAFTS = 6
+# At 0.8 the 3B model's Chinese is often ungrammatical.
+_TEMPERATURE = 0.6
 _REPLY_TOKENS = 28
 _SURELY_UNCUT = 18  # characters
 _MOST_TOKENS_A_CHARACTER = 1.2
@@ -45,9 +48,10 @@ def is_chinese_reply(text: str) -> bool:
 def chinese_drafts(model: Model, prompt: Prompt) -> list[str]:
     """Distinct whole replies. Chat often has no full stop, so only a long text counts as cut off."""
     drafts = []
-    for written in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS):
+    for written in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS, _TEMPERATURE):
         # A token cap can fall inside a character.
-        text = _SPEAKER.sub("", unspaced(written)).rstrip("\ufffd").strip('"“”')
+        text = _SPEAKER.sub("", unspaced(written)).rstrip("\ufffd")
+        text = _IN_QUOTES.sub(r"\1", text)
         if len(text) > _SURELY_UNCUT:
             text = whole_sentences(text) if SENTENCE_END.search(f"{text} ") else ""
         drafts.append(text)

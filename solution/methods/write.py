@@ -24,10 +24,12 @@ class Draft:
     source: str  # model, corpus, persona or stock
 
 
-def sample_drafts(model: Model, prompt: Prompt, count: int, max_tokens: int) -> list[str]:
+def sample_drafts(
+    model: Model, prompt: Prompt, count: int, max_tokens: int, temperature: float = _TEMPERATURE
+) -> list[str]:
     count = max(1, count // 4) if model.hurried else count
     texts = model.draft(
-        prompt, max_tokens, stop=("\n",), temperature=_TEMPERATURE, top_p=_TOP_P, count=count
+        prompt, max_tokens, stop=("\n",), temperature=temperature, top_p=_TOP_P, count=count
     )
     return [text.strip() for text in texts if text.strip()]
 

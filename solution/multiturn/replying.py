@@ -33,6 +33,7 @@ _PRIOR_REPLIES = 5000
 _COMMON_REPLIES = 8
 _EXAMPLES = 3
 _EXAMPLE_LENGTHS = range(4, 25)
+_BORROWED_RUN = 3  # characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
 _PLAIN_TOKENS = 64
@@ -82,7 +83,8 @@ class ReplyAnswerer(Answerer[list[str]]):
             text = unspaced(model.write(prompt, _PLAIN_TOKENS)).removeprefix("乙：")
             best = Answer(text, {"source": "model"}) if is_chinese_reply(text) else None
         else:
-            written = chinese_drafts(model, prompt)
+            drafts = chinese_drafts(model, prompt)
+            written = [text for text in drafts if _is_its_own(text, examples, context)] or drafts
             _add(likely, "model", written)
             best = _best([Draft(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
@@ -118,6 +120,15 @@ def _best(drafts: Sequence[Draft], likely: LikelyReply, context: list[str]) -> A
 def _echoes(text: str, context: list[str]) -> bool:
     """Overlap rewards saying the context back, which no reader takes for a reply."""
     return says_again(text, [*context, context[-1].translate(_OTHER_PERSON)])
+
+
+def _is_its_own(text: str, examples: Sequence[Pair], context: list[str]) -> bool:
+    """Models say a turn back before they answer it, and take names and topics from the examples."""
+    if any(len(said) >= _BORROWED_RUN and said in text for said in context):
+        return False
+    shown = "\n".join(f"{pair.prompt}\n{pair.reply}" for pair in examples)
+    runs = (text[at : at + _BORROWED_RUN] for at in range(len(text) - _BORROWED_RUN + 1))
+    return not any(run in shown and not any(run in said for said in context) for run in runs)
 
 
 def _add(likely: LikelyReply, kind: str, texts: Sequence[str]) -> None:
