@@ -173,6 +173,7 @@ def main() -> None:
     parser.add_argument("--baseline", choices=["transformers", "vllm"], default="transformers")
     parser.add_argument("--model")
     parser.add_argument("--deadline", type=float, default=Settings().deadline)
+    parser.add_argument("--out", type=Path, help="A new folder that keeps both sides' answers.")
     parser.add_argument("--baseline-into", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     backend, file = arguments.baseline, arguments.file
@@ -181,8 +182,7 @@ def main() -> None:
         run_baseline(backend, model, file, arguments.baseline_into)
         return
     ours = [
-        "-c",
-        "from solution.cli import main; main()",
+        Path(__file__).parents[1] / "run.py",
         "shop",
         file,
         "--backend",
@@ -204,7 +204,8 @@ def main() -> None:
         "--baseline-into",
     ]
     rows = []
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = arguments.out or temporary
         for name, command in (("Shoptalk", ours), (f"plain {backend}", plain)):
             memory = peak_memory([*command, Path(scratch, name)])
             summary = json.loads(Path(scratch, name, "summary.json").read_bytes())
