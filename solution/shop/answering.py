@@ -14,7 +14,7 @@ from solution.shop.answers.text import answer_text
 from solution.shop.arithmetic.sums import plain_conversion
 from solution.shop.arithmetic.units import load_units
 from solution.shop.question import Form, Kind, Question, Writing
-from solution.shop.routing.form_choice import choose_form
+from solution.shop.routing.form_choice import choose_form, read_ahead
 from solution.shop.routing.router import read_question
 
 # A calibration's answers to a question, or None if it has no recipe for it.
@@ -41,6 +41,10 @@ class ShopAnswerer(Answerer[Asked]):
     def __init__(self, aids: Aids, calibrated: Calibrated | None = None) -> None:
         self._aids, self._calibrated = aids, calibrated
         load_units()
+
+    def prepare(self, model: Model) -> None:
+        if not self._calibrated:
+            read_ahead(self._aids.prompts.templates, model)
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routing = read_question(question.text, question.is_multiple_choice)

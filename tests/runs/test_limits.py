@@ -50,8 +50,8 @@ def test_a_huge_turn_keeps_its_latest_words_and_the_statement_that_they_touch():
     [prediction] = predictions()
     assert (prediction["statements"][0], prediction["status"]) == ("I breed alpacas.", "ok")
     assert "shortened" in prediction["marks"]
-    prompt = script.logged("prompt")[-1]
-    assert ("Remark 599." in prompt, "Remark 400." in prompt) == (True, False)
+    sent = "\n".join(script.logged("prompt"))
+    assert ("Remark 599." in sent, "Remark 400." in sent) == (True, False)
 
 
 class GatedModel:

@@ -159,7 +159,7 @@ def test_retry_failed_redoes_only_the_marked(questions):
 
 
 def test_samples_that_were_misread_are_answered_anew(questions):
-    script = Script.of()
+    script = Script.of(scoring="labels")  # such an engine reads nothing ahead
     script.run("shop", questions, "--limit", 3)
     stored = read_lines("out/samples.jsonl")
     stored[1]["input_field"] = "Which is a fruit?"

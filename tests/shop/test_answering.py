@@ -122,6 +122,13 @@ def test_the_model_chooses_a_form_that_the_structure_leaves_open(ask, form, says
     assert (answer.details["kind"], answer.output) == (kind, output)
 
 
+@pytest.mark.parametrize(("scoring", "times"), [("packed", 1), ("labels", 0)])
+def test_a_local_engine_reads_the_routers_opening_before_any_sample(scoring, times):
+    script = Script.of(scoring=scoring)
+    script.run("shop", SAMPLES / "shop.jsonl", "--limit", 1)
+    assert sum("<request></request>" in prompt for prompt in script.logged("prompt")) == times
+
+
 def test_a_cue_decides_a_form_that_the_model_is_unsure_of(ask):
     assert ask("Explain the category 'Mug'.", Knowing("A cup.")).details["kind"] == "explanation"
 

@@ -1,7 +1,10 @@
 """The model chooses the form of the answer, with one label."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from solution.engine.contract import EngineError, ScoreRequest, Scoring
 from solution.engine.prompting.shortening import cut_middle
 from solution.methods.model import Model
 from solution.methods.pick import NoLabelError, label_logprobs
@@ -42,6 +45,14 @@ def choose_form(routing: Routing, templates: Templates, model: Model) -> Form:
         _CUE_BONUS if routing.guess.is_cued else _USUAL_BONUS
     )
     return routing.forms[int(np.argmax(scores))]
+
+
+def read_ahead(templates: Templates, model: Model) -> None:
+    """Put the long opening in a local engine's cache. On a laptop it takes most of a deadline."""
+    if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+        words = templates.lines("shop/form_words", len(_FORMS))
+        with suppress(EngineError):  # the samples meet the same fault, and are marked
+            model.score([ScoreRequest(templates.prompt("shop/form", request=""), (words[0],))])
 
 
 def _outline(routing: Routing) -> str:
