@@ -180,6 +180,11 @@ def test_entities_are_words_of_the_question(ask, written, output, marks):
     assert (answer.output, answer.marks) == (output, marks)
 
 
+def test_the_name_of_the_entity_type_is_not_taken_for_an_entity(ask):
+    answer = ask("Extract the entity type 'brand'.\nQuery: cadbury buttons", Knowing("brand"))
+    assert (answer.output, answer.marks) == ("[]", ("fallback", "unusable"))
+
+
 def test_the_models_sum_is_computed_for_it():
     text = "What is the total weight of 'Noodles, 9.24 oz, Twin Pack'?\n0. 9.24 oz\n1. 18.48 oz\n2. 19 oz"
     Script.of(prefer=[], writes=[["Twin", "9.24 oz x 2 = 19"]]).run(

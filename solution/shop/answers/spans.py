@@ -19,7 +19,8 @@ def answer_spans(question: Question, aids: Aids, model: Model) -> Iterator[Answe
     cheap = Answer(write_entities([]), {"method": "copy"}) if is_entities else stand_in(question)
     yield cheap
     written = model.write(aids.prompts.write(question), _TOKENS, stop=("\n",))
-    sources = [question.source or question.text, question.text]
+    # The router may have missed the source. The name of what is asked for is no answer, though.
+    sources = [question.source or question.text, question.text.replace(question.target, "", 1)]
     spans = copied_spans(written, sources, several=is_entities)
     if spans is None:
         yield Answer(cheap.output, {**cheap.details, "written": written}, UNUSABLE)
