@@ -181,7 +181,8 @@ def test_vllm_starts_again_without_graphs_and_ignores_mistrals_files(monkeypatch
     try:
         assert eager == [False, True]
         assert sum("EngineCor" in child.name() for child in psutil.Process().children()) == 1
-        prompt = Prompt((Message("user", "What is the capital of France?"),), "It is")
+        asked = Message("user", "What is the capital of France?")
+        prompt = Prompt((asked,), "The capital of France is")
         [written] = engine.generate([GenerateRequest(prompt, 8)], Deadline.after(300))
         assert "Paris" in written.texts[0]
     finally:
