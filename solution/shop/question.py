@@ -47,7 +47,7 @@ class Question:
     options: tuple[Option, ...] = ()
     is_rating: bool = False  # the options are the points of a scale
     writing: Writing | None = None
-    language: str | None = None  # to translate into
+    language: str | None = None  # to translate into, or that a request to explain names
     source: str = ""  # the text to rate, translate, copy from or write about
     target: str = ""  # the entity type or aspect to find, or the shopper's question to answer
     count: int = 1  # how many of the options the answer names

@@ -101,6 +101,14 @@ def test_every_line_reaches_the_model(ask, lines, is_choice):
     assert isinstance(answer.output, str)
 
 
+@pytest.mark.parametrize(("ending", "is_shown"), [(" in German.", True), (".", False)])
+def test_an_example_in_another_language_is_shown_only_when_one_is_named(ask, ending, is_shown):
+    engine = Knowing("A switch.", "definition")
+    ask(f"Explain the product type 'toggle switch'{ending}", engine)
+    shown = [message.content for message in engine.requests[-1].prompt.messages]
+    assert any("in Spanish" in text for text in shown) == is_shown
+
+
 def test_every_engine_that_scores_gets_the_same_requests(ask):
     packed, reread = Knowing("1", scoring=Scoring.PACKED), Knowing("1")
     for row in read_lines(SAMPLES / "shop.jsonl"):

@@ -45,6 +45,8 @@ def with_material(text: str, layout: Layout, form: Form) -> Question:
     if form is Writing.TRANSLATION:
         language = target_language(layout) or "English"
         return replace(question, language=language, source=_text_to_translate(layout) or source)
+    if form is Writing.EXPLANATION:
+        return replace(question, language=target_language(layout))
     if form in (Kind.ENTITIES, Writing.EXTRACTION):
         return _with_source_and_target(question, layout)
     asked = layout.field("question|inquiry" + ("|input|query" if layout.quotes else ""))
