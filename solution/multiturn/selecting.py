@@ -28,7 +28,7 @@ from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
-# Beside the matching signals' sum. `python -m benchmarks.fit_select --model` gives it.
+# Beside the matching signals' sum. Not fitted: `benchmarks.fit_select --model` would fit it.
 _LIKELIHOOD_WEIGHT = 0.5
 # Where each candidate costs two more readings of the prompt.
 _REREAD_SHORTLIST = 5
