@@ -77,3 +77,15 @@ def test_the_report_shows_what_was_sent_and_written_and_what_the_model_never_saw
         page.locator(".sample summary").first.click()
         for text in ("Lovely boots", 'Title: "Cosy"'):
             expect(page.locator(".sample").first).to_contain_text(text)
+
+
+@pytest.mark.skipif(BROWSER is None, reason="install Chromium to test the report")
+def test_the_models_own_text_is_its_draft_and_not_its_later_verdict_on_it():
+    turn = {"persona B": ["i am a nurse."], "dialogue": [{"persona_id": "A", "text": "any pets?"}]}
+    script = Script.of(writes=[["any pets", "i have two cats"]])
+    script.run("persona", write_lines("in.json", [{"turn_0": turn}]))
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        page.goto(Path("out/report.html").resolve().as_uri())
+        expect(page.locator("dt:text-is('got back') + dd").last).to_contain_text("Yes")
+        expect(page.locator('dt:text-is("model\'s own") + dd')).to_contain_text("i have two cats")

@@ -40,10 +40,12 @@ function addSample(parent, sample) {
   const marks = sample.status === "ok" ? sample.marks : [sample.status, ...sample.marks];
   add(summary, "span", marks.join(", "), "marks");
   const list = add(entry, "dl");
+  // What the model wrote, sooner than its later Yes or No about that.
+  const own = sample.exchanges.findLast((exchange) => exchange.wrote) ?? sample.exchanges.at(-1);
   const shown = [
     ["input", sample.prompt],
     ["answer", sample.output],
-    ["model's own", sample.exchanges.length ? fromModel(sample.exchanges.at(-1)) : null],
+    ["model's own", own ? fromModel(own) : null],
     ["reference", sample.reference],
     ["decided by", texts[sample.decider]],
     ...sample.exchanges.flatMap((exchange) => [
