@@ -1,13 +1,18 @@
-"""The next turn of a session: the draft with the highest expected overlap with the true one."""
+"""The next turn of a session: the model's most fluent draft.
+
+Expected overlap with the true reply chooses among the corpus's replies, and where the engine cannot score.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from solution.engine.contract import Prompt, Scoring
 from solution.methods.chinese import chinese_drafts, is_chinese_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair
 from solution.methods.model import Model
+from solution.methods.pick import likelihoods
 from solution.methods.write import Draft, LikelyReply, distinct_drafts, says_again
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
@@ -34,6 +39,7 @@ _COMMON_REPLIES = 8
 _EXAMPLES = 3
 _EXAMPLE_LENGTHS = range(4, 25)
 _BORROWED_RUN = 3  # characters
+_MOST_QUOTED = 0.5  # of a draft's characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
 _PLAIN_TOKENS = 64
@@ -81,13 +87,24 @@ class ReplyAnswerer(Answerer[list[str]]):
         )
         if self._plain:
             text = unspaced(model.write(prompt, _PLAIN_TOKENS)).removeprefix("乙：")
-            best = Answer(text, {"source": "model"}) if is_chinese_reply(text) else None
-        else:
-            drafts = chinese_drafts(model, prompt)
-            written = [text for text in drafts if _is_its_own(text, examples, context)] or drafts
-            _add(likely, "model", written)
-            best = _best([Draft(text, "model") for text in written], likely, context)
+            is_usable = is_chinese_reply(text)
+            yield Answer(text, {"source": "model"}) if is_usable else replace(cheap, marks=UNUSABLE)
+            return
+        drafts = [text for text in chinese_drafts(model, prompt) if not _echoes(text, context)]
+        written = [text for text in drafts if _is_its_own(text, examples, context)] or drafts
+        _add(likely, "model", written)
+        best = _best([Draft(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
+        if len(written) > 1 and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+            yield _most_fluent(written, prompt, model)
+
+
+def _most_fluent(drafts: list[str], prompt: Prompt, model: Model) -> Answer:
+    """Sampling's slips of grammar and sense are unlikely tokens, which overlap cannot see."""
+    [logprobs], tokens = likelihoods(model, [prompt], drafts)
+    fluency = logprobs / tokens
+    details = {"source": "model", "logprob_a_token": round(float(fluency.max()), 3)}
+    return Answer(drafts[int(fluency.argmax())], details)
 
 
 def _examples(pairs: Sequence[Pair]) -> list[Pair]:
@@ -124,11 +141,14 @@ def _echoes(text: str, context: list[str]) -> bool:
 
 def _is_its_own(text: str, examples: Sequence[Pair], context: list[str]) -> bool:
     """Models say a turn back before they answer it, and take names and topics from the examples."""
-    if any(len(said) >= _BORROWED_RUN and said in text for said in context):
+    if any(len(turn) >= _BORROWED_RUN and turn in text for turn in context):
         return False
+    said = "\n".join(context)
     shown = "\n".join(f"{pair.prompt}\n{pair.reply}" for pair in examples)
-    runs = (text[at : at + _BORROWED_RUN] for at in range(len(text) - _BORROWED_RUN + 1))
-    return not any(run in shown and not any(run in said for said in context) for run in runs)
+    runs = [text[at : at + _BORROWED_RUN] for at in range(len(text) - _BORROWED_RUN + 1)]
+    quoted = {at + n for at, run in enumerate(runs) if run in said for n in range(_BORROWED_RUN)}
+    is_borrowed = any(run in shown and run not in said for run in runs)
+    return len(quoted) < _MOST_QUOTED * len(text) and not is_borrowed
 
 
 def _add(likely: LikelyReply, kind: str, texts: Sequence[str]) -> None:
