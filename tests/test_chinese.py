@@ -141,6 +141,16 @@ def test_select_shortlists_where_each_candidate_costs_the_prompt_again():
         ]
 
 
+def test_select_sets_the_context_against_an_unknown_turn_in_the_same_language():
+    script = chinese_script()
+    script.run(
+        "select", write_lines("in.jsonl", [{"context": ["吃面吗"], "candidates": ["好", "不"]}])
+    )
+    after, alone = script.logged("prompt")[-2:]
+    assert after.endswith("甲：吃面吗\n乙：")
+    assert alone == after.replace("吃面吗", "……")
+
+
 def test_a_reply_is_one_whole_text_of_the_corpus_or_the_model():
     Script.of().run("reply", SESSIONS, "--with-replies", "--corpus", CORPUS, out="retrieved")
     assert set(outputs("retrieved")) <= set(CORPUS.read_text().replace(" ", "").splitlines())

@@ -28,8 +28,8 @@ from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
-# Beside the matching signals' sum. Not fitted: `benchmarks.fit_select --model` would fit it.
-_LIKELIHOOD_WEIGHT = 0.5
+# Beside the matching signals' sum. From `benchmarks.fit_select --model` with the 3B model.
+_LIKELIHOOD_WEIGHT = 1.3
 # Where each candidate costs two more readings of the prompt.
 _REREAD_SHORTLIST = 5
 
@@ -107,10 +107,20 @@ class SelectAnswerer(Answerer[Choices]):
 def likelihood_gain(
     context: list[str], candidates: list[str], templates: Templates, model: Model
 ) -> Vector:
-    """Each candidate's log-probability after the context, less that with no context."""
-    prompts = [templates.prompt("multiturn/transcript", context=said) for said in (context, [])]
-    (after, alone), _ = likelihoods(model, prompts, [f" {text}\n" for text in candidates])
-    return np.asarray(after - alone)
+    """Each candidate's log-probability after the context, less that with no context.
+
+    Chance differences add up with the root of a candidate's length, so the gain is divided by that.
+    """
+    is_chinese = any(map(has_chinese, context + candidates))
+    prompts = [
+        templates.prompt("multiturn/transcript", context=said, is_chinese=is_chinese)
+        for said in (context, [])
+    ]
+    space = "" if is_chinese else " "
+    (after, alone), tokens = likelihoods(
+        model, prompts, [f"{space}{text}\n" for text in candidates]
+    )
+    return np.asarray((after - alone) / np.sqrt(tokens))
 
 
 def _answer(signals: Signals, order: list[int]) -> Answer:
