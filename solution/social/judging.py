@@ -9,7 +9,7 @@ from typing import Any
 from solution.engine.contract import EngineError, EngineTimeoutError, Prompt
 from solution.methods.model import PARTIAL, Model
 from solution.methods.rate import Rating, rate
-from solution.methods.write import whole_sentences
+from solution.methods.write import SENTENCE_END, whole_sentences
 from solution.notices import say_once
 from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
@@ -107,7 +107,9 @@ class Judge(Answerer[Episode]):
         except EngineTimeoutError:
             model.marks.add(PARTIAL)
             return ""
-        return whole_sentences(written.strip())
+        reasoning = whole_sentences(written.strip())
+        is_unfinished = reasoning and not SENTENCE_END.search(f"{reasoning} ")
+        return f"{reasoning}…" if is_unfinished else reasoning
 
     def _rate(
         self,

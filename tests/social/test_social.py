@@ -187,6 +187,12 @@ def test_the_reasoning_comes_before_the_score_that_it_explains():
     assert "0: it is unchanged" in script.logged("prompt")[-1]
 
 
+def test_reasoning_that_is_cut_off_shows_it():
+    script = Script.of(prefer=["3"], writes=[["Reasoning", " They kept the ball and"]])
+    script.run("judge", EPISODES, "--dimensions", "relationship", "--limit", 1)
+    assert outputs()[0][0]["relationship"]["reasoning"] == "They kept the ball and…"
+
+
 def test_a_judge_that_cannot_tell_success_from_failure_is_warned_of():
     done = Script.of(prefer=["5"]).run("judge", EPISODES, "--dimensions", "goal", "--limit", 1)
     for text in (done.stderr, Path("out/report.html").read_text()):
