@@ -171,9 +171,13 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
             "mrr": mean([1 / found[0] for found in places]),
             "left_out_with_no_true_reply": sum(sample.answer == [] for sample, _ in answered),
         }
-        return Scorecard(
-            "precision at 1", metrics["precision"], metrics, scores, [metrics_table(metrics)]
-        )
+        chosen = {
+            p.id: f"{p.output}. {sample.candidates[p.output]}"
+            for sample, p in answered
+            if p.output in range(len(sample.candidates))
+        }
+        tables = [metrics_table(metrics)]
+        return Scorecard("precision at 1", metrics["precision"], metrics, scores, tables, chosen)
 
 
 def _shown(context: Sequence[str]) -> str:

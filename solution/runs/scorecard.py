@@ -30,6 +30,8 @@ class Scorecard:
     metrics: Mapping[str, Any]
     samples: Sequence[SampleScore]
     tables: Sequence[Table] = field(default_factory=tuple)
+    # By id, for the report: outputs that are not text, as a person would read them.
+    in_words: Mapping[int, str] = field(default_factory=dict)
 
 
 def mean(values: Sequence[float | None]) -> float | None:

@@ -19,7 +19,7 @@ from solution.social.builder import Judgement
 from solution.social.dimensions import Dimension
 from solution.social.episodes import Episode, RatedEpisode, Scenario
 from solution.social.files import default_dimensions, read_episodes
-from solution.social.judging import Judge
+from solution.social.judging import Judge, Verdicts
 from solution.social.playing import ActionOrder, RuleBasedTerminatedEvaluator
 from solution.social.selection import select_dimensions
 from solution.social.simulating import Simulator
@@ -189,6 +189,16 @@ def _summarise(answered: Sequence[tuple[Episode, Prediction]]) -> Scorecard:
         metrics,
         samples,
         [table],
+        {prediction.id: _in_words(episode, prediction.output) for episode, prediction in answered},
+    )
+
+
+def _in_words(episode: Episode, verdicts: Verdicts) -> str:
+    return "\n".join(
+        f"{agent.name}, {name}: "
+        + (f"{found['score']}. {found.get('reasoning', '')}".strip() if found else "not judged")
+        for agent, verdict in zip(episode.agents, verdicts, strict=False)
+        for name, found in verdict.items()
     )
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from solution.resources import SAMPLES
 from tests.support import Script, choice, shoptalk, write_lines
 
 BROWSER = (
@@ -89,3 +90,12 @@ def test_the_models_own_text_is_its_draft_and_not_its_later_verdict_on_it():
         page.goto(Path("out/report.html").resolve().as_uri())
         expect(page.locator("dt:text-is('got back') + dd").last).to_contain_text("Yes")
         expect(page.locator('dt:text-is("model\'s own") + dd')).to_contain_text("i have two cats")
+
+
+def test_verdicts_and_chosen_replies_are_shown_in_words():
+    judge = Script.of(prefer=["3"], writes=[["Reasoning", " They made up."]])
+    judge.run("judge", SAMPLES / "episodes.jsonl", "--dimensions", "relationship", out="judged")
+    assert ", relationship: 3. They made up." in Path("judged/report.html").read_text()
+    row = {"context": ["Tea?"], "candidates": ["Yes, please."]}
+    Script.of().run("select", write_lines("in.jsonl", [row]), "--encoder", "none")
+    assert '"output":"0. Yes, please."' in Path("out/report.html").read_text()

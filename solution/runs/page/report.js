@@ -45,7 +45,8 @@ function addSample(parent, sample) {
   const shown = [
     ["input", sample.prompt],
     ["answer", sample.output],
-    ["model's own", own ? fromModel(own) : null],
+    // A sample of many steps has no one text behind its answer.
+    ["model's own", own && !sample.details.deadlines ? fromModel(own) : null],
     ["reference", sample.reference],
     ["decided by", texts[sample.decider]],
     ...sample.exchanges.flatMap((exchange) => [
