@@ -146,7 +146,7 @@ def test_select_sets_the_context_against_an_unknown_turn_in_the_same_language():
     script.run(
         "select", write_lines("in.jsonl", [{"context": ["吃面吗"], "candidates": ["好", "不"]}])
     )
-    after, alone = script.logged("prompt")[-2:]
+    alone, after = script.logged("prompt")[-2:]
     assert after.endswith("甲：吃面吗\n乙：")
     assert alone == after.replace("吃面吗", "……")
 

@@ -114,10 +114,10 @@ def likelihood_gain(
     is_chinese = any(map(has_chinese, context + candidates))
     prompts = [
         templates.prompt("multiturn/transcript", context=said, is_chinese=is_chinese)
-        for said in (context, [])
+        for said in ([], context)  # the report takes the last for the model's own answer
     ]
     space = "" if is_chinese else " "
-    (after, alone), tokens = likelihoods(
+    (alone, after), tokens = likelihoods(
         model, prompts, [f"{space}{text}\n" for text in candidates]
     )
     return np.asarray((after - alone) / np.sqrt(tokens))

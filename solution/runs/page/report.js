@@ -26,7 +26,13 @@ function add(parent, tag, text = "", className = "") {
 function fromModel(exchange) {
   if (exchange.wrote) return exchange.wrote.join("\n");
   const likeliest = Object.entries(exchange.likeliest).sort((a, b) => b[1] - a[1]);
-  return likeliest.map(([text, logprob]) => `${text.trim()} (${(100 * Math.exp(logprob)).toFixed(1)}%)`).join(", ");
+  return likeliest.map(([text, logprob]) => `${text.trim()} (${chance(logprob)})`).join(", ");
+}
+
+function chance(logprob) {
+  // Every whole sentence would round to 0.0%.
+  const percent = 100 * Math.exp(logprob);
+  return percent >= 0.1 ? `${percent.toFixed(1)}%` : `log-probability ${logprob.toFixed(1)}`;
 }
 
 function addSample(parent, sample) {
