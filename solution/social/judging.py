@@ -121,18 +121,17 @@ class Judge(Answerer[Episode]):
     ) -> Rating:
         opening = self.templates.prompt("social/reasoning", reasoning=reasoning).prefill
 
-        def reasoned(prompt: Prompt) -> Prompt:
-            return replace(prompt, prefill=f"{opening}\n{prompt.prefill}") if reasoning else prompt
-
         def ask(low: int, high: int) -> Prompt:
-            return reasoned(self._prompt(episode, agent, dimension, low, high))
+            prompt = self._prompt(episode, agent, dimension, low, high)
+            return replace(prompt, prefill=f"{opening}\n{prompt.prefill}") if reasoning else prompt
 
         low, high = dimension.range_low, dimension.range_high
         if self.plain:
             return _written_rating(model, ask(low, high), dimension)
         if dimension.name == "goal" and agent.goal:
+            # Without the reasoning, or a misreading in it would decide both looks.
             met = self.templates.prompt("social/goal_met", episode=episode, agent=agent)
-            return rate(model, ask, low, high, reasoned(met))
+            return rate(model, ask, low, high, met)
         return rate(model, ask, low, high)
 
     def _prompt(

@@ -187,6 +187,15 @@ def test_the_reasoning_comes_before_the_score_that_it_explains():
     assert "0: it is unchanged" in script.logged("prompt")[-1]
 
 
+def test_whether_the_goal_was_met_is_asked_without_the_reasoning():
+    script = Script.of(writes=[["Reasoning", " They got a part of it."]])
+    script.run("judge", EPISODES, "--dimensions", "goal", "--limit", 1)
+    scale, met = script.logged("prompt")[-2:]
+    assert scale.endswith("They got a part of it.\nScore: ")
+    assert "Yes or No" in met
+    assert "Reasoning" not in met
+
+
 def test_reasoning_that_is_cut_off_shows_it():
     script = Script.of(prefer=["3"], writes=[["Reasoning", " They kept the ball and"]])
     script.run("judge", EPISODES, "--dimensions", "relationship", "--limit", 1)
