@@ -55,6 +55,14 @@ def test_it_follows_up_filters_and_says_what_it_lacks():
     assert any("We are cheery." in prompt for prompt in script.logged("prompt"))
 
 
+def test_a_search_without_the_models_plan_is_marked():
+    script = Script.of(writes=planned("A kettle under $20?", "Of course!"), prefer=["Yes"])
+    with solution.Assistant(catalog=CATALOG, **script.settings) as shop:
+        reply = shop.chat("A kettle under $20?")
+    assert "Kettle" in reply.output
+    assert reply.marks == ("fallback", "unusable")
+
+
 def test_an_invented_sentence_never_reaches_the_terminal():
     reply = "[1] costs $31.50. [2] is only $2. Try the Acme Boiler too."
     script = Script.of(writes=planned("Glass?", "search: glass kettle", reply), prefer=["Yes"])

@@ -68,7 +68,10 @@ class ShopAssistant(Answerer[Talk]):
             asked=asked[-1],
         )
         line = model.write(prompt, _PLAN_TOKENS, stop=("\n",))
-        return read_plan(line, self._catalog, view) or Plan("search", asked[-1])
+        plan = read_plan(line, self._catalog, view)
+        if plan is None:
+            model.marks.update(UNUSABLE)  # the message's limits, such as a price, are not applied
+        return plan or Plan("search", asked[-1])
 
     def _fitting(self, plan: Plan, found: list[int], model: Model) -> list[int]:
         """A search always finds something, so the model says which of it is what was asked for."""
