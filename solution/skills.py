@@ -8,8 +8,7 @@ from pydantic import Field
 
 from solution.catalog.answering import Inquiry, QuestionAnswerer
 from solution.catalog.assistant.products import Catalog
-from solution.catalog.assistant.replying import ShopAssistant
-from solution.catalog.assistant.search import ProductSearch
+from solution.catalog.assistant.settings import CatalogSettings, shop_assistant
 from solution.catalog.extracting import Extraction, Extractor
 from solution.catalog.ranking import Match, Ranker
 from solution.catalog.translating import Translation, Translator
@@ -21,19 +20,13 @@ from solution.persona.knowledge import open_graph
 from solution.persona.task import PersonaSettings
 from solution.runs.family import Answer, Answerer
 from solution.runs.solver import Solver
-from solution.settings import Settings
 from solution.shop.answering import Asked
 from solution.shop.task import SHOP, ShopSettings
 from solution.templates import Templates
 
 
-class TalkSettings(Settings):
-    catalog: Path | None = Field(None, description="A table of products to talk about.")
-    title: str | None = Field(None, description="The catalogue's column of product names.")
+class TalkSettings(CatalogSettings):
     persona: list[str] = Field([], description="A statement about the speaker. Repeatable.")
-
-    def open_catalog(self) -> Catalog | None:
-        return Catalog(self.catalog, self.title, self.encoding) if self.catalog else None
 
 
 class ChatSettings(TalkSettings, PersonaSettings):
@@ -62,6 +55,10 @@ class Skills(Answerer[Any]):
         for answerer in self._answerers.values():
             answerer.prepare(model)
 
+    def close(self) -> None:
+        for answerer in self._answerers.values():
+            answerer.close()
+
     def answers(self, question: Any, model: Model) -> Iterator[Answer]:
         return self._answerers[type(question)].answers(question, model)
 
@@ -82,8 +79,8 @@ def start_chat(settings: ChatSettings) -> Solver[Talk]:
     return Solver[Talk].start_with(lambda: talker, settings)
 
 
-def _talker(settings: Settings, catalog: Catalog | None, graph: Path | None) -> Answerer[Talk]:
-    templates = Templates(settings.templates)
+def _talker(settings: TalkSettings, catalog: Catalog | None, graph: Path | None) -> Answerer[Talk]:
     if catalog:
-        return ShopAssistant(catalog, ProductSearch(catalog, settings), templates)
+        return shop_assistant(settings, catalog)
+    templates = Templates(settings.templates)
     return ChatAnswerer(templates, open_graph(graph, settings.encoding), plain=settings.plain)

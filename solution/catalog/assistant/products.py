@@ -56,6 +56,19 @@ class Catalog:
     def row(self, product: int) -> dict[str, str]:
         return dict(zip(self._header, self._rows[product], strict=True))
 
+    def card(self, product: int, number: int) -> dict[str, object]:
+        """What a page shows of a product that a reply gives this `number`."""
+        row = {column_name(name): cell for name, cell in self.row(product).items()}
+        links = {n: c for n, c in row.items() if c.startswith(("http://", "https://"))}
+        return {
+            "number": number,
+            "name": self.names[product],
+            "price": self.facts(product).get(self.price or ""),
+            "in_stock": None,
+            "link": links.get("link"),
+            "image": links.get("image"),
+        }
+
     def facts(self, product: int) -> dict[str, str]:
         """What the model is shown of a row: the title first, and no identifier or link."""
         facts, room = {}, _ROW_CHARACTERS

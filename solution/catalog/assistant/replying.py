@@ -131,9 +131,11 @@ class ShopAssistant(Answerer[Talk]):
         return speech.said, checker
 
     def _written(self, text: str, products: Sequence[int]) -> Answer:
-        return Answer(
-            text, {"method": "written", "products": list(map(self._catalog.row, products))}
-        )
+        return Answer(text, {"method": "written", **self._shown(products)})
+
+    def _shown(self, products: Sequence[int]) -> dict[str, object]:
+        cards = [self._catalog.card(at, number) for number, at in enumerate(products, 1)]
+        return {"products": list(map(self._catalog.row, products)), "cards": cards}
 
     def _stock(self, kind: str, products: Sequence[int] = (), lacking: str | None = None) -> Answer:
         """A reply in fixed words, made from the rows alone."""
@@ -142,9 +144,7 @@ class ShopAssistant(Answerer[Talk]):
         lines = self._templates.lines(
             "catalog/stock_replies", kind=kind, named=named, lacking=lacking
         )
-        return Answer(
-            "\n".join(lines), {"method": kind, "products": list(map(catalog.row, products))}
-        )
+        return Answer("\n".join(lines), {"method": kind, **self._shown(products)})
 
 
 def _with_checks(answer: Answer, plan: Plan, checker: Checker) -> Answer:
