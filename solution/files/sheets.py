@@ -43,8 +43,13 @@ class Sheet:
             self.column(name)
 
 
-def read_sheet(path: Path, columns: Collection[str] = (), encoding: str | None = None) -> Sheet:
-    """`columns` must be there, and tell the header from any title rows above it."""
+def read_sheet(
+    path: Path, columns: Collection[str] = (), encoding: str | None = None, sheet: str | None = None
+) -> Sheet:
+    """`columns` must be there, and tell the header from any title rows above it.
+
+    `sheet` names a workbook's worksheet. Other kinds of file ignore it.
+    """
     opening = b""
     if path.is_file():
         with path.open("rb") as file:
@@ -55,22 +60,24 @@ def read_sheet(path: Path, columns: Collection[str] = (), encoding: str | None =
         raise InputError(f"{path}: is an .xls or a locked workbook; save it as .xlsx or CSV")
     if opening in (_PARQUET, _ZIP):
         try:
-            sheet = _from_parquet(path) if opening == _PARQUET else _from_workbook(path, columns)
+            found = (
+                _from_parquet(path) if opening == _PARQUET else _from_workbook(path, columns, sheet)
+            )
         except InputError:
             raise
         except Exception as error:  # each library has errors of its own for a damaged file
             kind = "Parquet" if opening == _PARQUET else "xlsx"
             raise InputError(f"{path}: not readable as {kind}: {first_line(error)}") from None
     elif looks_like_json(path, encoding):
-        sheet = _from_objects(path, _json_objects(path, encoding))
+        found = _from_objects(path, _json_objects(path, encoding))
     else:
         table = (columns and find_table(path, columns, encoding)) or guess_table(path, encoding)
         Sheet(path, table.header, []).require(columns)
-        sheet = Sheet(path, table.header, [row.value for row in table.rows()])
-    sheet.require(columns)
-    if not sheet.rows:
+        found = Sheet(path, table.header, [row.value for row in table.rows()])
+    found.require(columns)
+    if not found.rows:
         raise InputError(f"{path}: holds no rows; add some below the header")
-    return sheet
+    return found
 
 
 def _json_objects(path: Path, encoding: str | None) -> Iterator[dict[str, Any]]:
@@ -92,13 +99,18 @@ def _from_parquet(path: Path) -> Sheet:
     return _from_objects(path, parquet.read_table(path).to_pylist())
 
 
-def _from_workbook(path: Path, columns: Collection[str]) -> Sheet:
+def _from_workbook(path: Path, columns: Collection[str], name: str | None) -> Sheet:
     """The first worksheet that has the columns."""
     from openpyxl import load_workbook
 
     sheets = []
     with path.open("rb") as file:  # given a path, the library goes by its ending
         worksheets = load_workbook(file, read_only=True, data_only=True).worksheets
+        if name is not None:
+            titles = [worksheet.title for worksheet in worksheets]
+            if name not in titles:
+                raise InputError(f"{path}: has no worksheet '{name}'; {suggest(name, titles)}")
+            worksheets = [worksheets[titles.index(name)]]
         for worksheet in worksheets:
             worksheet.reset_dimensions()  # some programs state them wrongly
             rows = ([_shown(cell) for cell in row] for row in worksheet.iter_rows())
