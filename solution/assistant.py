@@ -2,9 +2,10 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self, overload
+from typing import Any, Self, cast, overload
 
 from solution.catalog.answering import Inquiry
+from solution.catalog.categorizing import Categorization
 from solution.catalog.extracting import Extraction
 from solution.catalog.fields import FieldSpec, wanted_fields
 from solution.catalog.ranking import Match
@@ -14,7 +15,7 @@ from solution.errors import InputError
 from solution.methods.talk import Talk
 from solution.runs.family import Prediction
 from solution.shop.answering import Asked
-from solution.skills import AssistantSettings, start_skills
+from solution.skills import AssistantSettings, Skills, start_skills
 
 Fields = str | Iterable[FieldSpec]
 
@@ -59,6 +60,15 @@ class Assistant:
         """An output has each field's text, or None."""
         wanted = wanted_fields(fields)
         return self._each(texts, lambda text: Extraction(text, wanted))
+
+    @overload
+    def categorize(self, texts: str) -> Prediction: ...  # type: ignore[overload-overlap]
+    @overload
+    def categorize(self, texts: Iterable[str]) -> list[Prediction]: ...
+    def categorize(self, texts: Iterable[str]) -> Any:
+        """An output is a path of the taxonomy, and its details have `confidence`."""
+        cast(Skills, self._solver.answerer).check(Categorization(""))
+        return self._each(texts, Categorization)
 
     @overload
     def rank(self, query: str, texts: str) -> Prediction: ...  # type: ignore[overload-overlap]

@@ -9,9 +9,12 @@ from pydantic import Field
 from solution.catalog.answering import Inquiry, QuestionAnswerer
 from solution.catalog.assistant.products import Catalog
 from solution.catalog.assistant.settings import CatalogSettings, shop_assistant
+from solution.catalog.categorizing import Categorization, Categorizer
 from solution.catalog.extracting import Extraction, Extractor
 from solution.catalog.ranking import Match, Ranker
+from solution.catalog.taxonomy import read_taxonomy
 from solution.catalog.translating import Translation, Translator
+from solution.errors import InputError
 from solution.methods.encoder import EncoderPair
 from solution.methods.model import Model
 from solution.methods.talk import Talk
@@ -34,7 +37,9 @@ class ChatSettings(TalkSettings, PersonaSettings):
 
 
 class AssistantSettings(TalkSettings, ShopSettings):
-    pass
+    taxonomy: Path | None = Field(
+        None, description="Categories to choose from, a path on each line."
+    )
 
 
 class Skills(Answerer[Any]):
@@ -50,6 +55,14 @@ class Skills(Answerer[Any]):
             Inquiry: QuestionAnswerer(templates, encoders),
             Talk: _talker(settings, catalog, None),
         }
+        if settings.taxonomy:
+            paths = list(read_taxonomy(settings.taxonomy, settings.encoding))
+            self._answerers[Categorization] = Categorizer(templates, paths, encoders)
+
+    def check(self, question: Any) -> None:
+        """Raise InputError for a question that these settings cannot answer."""
+        if type(question) not in self._answerers:
+            raise InputError("there are no categories to choose from; start with --taxonomy FILE")
 
     def prepare(self, model: Model) -> None:
         for answerer in self._answerers.values():

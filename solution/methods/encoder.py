@@ -44,7 +44,7 @@ class Encoder:
     """One thread runs the model for all callers, and what they ask for meanwhile shares a pass."""
 
     def __init__(self, name: str) -> None:
-        self._model = load_model(name)
+        self.name, self._model = name, load_model(name)
         self._remembered: OrderedDict[str, Vector] = OrderedDict()
         self._queue: deque[tuple[list[str], Future[dict[str, Vector]]]] = deque()
         self._lock = threading.Lock()

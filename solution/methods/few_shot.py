@@ -1,0 +1,79 @@
+"""Choosing few-shot examples: the labelled texts that are nearest to the input."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from solution.methods.encoder import Vector
+from solution.methods.words import words_of
+
+_CHARACTERS_COMPARED = 2000
+
+
+class SpellingIndex:
+    """TF-IDF of character n-grams, which needs no model and no tokeniser for the language."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        self._vectoriser = TfidfVectorizer(analyzer=_ngrams, sublinear_tf=True, dtype=np.float32)
+        self._columns = self._vectoriser.fit_transform(texts).T.tocsr()
+
+    def similarities(self, text: str) -> Vector:
+        row = self._vectoriser.transform([text]) @ self._columns
+        return np.asarray(row.toarray()[0], dtype=np.float64)
+
+
+class NearestExamples:
+    """Examples are known by their places. `sizes` are their lengths in a prompt, in characters."""
+
+    def __init__(
+        self,
+        texts: Sequence[str],
+        sizes: Sequence[int],
+        groups: Sequence[str] = (),
+        *,
+        most: int,
+        characters: int,
+    ) -> None:
+        self._index, self._sizes = SpellingIndex(texts), np.array(sizes)
+        self._most, self._characters = most, characters
+        self._groups = np.array(groups or [""] * len(texts))
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, text in enumerate(texts):
+            self._places[_plain(text)].append(place)
+
+    def nearest(self, text: str, group: str = "") -> list[int]:
+        """Nearest first, and its own group's before others. Never the text itself, whose label is the answer."""
+        scores = self._index.similarities(text) + (self._groups == group)
+        scores[self._places.get(_plain(text), [])] = -np.inf
+        chosen: list[int] = []
+        room = self._characters
+        while len(chosen) < self._most:
+            scores[self._sizes > room] = -np.inf
+            if scores[best := int(scores.argmax())] == -np.inf:
+                break
+            chosen.append(best)
+            scores[best] = -np.inf
+            room -= self._sizes[best]
+        return chosen
+
+    def in_prompt_order(self, text: str, group: str = "") -> tuple[int, ...]:
+        """The nearest stands last, beside the input.
+
+        The others keep the order of their file, so that inputs with examples in common have a
+        prefix in common. Sorting the work by this tuple puts those inputs side by side.
+        """
+        chosen = self.nearest(text, group)
+        return (*sorted(chosen[1:]), *chosen[:1])
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _ngrams(text: str) -> list[str]:
+    words = [f" {word} " for word in words_of(text[:_CHARACTERS_COMPARED])]
+    grams = [w[at : at + n] for w in words for n in (3, 4, 5) for at in range(len(w) - n + 1)]
+    return grams or [""]  # the vectoriser refuses an empty vocabulary
