@@ -1,9 +1,12 @@
 """CSV that a spreadsheet opens properly, and in which no text becomes a formula."""
 
 import csv
+import datetime
 import io
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import orjson
@@ -20,13 +23,35 @@ _OUR_PREFIX = "shoptalk_"
 def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
-    is_json = isinstance(value, list | tuple | dict | bool)
-    return orjson.dumps(value, default=str).decode() if is_json else str(value)
+    if not isinstance(value, list | tuple | dict | bool):
+        return str(value)
+    try:
+        return orjson.dumps(value, default=_nested_text).decode()
+    except orjson.JSONEncodeError:  # it takes no integer over 64 bits
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_nested_text)
+
+
+def cell_text(value: Any) -> str:
+    """A value from a file that has types. Raises UnicodeDecodeError for bytes that are not text."""
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, Decimal):
+        # Warehouses pad every amount to nine places. Two are cents, and stay.
+        whole, _, fraction = f"{value:f}".partition(".")
+        fraction = fraction.rstrip("0") if len(fraction) > 2 else fraction
+        return f"{whole}.{fraction}".rstrip(".")
+    if isinstance(value, datetime.datetime) and value.timetz() == datetime.time():
+        value = value.date()
+    return "" if isinstance(value, float) and value != value else as_text(value)
+
+
+def _nested_text(value: Any) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else cell_text(value)
 
 
 def csv_text(rows: Iterable[Iterable[Any]], line_ending: str = "\r\n") -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator=line_ending).writerows(map(_inert, row) for row in rows)
+    csv.writer(text, lineterminator=line_ending).writerows(map(escape_formula, row) for row in rows)
     return text.getvalue()
 
 
@@ -34,19 +59,25 @@ def results_csv(rows: Sequence[tuple[Cells, Mapping[str, Any], Mapping[str, str]
     """The user's columns, our answers, then how they went. Ours give way where a name is taken."""
     theirs = [dict(_numbered(cells)) for cells, _, _ in rows]
     columns = list(dict.fromkeys(column for row in theirs for column in row))
-    taken = {column_name(name) for name, _ in columns}
     header = [name for name, _ in columns]
-    for name in [*rows[0][1], *rows[0][2]] if rows else ():
-        while column_name(name) in taken:
-            name = _OUR_PREFIX + name
-        taken.add(column_name(name))
-        header.append(name)
+    header += free_names([*rows[0][1], *rows[0][2]] if rows else (), header)
     lines = (
         [*map(row.get, columns), *answers.values(), *outcome.values()]
         for row, (_, answers, outcome) in zip(theirs, rows, strict=True)
     )
     # Excel reads UTF-8 only after a byte-order mark.
     return (csv_text([header]) + csv_text(lines)).encode("utf-8-sig", "replace")
+
+
+def free_names(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
+    """Our columns' names, with a prefix on those that the user's table has already."""
+    taken, names = set(map(column_name, theirs)), []
+    for name in ours:
+        while column_name(name) in taken:
+            name = _OUR_PREFIX + name
+        taken.add(column_name(name))
+        names.append(name)
+    return names
 
 
 def _numbered(cells: Cells) -> Iterable[tuple[tuple[str, int], Any]]:
@@ -56,6 +87,6 @@ def _numbered(cells: Cells) -> Iterable[tuple[tuple[str, int], Any]]:
         yield (name, repeats[name]), value
 
 
-def _inert(value: Any) -> str:
+def escape_formula(value: Any) -> str:
     text = as_text(value)
     return f"'{text}" if _OPENS_A_FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.records import Record
-from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, opening_lines
+from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, open_text, opening_lines
 
 _DELIMITERS = ",;\t|"
 _MOST_LINES_IN_A_CELL = 50
@@ -51,6 +51,18 @@ class TableFile:
         columns = self.columns
         for row in self.rows():
             yield replace(row, value=dict(zip(columns, row.value, strict=True)))
+
+    def as_written(self) -> Iterator[list[str]]:
+        """The header and `rows`, with the leading spaces and line endings that reading tidies."""
+        with open_text(self.path, self.encoding, newline="") as stream:
+            lines = [line.removeprefix("\ufeff") for line in stream]
+        for row in (Record(self.header, self.path, self.header_line), *self.rows()):
+            end = row.line + sum(cell.count("\n") for cell in row.value)
+            cells = next(csv.reader(lines[row.line - 1 : end], delimiter=self.delimiter))
+            cells = (cells + [""] * len(row.value))[: len(row.value)]
+            # In `a, "b"` the space and the quotes are no part of the cell.
+            is_same = list(map(str.split, cells)) == list(map(str.split, row.value))
+            yield cells if is_same else row.value
 
     def _all_rows(self) -> Iterator[Record]:
         csv.field_size_limit(MAX_SAMPLE_CHARACTERS)

@@ -20,15 +20,17 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
-    """Open for streaming, with every line ending read as a newline. U+2028 ends no line."""
+def open_text(
+    path: Path, encoding: str | None = None, *, newline: str | None = None
+) -> Iterator[TextIO]:
+    """Open for streaming, by default with every line ending read as \\n. U+2028 ends no line."""
     try:
         if path.exists() and not path.is_file() and not path.is_dir():
             raise InputError(f"{path}: is a pipe or a device; save it to a file first")
         encoding = encoding or detect_encoding(path)
         if encoding is None:
             raise _undecodable(path, "utf-8", "UTF-8, UTF-16, GB18030 or Windows-1252")
-        stream = path.open(encoding=encoding)
+        stream = path.open(encoding=encoding, newline=newline)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file; check the path") from None
     except IsADirectoryError:

@@ -1,0 +1,66 @@
+"""A Parquet file as a table of text."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from solution.errors import InputError
+from solution.files.sheet import Original, Sheet
+from solution.files.spreadsheet import cell_text
+
+
+def read_parquet(path: Path) -> Sheet:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        table = file.read()
+    header = table.column_names
+    if not table.num_rows:
+        raise InputError(f"{path}: is empty; give a table with some rows")
+    if repeated := [name for name in header if header.count(name) > 1]:
+        raise InputError(f"{path}: two columns are called {repeated[0]}; rename one")
+    columns, unreadable = [], {}
+    for place, values in enumerate(map(_values, table.columns)):
+        try:
+            columns.append(list(map(cell_text, values)))
+        except UnicodeDecodeError:
+            columns.append([v.hex() if isinstance(v, bytes) else cell_text(v) for v in values])
+            unreadable[place] = (
+                f"column '{header[place]}' holds bytes that are not UTF-8; store it as text"
+            )
+    rows = list(map(list, zip(*columns, strict=True)))
+    return Sheet(path, header, rows, unreadable, partial(_original, table))
+
+
+def _original(table: Any) -> Original:
+    rows = list(zip(*map(_values, table.columns), strict=True))
+    return Original(table.column_names, rows, arrow_table=table)
+
+
+def _values(column: Any) -> list[Any]:
+    import pyarrow as pa
+
+    # By way of text, because widening a float32 turns 19.99 into 19.989999771118164.
+    wide = _with_leaves(column.type, pa.types.is_float32, pa.float64())
+    if wide != column.type:
+        column = column.cast(_with_leaves(column.type, pa.types.is_float32, pa.string())).cast(wide)
+    try:
+        return list(column.to_pylist())
+    except (ValueError, OverflowError):  # Python's times have no nanoseconds, and end in 9999
+        as_text = _with_leaves(column.type, pa.types.is_temporal, pa.string())
+        return list(column.cast(as_text).to_pylist())
+
+
+def _with_leaves(kind: Any, is_replaced: Callable[[Any], bool], replacement: Any) -> Any:
+    """An Arrow type with another in place of some, however deep they lie."""
+    import pyarrow as pa
+
+    inner = partial(_with_leaves, is_replaced=is_replaced, replacement=replacement)
+    if pa.types.is_struct(kind):
+        return pa.struct([member.with_type(inner(member.type)) for member in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_type, inner(kind.item_type))
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return pa.large_list(inner(kind.value_type))
+    return replacement if is_replaced(kind) else kind

@@ -1,0 +1,108 @@
+"""Finding the table in an xlsx workbook: which worksheet, and which row is its header."""
+
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from solution.errors import InputError, suggest
+from solution.files.sheet import Original, Sheet
+from solution.files.tables import column_name
+from solution.files.worksheet import Grid, opening_rows, read_grid
+from solution.notices import say_once
+
+_TITLE_ROWS = 40
+
+
+def read_workbook(path: Path, columns: Collection[str], title: str | None) -> Sheet:
+    from openpyxl import load_workbook
+
+    # Given a path, the library goes by its ending. It warns of styles and rules that it leaves out.
+    with (
+        path.open("rb") as file,
+        warnings.catch_warnings(action="ignore"),
+        closing(load_workbook(file, read_only=True, data_only=True)) as workbook,
+    ):
+        if title is None:
+            worksheet = _likeliest(path, workbook.worksheets, columns)
+        else:
+            worksheet = _named(path, workbook.worksheets, title)
+        grid = read_grid(worksheet)
+    if not grid.shown:
+        raise InputError(f"{path}: is empty; give a table with a header row")
+    return _table(path, worksheet.title, grid, columns)
+
+
+def _named(path: Path, worksheets: Sequence[Any], title: str) -> Any:
+    for worksheet in worksheets:
+        if worksheet.title.strip().casefold() == title.strip().casefold():
+            return worksheet
+    titles = [worksheet.title for worksheet in worksheets]
+    raise InputError(f"{path}: has no worksheet '{title}'; {suggest(title, titles)}")
+
+
+def _likeliest(path: Path, worksheets: Sequence[Any], columns: Collection[str]) -> Any:
+    """The first visible worksheet that has the columns."""
+
+    def fitness(worksheet: Any) -> tuple[bool, ...]:
+        rows = opening_rows(worksheet, _TITLE_ROWS)
+        named, widest = _row_naming(rows, columns), _first_wide_row(rows)
+        return (
+            worksheet.sheet_state == "visible" and bool(rows),
+            named is not None,
+            # A page of notes may list the columns' names down its side.
+            named == widest,
+            len(rows) > widest + 1,
+            named is None and bool(rows) and len(_names(rows[widest])) > 1,
+        )
+
+    if len(worksheets) == 1:
+        return worksheets[0]
+    chosen = max(worksheets, key=fitness)
+    others = ", ".join(f"'{other.title}'" for other in worksheets if other is not chosen)
+    say_once(f"{path}: only the worksheet '{chosen.title}' is read; --sheet can name {others}")
+    return chosen
+
+
+def _table(path: Path, title: str, grid: Grid, columns: Collection[str]) -> Sheet:
+    opening = grid.shown[:_TITLE_ROWS]
+    named = _row_naming(opening, columns)
+    top = _first_wide_row(opening) if named is None else named
+    header = grid.shown[top]
+    while top + 1 in grid.continued:  # a header of several rows
+        top += 1
+        header = [below or above for above, below in zip(header, grid.shown[top], strict=True)]
+    counts = Counter(map(column_name, header))
+    if repeated := [name for name, count in counts.items() if name and count > 1]:
+        raise InputError(
+            f"{path}, worksheet '{title}': two columns are called {repeated[0]}; rename one"
+        )
+    unreadable = {}
+    for (number, place), coordinate in grid.uncalculated.items():
+        if number > grid.numbers[top] and place < len(header) and place not in unreadable:
+            unreadable[place] = (
+                f"column '{header[place]}' has formulas with no stored value, as in {coordinate}; "
+                "open the file in a spreadsheet and save it"
+            )
+            if column_name(header[place]) not in map(column_name, columns):
+                say_once(f"{path}: {unreadable[place]}")
+    body = [at for at in range(top + 1, len(grid.shown)) if grid.shown[at] != header]
+    original = partial(Original, header, [grid.stored[at] for at in body], title=title)
+    return Sheet(path, header, [grid.shown[at] for at in body], unreadable, original)
+
+
+def _names(row: Sequence[str]) -> set[str]:
+    return set(map(column_name, row)) - {""}
+
+
+def _row_naming(rows: Sequence[Sequence[str]], columns: Collection[str]) -> int | None:
+    wanted = set(map(column_name, columns))
+    return next((at for at, row in enumerate(rows) if wanted and wanted <= _names(row)), None)
+
+
+def _first_wide_row(rows: Sequence[Sequence[str]]) -> int:
+    widths = [len(_names(row)) for row in rows]
+    return next((at for at, width in enumerate(widths) if 2 * width > max(widths)), 0)
