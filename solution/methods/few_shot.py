@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from solution.methods.encoder import Vector
 from solution.methods.words import words_of
+
+Example = TypeVar("Example")
 
 _CHARACTERS_COMPARED = 2000
 
@@ -25,18 +28,20 @@ class SpellingIndex:
         return np.asarray(row.toarray()[0], dtype=np.float64)
 
 
-class NearestExamples:
-    """Examples are known by their places. `sizes` are their lengths in a prompt, in characters."""
+class ExampleBank(Generic[Example]):
+    """Examples are found by their `texts`. `sizes` are their lengths in a prompt, in characters."""
 
     def __init__(
         self,
+        examples: Sequence[Example],
         texts: Sequence[str],
         sizes: Sequence[int],
         groups: Sequence[str] = (),
         *,
-        most: int,
-        characters: int,
+        most: int = 6,
+        characters: int = 2400,
     ) -> None:
+        self._examples = examples
         self._index, self._sizes = SpellingIndex(texts), np.array(sizes)
         self._most, self._characters = most, characters
         self._groups = np.array(groups or [""] * len(texts))
@@ -44,8 +49,20 @@ class NearestExamples:
         for place, text in enumerate(texts):
             self._places[_plain(text)].append(place)
 
-    def nearest(self, text: str, group: str = "") -> list[int]:
-        """Nearest first, and its own group's before others. Never the text itself, whose label is the answer."""
+    def nearest(self, text: str, group: str = "") -> list[Example]:
+        return [self._examples[place] for place in self.places(text, group)]
+
+    def places(self, text: str, group: str = "") -> tuple[int, ...]:
+        """Of the nearest examples, in a prompt's order: the nearest of all stands last.
+
+        The others keep the order of their file, so that inputs with examples in common have a
+        prefix in common. Sorting the work by this tuple puts those inputs side by side.
+        """
+        chosen = self._nearest_first(text, group)
+        return (*sorted(chosen[1:]), *chosen[:1])
+
+    def _nearest_first(self, text: str, group: str) -> list[int]:
+        """Its own group's come before others. Never the text itself, whose label is the answer."""
         scores = self._index.similarities(text) + (self._groups == group)
         scores[self._places.get(_plain(text), [])] = -np.inf
         chosen: list[int] = []
@@ -58,15 +75,6 @@ class NearestExamples:
             scores[best] = -np.inf
             room -= self._sizes[best]
         return chosen
-
-    def in_prompt_order(self, text: str, group: str = "") -> tuple[int, ...]:
-        """The nearest stands last, beside the input.
-
-        The others keep the order of their file, so that inputs with examples in common have a
-        prefix in common. Sorting the work by this tuple puts those inputs side by side.
-        """
-        chosen = self.nearest(text, group)
-        return (*sorted(chosen[1:]), *chosen[:1])
 
 
 def _plain(text: str) -> str:

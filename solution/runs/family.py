@@ -1,7 +1,7 @@
 """What a task family gives the run loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -21,6 +21,7 @@ FALLBACK = "fallback"
 BUDGET = "budget"
 LAST_RESORT = "last_resort"  # not even the cheap answer could be had
 MENDED = "mended"  # the question held a lone surrogate, which was replaced
+SPECIALIST = "specialist"  # the `method` of an answer from a `BatchAnswerer`
 UNUSABLE = (FALLBACK, "unusable")  # the model answered, but not with anything that could be used
 
 
@@ -84,6 +85,34 @@ class Answerer(ABC, Generic[Question]):
         """How many deadlines the question is allowed."""
         return 1
 
+    def prefix_key(self, question: Question) -> tuple[Any, ...]:
+        """A run answers in the order of these keys, so that prompts that open alike are neighbours."""
+        return ()
+
+
+class BatchAnswerer(ABC, Generic[Question]):
+    """A specialist, which needs no language model. Each answer's details have a `confidence`."""
+
+    @abstractmethod
+    def answer_batch(self, questions: Sequence[Question]) -> list[Answer]: ...
+
+    @abstractmethod
+    def last_resort(self, question: Question) -> Answer: ...
+
+
+@dataclass(frozen=True, slots=True)
+class RunPlan:
+    """How a run may save work."""
+
+    shares_answers: bool = False  # equal questions, which must be hashable, are answered once
+    update: bool = False  # the folder may hold a run on an earlier version of the input
+    load_specialist: Callable[[], BatchAnswerer[Any]] | None = None
+    escalate: float = 0.0  # the share of the specialist's samples that the model answers again
+
+    @property
+    def needs_model(self) -> bool:
+        return self.load_specialist is None or self.escalate > 0
+
 
 class Family(ABC, Generic[Sample, Question, Options]):
     name: str
@@ -111,6 +140,13 @@ class Family(ABC, Generic[Sample, Question, Options]):
         """Fill in the settings whose default depends on the input."""
         return settings
 
+    def plan(self, settings: Options) -> RunPlan:
+        return RunPlan()
+
+    def stored_question(self, like: Sample, row: dict[str, Any]) -> Question:
+        """The question in a line of samples.jsonl."""
+        return self.question(type(like).model_validate(row))
+
     def is_wanted(self, sample: Sample, settings: Options) -> bool:
         return True
 
@@ -125,6 +161,9 @@ class Family(ABC, Generic[Sample, Question, Options]):
     def exports(self, answered: Sequence[tuple[Sample, Prediction]]) -> dict[str, bytes]:
         """More files for the run folder, by name."""
         return {}
+
+    def deliver(self, answered: Sequence[tuple[Sample, Prediction]], settings: Options) -> None:
+        """Write what the settings ask for outside the run folder."""
 
 
 AnyFamily = Family[Any, Any, Any]

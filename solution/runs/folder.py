@@ -1,7 +1,9 @@
 """The run folder."""
 
 import fcntl
+import itertools
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,13 +12,22 @@ from typing import Any
 import orjson
 
 from solution.errors import InputError, ShoptalkError
-from solution.files.stored import read_versioned, refuse_other_files, write_atomically, write_json
+from solution.files.stored import (
+    read_versioned,
+    refuse_other_files,
+    sha256_of,
+    write_atomically,
+    write_json,
+)
+from solution.notices import log
+from solution.runs.family import Prediction
 from solution.runs.journal import Journal
 from solution.runs.manifest import FORMAT, Manifest
 from solution.runs.scorecard import SampleScore
 from solution.runs.storable import json_line
 
 MANIFEST = "run.json"
+_STAGED = "update.partial"
 
 
 class RunFolder:
@@ -44,6 +55,7 @@ class RunFolder:
                 f"{self.path}: another run is writing it; wait, or give another --out"
             ) from None
         try:
+            self._finish_replacing()
             yield
         except OSError as error:
             raise ShoptalkError(
@@ -66,12 +78,36 @@ class RunFolder:
         return manifest
 
     def begin(self, manifest: Manifest, samples: Iterable[Any]) -> None:
-        write_json(self.path / MANIFEST, manifest)
-        rows = (sample.model_dump(mode="json", exclude_none=True) for sample in samples)
-        self._write_lines("samples.jsonl", rows)
+        self.write_manifest(manifest)
+        self._write_samples(samples)
         self.journal.repair()
 
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_json(self.path / MANIFEST, manifest)
+
+    def replace(
+        self, manifest: Manifest, samples: Iterable[Any], predictions: Iterable[Prediction]
+    ) -> None:
+        """Hold another input from now on. Ids change, so the three files change together or not at all."""
+        staged = RunFolder(self.path / _STAGED)
+        staged.path.mkdir()
+        staged._write_samples(samples)
+        staged.journal.rewrite(predictions)
+        staged.write_manifest(manifest)  # last: it shows that the others are whole
+        self._finish_replacing()
+
+    def set_aside_edits(self) -> None:
+        """A user's corrections to results.csv must outlive the next writing of it."""
+        results, written = self.path / "results.csv", self.summary().get("results_sha256")
+        if written and results.exists() and sha256_of(results) != written:
+            names = (self.path / f"results.edited-{n}.csv" for n in itertools.count(1))
+            kept = results.rename(next(name for name in names if not name.exists()))
+            log.warning("%s had been edited, and is kept as %s", results, kept.name)
+
     def samples(self) -> list[dict[str, Any]]:
+        return list(self.stream_samples())
+
+    def stream_samples(self) -> Iterator[dict[str, Any]]:
         return self._read_lines("samples.jsonl")
 
     def summary(self) -> dict[str, Any]:
@@ -88,16 +124,30 @@ class RunFolder:
     def write_scores(self, scores: Iterable[SampleScore]) -> None:
         self._write_lines("scores.jsonl", scores)
 
+    def _finish_replacing(self) -> None:
+        staged = self.path / _STAGED
+        if (staged / MANIFEST).exists():
+            self.set_aside_edits()
+            for stale in ("results.csv", "scores.jsonl", "report.html", "summary.json"):
+                (self.path / stale).unlink(missing_ok=True)
+            for file in sorted(staged.iterdir(), key=lambda file: file.name == MANIFEST):
+                file.replace(self.path / file.name)
+        shutil.rmtree(staged, ignore_errors=True)
+
+    def _write_samples(self, samples: Iterable[Any]) -> None:
+        rows = (sample.model_dump(mode="json", exclude_none=True) for sample in samples)
+        self._write_lines("samples.jsonl", rows)
+
     def _write_lines(self, name: str, rows: Iterable[Any]) -> None:
         lines = bytearray()
         for row in rows:
             lines += json_line(row)
         write_atomically(self.path / name, lines)
 
-    def _read_lines(self, name: str) -> list[dict[str, Any]]:
+    def _read_lines(self, name: str) -> Iterator[dict[str, Any]]:
         try:
             with (self.path / name).open("rb") as file:
-                return [orjson.loads(line) for line in file]
+                yield from map(orjson.loads, file)
         except (OSError, ValueError):
             raise InputError(
                 f"{self.path}: {name} is missing or damaged; run the command that made the folder again"

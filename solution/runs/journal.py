@@ -28,9 +28,9 @@ class Journal:
             if file.read(1) not in (b"", b"\n"):
                 file.write(b"\n")
 
-    def append(self, prediction: Prediction) -> None:
+    def append(self, *predictions: Prediction) -> None:
         with self._path.open("ab") as file:
-            file.write(_line(prediction))
+            file.writelines(map(_line, predictions))
 
     def rewrite(self, predictions: Iterable[Prediction]) -> None:
         write_atomically(self._path, b"".join(map(_line, predictions)))

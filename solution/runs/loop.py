@@ -2,23 +2,31 @@
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from solution.engine.contract import Deadline
 from solution.engine.default_model import LOCAL_DEFAULTS
 from solution.engine.launch import engine_spec
 from solution.errors import InputError
-from solution.notices import say_once
+from solution.notices import log, say_once
+from solution.runs.batches import after_escalating, least_confident, solve_in_batches
 from solution.runs.budget import Budget
-from solution.runs.family import BUDGET, FALLBACK, AnyFamily, Prediction
+from solution.runs.family import BUDGET, FALLBACK, AnyFamily, BatchAnswerer, Prediction
 from solution.runs.folder import RunFolder
 from solution.runs.manifest import Manifest, default_folder, describe_run, differences
-from solution.runs.provenance import describe_sitting, refuse_other_weights
+from solution.runs.provenance import (
+    Sitting,
+    describe_cpu_sitting,
+    describe_sitting,
+    refuse_other_weights,
+)
 from solution.runs.results import RunResult, Timing, finish_run
+from solution.runs.reuse import Repeats, carried_over
 from solution.runs.solver import Solver
 from solution.settings import Settings
 
@@ -31,54 +39,168 @@ def run_task(
     started = time.monotonic()
     settings = family.settings_for(source, settings)
     samples = family.read(source, settings)
-    wanted = family.wanted_ids(samples, settings)
-    settings, manifest, folder = _locate(family.name, source, settings)
+    plan = family.plan(settings)
+    settings, manifest, folder = _locate(family.name, source, settings, plan.needs_model)
     with folder.writing():
-        done = resumable_predictions(folder, manifest, settings)
-        if done and (misread := _misread(family, folder, samples)):
-            done = {number: kept for number, kept in done.items() if number not in misread}
-            folder.journal.rewrite(done.values())
-        redone = {n for n in wanted if settings.retry_failed and n in done and _has_failed(done[n])}
-        todo = [number for number in wanted if number not in done or number in redone]
-        timing = Timing()
-        if todo:
-            with closing(Solver[Any].start(family, settings)) as solver:
-                earlier = folder.manifest().get("made_by", []) if done else []
-                sitting = describe_sitting(engine_spec(settings), solver.engine.capabilities)
-                refuse_other_weights(folder.path, earlier, sitting)
-                folder.begin(manifest | {"made_by": [*earlier, sitting]}, samples)
-                if redone:
-                    done = {number: kept for number, kept in done.items() if number not in redone}
-                    folder.journal.rewrite(done.values())
-                loaded = time.monotonic()
-                if settings.budget:
-                    solver.budget = Budget(settings.budget * 60, loaded - started, len(todo))
-                    if solver.engine.capabilities.concurrency > 1:
-                        # Files come sorted by task, and the first task's cost says little of the rest.
-                        random.Random(settings.seed).shuffle(todo)
-                questions = ((number, family.question(samples[number])) for number in todo)
-                report = progress or (lambda *_: None)
-                report(len(wanted) - len(todo), len(wanted))
-                for count, prediction in enumerate(solver.solve_all(questions), 1):
-                    folder.journal.append(prediction)
-                    done[prediction.id] = prediction
-                    report(len(wanted) - len(todo) + count, len(wanted))
-                waited = solver.waited_seconds
-                timing = Timing(loaded - started + waited, time.monotonic() - loaded - waited)
+        run = _Run(family, samples, settings, folder, manifest, progress, started)
+        if plan.update and folder.has_run() and _has_other_input(folder, manifest):
+            run.update()
         else:
-            folder.begin(folder.manifest(), samples)
-        return finish_run(family, folder, _answered(samples, done), settings, timing)
+            run.resume()
+        if plan.load_specialist:
+            run.ask_specialist(plan.load_specialist)
+            run.ask_model(least_confident(run.distinct_predictions(), plan.escalate))
+        else:
+            run.ask_model()
+        return run.finish()
 
 
-def _locate(task: str, source: Path, settings: Settings) -> tuple[Settings, Manifest, RunFolder]:
+class _Run:
+    def __init__(
+        self,
+        family: AnyFamily,
+        samples: Sequence[Any],
+        settings: Settings,
+        folder: RunFolder,
+        manifest: Manifest,
+        progress: Progress | None,
+        started: float,
+    ) -> None:
+        self._family, self._samples, self._settings = family, samples, settings
+        self._folder, self._manifest, self._started = folder, manifest, started
+        self._report = progress or (lambda *_: None)
+        self._wanted = family.wanted_ids(samples, settings)
+        shares = family.plan(settings).shares_answers
+        self._repeats = Repeats({n: self._question(n) if shares else n for n in self._wanted})
+        self._done: dict[int, Prediction] = {}
+        self._sittings: list[Sitting] = []
+        self._has_begun = False
+        self._seconds_answering = 0.0
+        self._answered_at = started
+
+    def resume(self) -> None:
+        self._done = resumable_predictions(self._folder, self._manifest, self._settings)
+        if self._done:
+            self._sittings = self._folder.manifest().get("made_by", [])
+            self._forget(_misread(self._family, self._folder, self._samples))
+
+    def update(self) -> None:
+        """Move the answers of the folder's run to where their questions now stand."""
+        stored = self._folder.manifest()
+        same_input = self._manifest | {"input_sha256": stored["input_sha256"]}
+        earlier = resumable_predictions(self._folder, same_input, self._settings)
+        self._done = carried_over(self._family, self._folder, earlier, self._samples)
+        self._sittings = stored.get("made_by", []) if self._done else []
+        self._folder.replace(self._described(), self._samples, self._done.values())
+        self._has_begun = True
+        log.info("%d of %d rows are unchanged", len(self._done), len(self._samples))
+
+    def ask_specialist(self, load: Callable[[], BatchAnswerer[Any]]) -> None:
+        if not (todo := self._todo()):
+            return
+        specialist = load()
+        self._begin(describe_cpu_sitting(), todo)
+        loaded, minutes = time.monotonic(), self._settings.budget
+        due = Deadline(self._started + minutes * 60) if minutes else None
+        questions = [(number, self._question(number)) for number in todo]
+        self._record(solve_in_batches(specialist, questions, due), todo)
+        self._count_time(time.monotonic() - loaded)
+
+    def ask_model(self, escalated: Sequence[Prediction] | None = None) -> None:
+        doubted = {prediction.id: prediction for prediction in escalated or ()}
+        if not (todo := self._todo() if escalated is None else list(doubted)):
+            return
+        if doubted:
+            log.info("asking the language model about the %d least confident rows", len(doubted))
+        settings = self._settings
+        with closing(Solver[Any].start(self._family, settings)) as solver:
+            self._begin(describe_sitting(engine_spec(settings), solver.engine.capabilities), todo)
+            loaded = time.monotonic()
+            if settings.budget:
+                solver.budget = Budget(settings.budget * 60, loaded - self._started, len(todo))
+                if solver.engine.capabilities.concurrency > 1:
+                    # Files come sorted by task, and the first task's cost says little of the rest.
+                    random.Random(settings.seed).shuffle(todo)
+            todo.sort(key=lambda number: solver.answerer.prefix_key(self._question(number)))
+            predictions = solver.solve_all((number, self._question(number)) for number in todo)
+            if doubted:
+                predictions = (after_escalating(doubted[p.id], p) for p in predictions)
+            self._record(([prediction] for prediction in predictions), todo)
+            self._count_time(time.monotonic() - loaded - solver.waited_seconds)
+
+    def distinct_predictions(self) -> list[Prediction]:
+        return [self._done[number] for number in self._repeats.firsts]
+
+    def finish(self) -> RunResult:
+        if not self._has_begun:
+            self._folder.begin(self._folder.manifest(), self._samples)
+        answering = self._seconds_answering
+        timing = Timing(self._answered_at - self._started - answering, answering)
+        answered = [(s, self._done[n]) for n, s in enumerate(self._samples) if n in self._done]
+        return finish_run(self._family, self._folder, answered, self._settings, timing)
+
+    def _question(self, number: int) -> Any:
+        return self._family.question(self._samples[number])
+
+    def _todo(self) -> list[int]:
+        """The first of each question that has no answer, once the repeats of the others have theirs."""
+        retries = self._settings.retry_failed
+        standing = {n: p for n, p in self._done.items() if not (retries and _has_failed(p))}
+        if copies := self._repeats.missing_copies(standing):
+            self._done |= {copy.id: copy for copy in copies}
+            self._folder.journal.rewrite(self._done.values())
+            standing |= {copy.id: copy for copy in copies}
+        return [number for number in self._repeats.firsts if number not in standing]
+
+    def _described(self) -> Manifest:
+        return self._manifest | {"made_by": self._sittings}
+
+    def _begin(self, sitting: Sitting, todo: Sequence[int]) -> None:
+        """Called once all has loaded, so that a run that cannot start changes nothing."""
+        refuse_other_weights(self._folder.path, self._sittings, sitting)
+        self._sittings = [*self._sittings, sitting]
+        if self._has_begun:
+            self._folder.write_manifest(self._described())
+        else:
+            self._folder.begin(self._described(), self._samples)
+        self._has_begun = True
+        self._forget({same for number in todo for same in self._repeats.like(number)})
+
+    def _forget(self, numbers: set[int]) -> None:
+        if numbers & self._done.keys():
+            self._done = {n: kept for n, kept in self._done.items() if n not in numbers}
+            self._folder.journal.rewrite(self._done.values())
+
+    def _record(self, batches: Iterable[Sequence[Prediction]], todo: Sequence[int]) -> None:
+        count = len(self._wanted) - sum(len(self._repeats.like(number)) for number in todo)
+        self._report(count, len(self._wanted))
+        for batch in batches:
+            predictions = [same for first in batch for same in self._repeats.with_copies(first)]
+            self._folder.journal.append(*predictions)
+            for prediction in predictions:
+                self._done[prediction.id] = prediction
+                self._report(count := count + 1, len(self._wanted))
+
+    def _count_time(self, seconds_answering: float) -> None:
+        self._seconds_answering += seconds_answering
+        self._answered_at = time.monotonic()
+
+
+def _has_other_input(folder: RunFolder, manifest: Manifest) -> bool:
+    return bool(folder.manifest()["input_sha256"] != manifest["input_sha256"])
+
+
+def _locate(
+    task: str, source: Path, settings: Settings, needs_model: bool
+) -> tuple[Settings, Manifest, RunFolder]:
     """A run that began with one default model goes on with it, whichever is the default now."""
-    spec = engine_spec(settings)
+    spec = engine_spec(settings) if needs_model else None
     manifest = describe_run(task, source, settings, spec)
 
     def folder_of(run: Manifest) -> RunFolder:
         return RunFolder(settings.out or default_folder(run, type(settings)))
 
-    if not settings.model and spec.model in LOCAL_DEFAULTS:
+    if spec and not settings.model and spec.model in LOCAL_DEFAULTS:
         for model in dict.fromkeys([spec.model, *LOCAL_DEFAULTS]):
             run = manifest | {"model": model, "settings": manifest["settings"] | {"model": model}}
             if (folder := folder_of(run)).has_run() and folder.manifest()["model"] == model:
@@ -97,8 +219,12 @@ def resumable_predictions(
     stored = folder.manifest()
     done = folder.journal.read()
     if done and (changes := differences(stored, manifest, type(settings))):
+        may_update = "update" in type(settings).model_fields and _has_other_input(folder, manifest)
+        fix = (
+            ", or --update to reuse its unchanged rows" if may_update and len(changes) == 1 else ""
+        )
         raise InputError(
-            f"{folder.path} holds another run: {'; '.join(changes)}. Give another --out"
+            f"{folder.path} holds another run: {'; '.join(changes)}. Give another --out{fix}"
         )
     return done
 
@@ -106,11 +232,11 @@ def resumable_predictions(
 def _misread(family: AnyFamily, folder: RunFolder, samples: Sequence[Any]) -> set[int]:
     """Samples that an earlier release read otherwise, so that its answers are to other questions."""
     try:
-        stored = [type(samples[0]).model_validate(row) for row in folder.samples()]
+        stored = [family.stored_question(samples[0], row) for row in folder.stream_samples()]
     except (InputError, ValidationError):
         return set()  # nothing to hold them against, and the input's digest is the same
     now = dict(enumerate(map(family.question, samples)))
-    misread = {n for n, sample in enumerate(stored) if family.question(sample) != now.get(n)}
+    misread = {n for n, question in enumerate(stored) if question != now.get(n)}
     if misread:
         say_once(f"{len(misread)} samples were misread when this run began, and are answered anew")
     return misread
@@ -118,7 +244,3 @@ def _misread(family: AnyFamily, folder: RunFolder, samples: Sequence[Any]) -> se
 
 def _has_failed(prediction: Prediction) -> bool:
     return prediction.status != "ok" or bool({FALLBACK, BUDGET} & set(prediction.marks))
-
-
-def _answered(samples: Sequence[Any], done: dict[int, Prediction]) -> list[tuple[Any, Prediction]]:
-    return [(sample, done[number]) for number, sample in enumerate(samples) if number in done]

@@ -15,14 +15,18 @@ from solution.errors import InputError
 Sitting = dict[str, str]  # one start of a run; a run that was resumed has several
 
 
+def describe_cpu_sitting() -> Sitting:
+    """Of work that needs no engine."""
+    date = datetime.now(UTC).isoformat(timespec="seconds")
+    return {"date": date, "shoptalk": __version__, "hardware": processor_name()}
+
+
 def describe_sitting(spec: EngineSpec, capabilities: Capabilities) -> Sitting:
     is_local = spec.backend in ("transformers", "vllm")
     cards = Counter(card.name for card in (find_cards() if is_local else ()))
     hardware = [f"{count} x {name}" for name, count in cards.items()] + [processor_name()]
     revision = cached_revision(spec.model, spec.revision) if is_local else None
-    return {
-        "date": datetime.now(UTC).isoformat(timespec="seconds"),
-        "shoptalk": __version__,
+    return describe_cpu_sitting() | {
         "hardware": ", ".join(hardware),
         **({"revision": revision} if revision else {}),
         **capabilities.about,

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from solution.files.stored import write_atomically, write_json
+from solution.files.stored import sha256_of, write_atomically, write_json
 from solution.notices import log, say_once
-from solution.runs.family import AnyFamily, Prediction
+from solution.runs.family import SPECIALIST, AnyFamily, Prediction
 from solution.runs.faults import describe_fault, leaving_out_faults
 from solution.runs.folder import RunFolder
 from solution.runs.report import render_apology, render_report
@@ -42,6 +42,12 @@ class RunResult:
     def engine_failure(self) -> str | None:
         """The first error, if errors are why the model answered no sample."""
         errors = [p for p in self.predictions if p.status == "error"]
+        if len(errors) < len(self.predictions):  # then a specialist has answered some
+            errors = [
+                p
+                for p in errors
+                if "escalated" in p.details or p.details.get("method") != SPECIALIST
+            ]
         # A sample of many deadlines is in parts, and some may stand although one failed.
         standing = (p for p in self.predictions if p.status != "error" or "deadlines" in p.details)
         served = any(prediction.details.get("model_calls") for prediction in standing)
@@ -77,15 +83,22 @@ def finish_run(
         },
     }
     summary |= {"warnings": warnings} if warnings else {}
+    for name in ("reused", "repeated", "escalated"):
+        if count := sum(name in prediction.details for prediction in predictions):
+            summary[name] = count
+    folder.set_aside_edits()
     folder.write_scores(scorecard.samples)
     exports, unexported = leaving_out_faults(family.exports, answered)
     for name, content in (exports or {}).items():
         write_atomically(folder.path / name, content)
+    if "results.csv" in (exports or {}):
+        summary["results_sha256"] = sha256_of(folder.path / "results.csv")
     summary |= _left_out("unscored", unscored, predictions)
     summary |= _left_out("unexported", unexported, predictions)
     report = _report(family, folder, summary, scorecard, predictions)
     write_atomically(folder.path / "report.html", report)
     write_json(folder.path / "summary.json", storable(summary))
+    family.deliver(answered, settings)
     return RunResult(folder.path, summary, predictions, scorecard)
 
 

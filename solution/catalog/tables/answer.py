@@ -1,6 +1,7 @@
 """The `answer` task."""
 
 from collections import Counter
+from functools import partial
 from typing import ClassVar
 
 from pydantic import Field
@@ -11,12 +12,13 @@ from solution.catalog.tables.task import (
     Row,
     TableSettings,
     TableTask,
-    texts_of,
+    plain_texts,
     true_column,
 )
 from solution.files.sheets import Sheet
 from solution.methods.encoder import EncoderPair
 from solution.methods.words import f1_of_counts, words_of
+from solution.runs.family import Answerer
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
 from solution.templates import Templates
 
@@ -40,14 +42,18 @@ class AnswerTask(TableTask[Inquiry, AnswerSettings]):
     }
 
     def questions(self, sheet: Sheet, settings: AnswerSettings) -> list[Inquiry]:
-        return list(map(Inquiry, sheet.column(settings.question or ""), texts_of(sheet, settings)))
+        return list(
+            map(Inquiry, sheet.column(settings.question or ""), plain_texts(sheet, settings))
+        )
 
     def truths(self, sheet: Sheet, settings: AnswerSettings) -> list[str]:
         return [cell.strip() for cell in true_column(sheet, settings.truth, "true_answer") or []]
 
-    def answerer(self, settings: AnswerSettings) -> QuestionAnswerer:
-        examples = [(row.asked, row.truth) for row in self.examples(settings)]
-        return QuestionAnswerer(Templates(settings.templates), EncoderPair.load(settings), examples)
+    def answerer(self, settings: AnswerSettings) -> Answerer[Inquiry]:
+        build = partial(QuestionAnswerer, Templates(settings.templates), EncoderPair.load(settings))
+        return self.with_nearest_examples(
+            settings, lambda rows: build([(row.asked, row.truth) for row in rows])
+        )
 
     def columns(self, answered: Answered[Inquiry]) -> list[dict[str, str | None]]:
         return [{name: p.output.get(name) for name in ("answer", "evidence")} for _, p in answered]

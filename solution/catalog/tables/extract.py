@@ -1,9 +1,9 @@
 """The `extract` task."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from solution.catalog.extracting import Extraction, Extractor, Values
 from solution.catalog.fields import wanted_fields
@@ -34,6 +34,12 @@ class ExtractSettings(TableSettings):
         if fields:
             wanted_fields(fields)
         return fields
+
+    @model_validator(mode="after")
+    def _has_fields(self) -> Self:
+        if not self.fields:
+            raise ValueError("--fields is needed: what to find, such as brand,color")
+        return self
 
 
 class ExtractTask(TableTask[Extraction, ExtractSettings]):

@@ -3,18 +3,21 @@
 import random
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
 from typing_extensions import TypeAliasType
 
+from solution.catalog.tables.few_shot import FewShot
 from solution.engine.surrogates import texts_in
 from solution.errors import InputError
+from solution.files.html import html_to_text
 from solution.files.sheets import Sheet, read_sheet
 from solution.files.spreadsheet import results_csv
-from solution.runs.family import Family, Prediction, Question
+from solution.methods.few_shot import ExampleBank
+from solution.runs.family import Answerer, Family, Prediction, Question, RunPlan
 from solution.settings import MayChange, Settings
 
 _MOST_EXAMPLES = 12
@@ -30,14 +33,26 @@ class TableSettings(Settings):
     examples: Path | None = Field(
         None, description="A table of the same columns, with true values, to show the model."
     )
+    sheet: str | None = Field(
+        None, description="The worksheet to read. Default: the first visible one with the columns."
+    )
+    update: Annotated[bool, MayChange] = Field(
+        False, description="Reuse the answers of the run in --out for the rows that are unchanged."
+    )
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        for name in ("text", "fields", "query", "to", "question"):
+        for name in ("text", "query", "to", "question"):
             if name in type(self).model_fields and not getattr(self, name):
                 about = type(self).model_fields[name].description or ""
                 raise ValueError(f"--{name} is needed: {about[:1].lower()}{about[1:]}")
+        if self.update and not self.out:
+            raise ValueError("--update needs --out: the folder of the run to bring up to date")
         return self
+
+    def columns_read(self) -> list[str]:
+        others = (getattr(self, name, None) for name in ("query", "question", "group"))
+        return [*self.text, *filter(None, others)]
 
 
 Options = TypeVar("Options", bound=TableSettings)
@@ -74,7 +89,10 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         return {bool(truth)}
 
     def read(self, path: Path, settings: Options) -> list[Row[Question]]:
-        sheet = read_sheet(path, settings.text, settings.encoding)
+        sheet = read_sheet(path, settings.columns_read(), settings.encoding, settings.sheet)
+        return self._rows(sheet, settings)
+
+    def _rows(self, sheet: Sheet, settings: Options) -> list[Row[Question]]:
         truths = self.truths(sheet, settings) or [None] * len(sheet.rows)
         return [
             self.row_type(
@@ -88,6 +106,12 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
     def question(self, sample: Row[Question]) -> Question:
         return sample.asked
 
+    def stored_question(self, like: Row[Question], row: dict[str, Any]) -> Question:
+        return self.row_type.model_validate({"cells": [], "asked": row.get("asked")}).asked
+
+    def plan(self, settings: Options) -> RunPlan:
+        return RunPlan(shares_answers=True, update=settings.update)
+
     def check(self, settings: Options) -> None:
         self.examples(settings)
 
@@ -95,13 +119,29 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         rows = zip(answered, self.columns(answered), strict=True)
         return {"results.csv": results_csv([(r.cells, ours, p.outcome) for (r, p), ours in rows])}
 
-    def examples(self, settings: Options) -> list[Row[Question]]:
-        """The same few for every row, so that the engine reads them once."""
+    def labelled(self, settings: Options) -> list[Row[Question]]:
+        """The rows of --examples that have true values."""
         if settings.examples is None:
             return []
-        rows = [row for row in self.read(settings.examples, settings) if row.truth is not None]
+        sheet = read_sheet(settings.examples, settings.columns_read(), settings.encoding)
+        rows = [row for row in self._rows(sheet, settings) if row.truth is not None]
         if not rows:
             raise InputError(f"--examples {settings.examples}: has no true values; see --truth")
+        return rows
+
+    def with_nearest_examples(
+        self, settings: Options, build: Callable[[Sequence[Row[Question]]], Answerer[Question]]
+    ) -> Answerer[Question]:
+        """`build` is called for each row with its nearest examples, so it must load nothing."""
+        rows = self.labelled(settings)
+        texts = ["\n".join(texts_in(row.asked)) for row in rows]
+        sizes = [len(text) + len(str(row.truth)) for text, row in zip(texts, rows, strict=True)]
+        return FewShot(build, ExampleBank(rows, texts, sizes)) if rows else build([])
+
+    def examples(self, settings: Options) -> list[Row[Question]]:
+        """The same few for every row, so that the engine reads them once."""
+        if not (rows := self.labelled(settings)):
+            return []
         random.Random(settings.seed).shuffle(rows)
         sizes = [sum(map(len, texts_in(row.asked))) + len(str(row.truth)) for row in rows]
         kinds = [self.kinds_of(row.truth) for row in rows]
@@ -125,6 +165,11 @@ def texts_of(sheet: Sheet, settings: TableSettings) -> list[tuple[str, ...]]:
 
 def joined_texts(sheet: Sheet, settings: TableSettings) -> list[str]:
     return ["\n".join(filter(None, texts)) for texts in texts_of(sheet, settings)]
+
+
+def plain_texts(sheet: Sheet, settings: TableSettings) -> list[tuple[str, ...]]:
+    """Each row's texts without their HTML."""
+    return [tuple(map(html_to_text, texts)) for texts in texts_of(sheet, settings)]
 
 
 def true_column(sheet: Sheet, given: str | None, *usual: str) -> list[str] | None:

@@ -1,0 +1,32 @@
+"""Giving each row its own few-shot examples, with an answerer that takes one fixed set."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from solution.engine.surrogates import texts_in
+from solution.methods.few_shot import ExampleBank
+from solution.methods.model import Model
+from solution.runs.family import Answer, Answerer, Question
+
+
+class FewShot(Answerer[Question]):
+    def __init__(
+        self, build: Callable[[Sequence[Any]], Answerer[Question]], examples: ExampleBank[Any]
+    ) -> None:
+        self._build, self._examples, self._zero_shot = build, examples, build([])
+
+    def answers(self, question: Question, model: Model) -> Iterator[Answer]:
+        return self._build(self._examples.nearest(_text(question))).answers(question, model)
+
+    def last_resort(self, question: Question) -> Answer:
+        return self._zero_shot.last_resort(question)
+
+    def deadlines(self, question: Question) -> int:
+        return self._zero_shot.deadlines(question)
+
+    def prefix_key(self, question: Question) -> tuple[int, ...]:
+        return self._examples.places(_text(question))
+
+
+def _text(question: object) -> str:
+    return "\n".join(texts_in(question))
