@@ -16,6 +16,9 @@ class Talk:
     persona: tuple[str, ...] = ()
     max_tokens: int | None = None
     temperature: float | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    stop: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, messages: Sequence[Message], persona: Sequence[str], **options: Any) -> Self:
@@ -31,7 +34,7 @@ class Talk:
     def latest(self, characters: int) -> tuple[Message, ...]:
         """The last message, and as many before it as fit.
 
-        They go eight at a time, so that most turns still find the opening in the engine's cache.
+        They go eight at a time, so that most turns still find the prefix in the KV cache.
         """
         sizes = accumulate(len(message.content) for message in reversed(self.messages))
         dropped = sum(size > characters for size in sizes)

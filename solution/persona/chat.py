@@ -1,6 +1,7 @@
 """A live conversation with a persona. The model's own reply is told as it is written."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from solution.methods.model import SHORTENED, Model
 from solution.methods.talk import Speech, Talk
@@ -12,6 +13,7 @@ from solution.templates import Templates
 
 _TOKENS, _MOST_TOKENS = 96, 1024
 _TEMPERATURE, _TOP_P = 0.7, 0.9
+_MIN_TOP_P = 1e-6  # OpenAI takes 0, and vLLM does not
 # Low for English, which leaves room for the persona and the reply.
 _CHARACTERS_A_TOKEN = 2
 
@@ -48,14 +50,18 @@ class ChatAnswerer(Answerer[Talk]):
                 "persona/reply", grounding=grounding, history=history, replies=1
             )
         speech = Speech(model.audience)
-        written = model.stream(
+        max_tokens = min(question.max_tokens or _TOKENS, _MOST_TOKENS)
+        seeded = model if question.seed is None else replace(model, seed=question.seed)
+        written = seeded.stream(
             prompt,
-            min(question.max_tokens or _TOKENS, _MOST_TOKENS),
+            max_tokens,
             lambda text: speech.reach(text.lstrip()),
             temperature=_TEMPERATURE if question.temperature is None else question.temperature,
-            top_p=_TOP_P,
+            top_p=_TOP_P if question.top_p is None else max(question.top_p, _MIN_TOP_P),
+            stop=question.stop,
         ).lstrip()
-        if written.strip():
-            yield Answer(written, {"source": "model"})
+        # A client's own stop string may rightly leave nothing.
+        if written.strip() or question.stop:
+            yield Answer(written, {"source": "model", "max_tokens": max_tokens})
         else:
             yield Answer(stock.output, stock.details, UNUSABLE)

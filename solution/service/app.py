@@ -1,124 +1,89 @@
-"""The application: its routes, who may call them, and how it refuses."""
+"""The application: its routes, and who may call each."""
 
-import secrets
-import time
-from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from solution import __version__
-from solution.engine.surrogates import without_surrogates
-from solution.service import chat_routes, task_routes
-from solution.service.desk import Desk
-from solution.service.shapes import refusals
+from solution.service import chat_routes, refusals, rerank_routes, task_routes
+from solution.service.access import Access, limit_visitors, require_key
+from solution.service.metrics import MetricsMiddleware
+from solution.service.middleware import (
+    BodyLimitMiddleware,
+    LoopbackHostMiddleware,
+    VisitorCorsMiddleware,
+)
+from solution.service.state import AppState
 
-MOST_BODY_BYTES = 1_000_000
 _PAGE = Path(__file__).with_name("page")
-_OWN_FILES_ONLY = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"
-}
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_PAGE_POLICY = "default-src 'self'; img-src http: https: data:; frame-ancestors 'none'"
+_VISITOR_PATHS = ("/v1/chat/completions", "/health", "/page/")
 
 
-def create_app(desk: Desk, host: str, key: str | None) -> FastAPI:
+def create_app(state: AppState, access: Access, host: str) -> FastAPI:
     # The library's own pages of documentation load scripts from the internet.
     app = FastAPI(title="Shoptalk", version=__version__, docs_url=None, redoc_url=None)
-    app.state.desk = desk
+    app.state.shared, app.state.access = state, access
 
-    async def check_key(given: _Bearer) -> None:
-        if not (given and secrets.compare_digest(given.credentials.encode(), (key or "").encode())):
-            message = "send the service's key, as Authorization: Bearer KEY"
-            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+    in_schema = [Depends(HTTPBearer(auto_error=False))] if access.key else []
+    keyed, open_to_visitors = (
+        [*in_schema, Depends(require_key)],
+        [*in_schema, Depends(limit_visitors)],
+    )
+    refused = refusals.documented(400, 401, 413, 422, 429, 503)
+    app.include_router(task_routes.routes, dependencies=keyed, responses=refused)
+    app.include_router(rerank_routes.routes, dependencies=keyed, responses=refused)
+    app.include_router(chat_routes.routes, dependencies=open_to_visitors, responses=refused)
 
-    guards = [Depends(check_key)] if key else []
-    for routes in (task_routes.routes, chat_routes.routes):
-        app.include_router(
-            routes,
-            prefix="/v1",
-            dependencies=guards,
-            responses=refusals(400, 401, 413, 422, 429, 503),
-        )
+    @app.get("/v1/models", dependencies=keyed, responses=refusals.documented(401))
+    async def models() -> dict[str, Any]:
+        """The one model. A request may name any."""
+        entry = {"id": state.model, "object": "model", "created": 0, "owned_by": "shoptalk"}
+        return {"object": "list", "data": [entry]}
 
-    @app.get("/health", responses=refusals(503))
+    @app.get("/health", responses=refusals.documented(503))
     async def health() -> dict[str, str]:
         """200 once the model is ready."""
-        desk.admission()
+        state.require_ready()
         return {"status": "ok"}
 
     @app.get(
-        "/metrics", dependencies=guards, response_class=PlainTextResponse, responses=refusals(401)
+        "/metrics",
+        dependencies=keyed,
+        response_class=PlainTextResponse,
+        responses=refusals.documented(401),
     )
     async def metrics() -> Response:
         """For Prometheus."""
-        return Response(generate_latest(desk.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(state.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        return FileResponse(_PAGE / "chat.html", headers=_OWN_FILES_ONLY)
+        return FileResponse(_PAGE / "chat.html", headers={"Content-Security-Policy": _PAGE_POLICY})
 
-    app.mount("/page", StaticFiles(directory=_PAGE))
-    app.add_exception_handler(HTTPException, _refused)
-    app.add_exception_handler(RequestValidationError, _invalid)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
-    if not key:
-        # Or a web page could reach it through a name that its author points at loopback.
-        app.add_middleware(
-            TrustedHostMiddleware, allowed_hosts=[host, "localhost", "127.0.0.1", "[::1]"]
-        )
-    app.add_middleware(_Measured, desk=desk)
+    app.mount("/page", _RevalidatedFiles(directory=_PAGE))
+    app.add_exception_handler(HTTPException, refusals.on_http_error)
+    app.add_exception_handler(RequestValidationError, refusals.on_invalid_body)
+    app.add_middleware(BodyLimitMiddleware)
+    if not access.key:
+        app.add_middleware(LoopbackHostMiddleware, host=host)
+    if access.origins:
+        app.add_middleware(VisitorCorsMiddleware, origins=access.origins, paths=_VISITOR_PATHS)
+    app.add_middleware(MetricsMiddleware, metrics=state.metrics)
     return app
 
 
-async def _refused(_: Request, error: Any) -> Response:
-    return _refusal(error.status_code, error.detail, None, error.headers)
+class _RevalidatedFiles(StaticFiles):
+    """So that a browser never mixes the scripts of two releases."""
 
-
-async def _invalid(_: Request, error: Any) -> Response:
-    problem = error.errors()[0]
-    if problem.get("type") == "json_invalid":
-        return _refusal(422, f"the body is not JSON: {problem['ctx']['error']}")
-    # After a list's index, pydantic names the member of a union that it tried.
-    field = ".".join(str(part) for part in problem["loc"][1:] if not str(part).endswith("str"))
-    if not field:
-        return _refusal(422, "the body should be a JSON object, sent as application/json")
-    return _refusal(422, f"{field}: {problem['msg']}", field)
-
-
-def _refusal(
-    status: int, message: str, field: str | None = None, headers: dict[str, str] | None = None
-) -> Response:
-    kind = HTTPStatus(status).name.lower() if status in list(HTTPStatus) else "client_left"
-    problem = without_surrogates({"message": message, "type": kind, "param": field})
-    return JSONResponse({"error": problem}, status, headers)
-
-
-class _Measured:
-    def __init__(self, app: ASGIApp, desk: Desk) -> None:
-        self._app, self._desk = app, desk
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status = time.monotonic(), 500
-
-        async def noting_the_status(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
-            await send(message)
-
-        try:
-            await self._app(scope, receive, noting_the_status)
-        finally:
-            # By the route and not the path, so that strangers cannot add labels without end.
-            route = getattr(scope.get("route"), "path", "other")
-            self._desk.requests.labels(route, status).inc()
-            self._desk.seconds.labels(route).observe(time.monotonic() - started)
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers["Cache-Control"] = "no-cache"
+        return response

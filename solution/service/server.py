@@ -1,5 +1,6 @@
 """Listening, loading the model meanwhile, and stopping in good order."""
 
+import asyncio
 import ipaddress
 import signal
 import socket
@@ -14,26 +15,34 @@ from solution.engine.launch import engine_spec
 from solution.errors import InputError
 from solution.notices import log
 from solution.runs.solver import Solver
+from solution.service.access import Access
 from solution.service.app import create_app
-from solution.service.desk import Desk
+from solution.service.state import AppState
 from solution.skills import AssistantSettings, start_skills
 
+_GRACE_SECONDS = 3
 
-def serve(settings: AssistantSettings, host: str, port: int, key: str | None, queue: int) -> None:
-    if not key and not _is_loopback(host):
+
+def serve(settings: AssistantSettings, host: str, port: int, access: Access, queue: int) -> None:
+    if not access.key and not _is_loopback(host):
         raise InputError(
             f"--host {host} can be reached from other machines, so it needs a key: "
             "set SHOPTALK_SERVE_KEY, or give --key"
         )
-    desk = Desk(PurePath(engine_spec(settings).model).name, settings.persona, queue)
-    config = uvicorn.Config(create_app(desk, host, key), log_level="warning", lifespan="off")
-    server = uvicorn.Server(config)
+    if access.origins and not access.key:
+        log.warning(
+            "there is no key, so a proxy that publishes this service opens every route; "
+            "set SHOPTALK_SERVE_KEY before the site goes live"
+        )
+    state = AppState(PurePath(engine_spec(settings).model).name, settings.persona, queue)
+    app = create_app(state, access, host)
+    server = _Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"), state)
     loaded: Future[Solver[Any]] = Future()
 
     def load() -> None:
         try:
             solver = start_skills(settings)
-            desk.open(solver)
+            state.open(solver)
             loaded.set_result(solver)
             log.info("ready")
         except Exception as error:
@@ -52,6 +61,30 @@ def serve(settings: AssistantSettings, host: str, port: int, key: str | None, qu
         server.run([listener])
     if loaded.done():
         loaded.result().close()
+
+
+class _Server(uvicorn.Server):
+    """On shutdown it waits for the model's work, but not for a client that has stalled.
+
+    uvicorn's own `timeout_graceful_shutdown` would also cut short a long request.
+    """
+
+    def __init__(self, config: uvicorn.Config, state: AppState) -> None:
+        super().__init__(config)
+        self._state = state
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        dropping = asyncio.create_task(self._drop_stalled_clients())
+        await super().shutdown(sockets)
+        dropping.cancel()
+
+    async def _drop_stalled_clients(self) -> None:
+        await asyncio.sleep(_GRACE_SECONDS)
+        while self._state.in_progress:
+            await asyncio.wait(self._state.in_progress)
+            await asyncio.sleep(_GRACE_SECONDS)
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,33 +1,60 @@
-"""The bodies of requests and replies."""
+"""The bodies of our own routes, and the parts that other makers' shapes share."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
 from solution.catalog.fields import MOST_FIELDS, WantedField
-from solution.runs.family import Status
+from solution.engine.surrogates import without_surrogates
+from solution.runs.family import Prediction, Status
 
-MOST_ITEMS = 1000
+MAX_ITEMS = 1000
 
 Words = Annotated[str, Field(pattern=r"\S")]
-Texts = Annotated[list[str], Field(min_length=1, max_length=MOST_ITEMS)]
+Texts = Annotated[list[str], Field(min_length=1, max_length=MAX_ITEMS)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 
 
-class _Closed(BaseModel):
-    """A misspelt field is refused. Other makers' shapes are open, since their clients send more."""
+def only(*honoured: object, why: str) -> AfterValidator:
+    """For a field of another maker's API of which we honour some values, such as its default."""
 
+    def check(value: object) -> object:
+        if value is not None and value not in honoured:
+            raise ValueError(f"{why}; leave it out")
+        return value
+
+    return AfterValidator(check)
+
+
+_Unsupported = Annotated[None, BeforeValidator(only(why="this field is not supported").func)]
+
+
+class Compatible(BaseModel):
+    """Another maker's request. A field that we do not know is refused, unless it is null."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, _Unsupported] = Field(init=False)
+
+    model: str | None = Field(None, description="Any name; the service has one model.")
+    user: str | None = Field(None, description="A label, which changes no answer.")
+
+
+class _Closed(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
 class AskRequest(_Closed):
-    questions: list[Words] = Field(min_length=1, max_length=MOST_ITEMS)
+    questions: list[Words] = Field(min_length=1, max_length=MAX_ITEMS)
     is_multiple_choice: StrictBool | None = None
 
 
 class ExtractRequest(_Closed):
     texts: Texts
     fields: list[Words | WantedField] = Field(min_length=1, max_length=MOST_FIELDS)
+
+
+class CategorizeRequest(_Closed):
+    texts: Texts
 
 
 class TranslateRequest(_Closed):
@@ -38,40 +65,6 @@ class TranslateRequest(_Closed):
 class AnswerRequest(_Closed):
     question: Words
     texts: Texts = Field(description="Each is answered from on its own.")
-
-
-class Document(BaseModel):
-    text: str
-
-
-class RerankRequest(BaseModel):
-    query: Words
-    documents: list[str | Document] = Field(min_length=1, max_length=MOST_ITEMS)
-    top_n: int | None = Field(None, ge=0, strict=True, description="0 is all, as in vLLM.")
-
-
-class TextPart(BaseModel):
-    type: Literal["text"]
-    text: str
-
-
-class ChatMessage(BaseModel):
-    role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[TextPart]
-
-    @property
-    def text(self) -> str:
-        parts = self.content
-        return parts if isinstance(parts, str) else "\n".join(part.text for part in parts)
-
-
-class ChatRequest(BaseModel):
-    messages: list[ChatMessage] = Field(min_length=1, max_length=MOST_ITEMS)
-    stream: StrictBool | None = None
-    max_tokens: Count | None = None
-    max_completion_tokens: Count | None = None
-    temperature: float | None = Field(None, ge=0, le=2, strict=True)
-    n: Annotated[Count, Field(le=1)] | None = None
 
 
 class Outcome(BaseModel):
@@ -87,10 +80,9 @@ class ExtractResult(Outcome):
     values: dict[str, str | None]
 
 
-class RerankResult(Outcome):
-    index: int
-    relevance_score: float
-    document: Document
+class CategorizeResult(Outcome):
+    category: str
+    confidence: float
 
 
 class TranslateResult(Outcome):
@@ -109,32 +101,5 @@ class Results(BaseModel, Generic[Result]):
     results: list[Result]
 
 
-class Choice(BaseModel):
-    index: int = 0
-    message: ChatMessage
-    finish_reason: Literal["stop", "length"]
-
-
-class ChatCompletion(Outcome):
-    id: str
-    object: Literal["chat.completion"] = "chat.completion"
-    created: int
-    model: str
-    choices: list[Choice]
-    products: list[dict[str, str]] = Field(description="The catalogue's rows that it speaks of.")
-
-
-class Problem(BaseModel):
-    message: str
-    type: str
-    param: str | None
-
-
-class Refusal(BaseModel):
-    """In OpenAI's shape, so that its clients show the message."""
-
-    error: Problem
-
-
-def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": Refusal} for status in statuses}
+def result_of(prediction: Prediction, **fields: Any) -> dict[str, Any]:
+    return without_surrogates(fields) | {"status": prediction.status, "marks": prediction.marks}
