@@ -162,7 +162,9 @@ class Family(ABC, Generic[Sample, Question, Options]):
         """More files for the run folder, by name."""
         return {}
 
-    def deliver(self, answered: Sequence[tuple[Sample, Prediction]], settings: Options) -> None:
+    def deliver(
+        self, source: Path, answered: Sequence[tuple[Sample, Prediction]], settings: Options
+    ) -> None:
         """Write what the settings ask for outside the run folder."""
 
 

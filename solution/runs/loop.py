@@ -52,7 +52,7 @@ def run_task(
             run.ask_model(least_confident(run.distinct_predictions(), plan.escalate))
         else:
             run.ask_model()
-        return run.finish()
+        return run.finish(source)
 
 
 class _Run:
@@ -131,13 +131,15 @@ class _Run:
     def distinct_predictions(self) -> list[Prediction]:
         return [self._done[number] for number in self._repeats.firsts]
 
-    def finish(self) -> RunResult:
+    def finish(self, source: Path) -> RunResult:
         if not self._has_begun:
             self._folder.begin(self._folder.manifest(), self._samples)
         answering = self._seconds_answering
         timing = Timing(self._answered_at - self._started - answering, answering)
         answered = [(s, self._done[n]) for n, s in enumerate(self._samples) if n in self._done]
-        return finish_run(self._family, self._folder, answered, self._settings, timing)
+        result = finish_run(self._family, self._folder, answered, self._settings, timing)
+        self._family.deliver(source, answered, self._settings)
+        return result
 
     def _question(self, number: int) -> Any:
         return self._family.question(self._samples[number])

@@ -45,7 +45,9 @@ def score_predictions(
         folder.begin(manifest, samples)
         folder.journal.rewrite(given[number] for number in wanted)
         answered = [(samples[number], given[number]) for number in wanted]
-        return finish_run(family, folder, answered, settings, Timing())
+        result = finish_run(family, folder, answered, settings, Timing())
+        family.deliver(source, answered, settings)
+        return result
 
 
 def _read_predictions(path: Path, family: AnyFamily, samples: int) -> dict[int, Prediction]:

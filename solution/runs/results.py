@@ -98,7 +98,6 @@ def finish_run(
     report = _report(family, folder, summary, scorecard, predictions)
     write_atomically(folder.path / "report.html", report)
     write_json(folder.path / "summary.json", storable(summary))
-    family.deliver(answered, settings)
     return RunResult(folder.path, summary, predictions, scorecard)
 
 

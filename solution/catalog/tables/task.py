@@ -3,7 +3,7 @@
 import random
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Generic, Self, TypeVar
 
@@ -13,10 +13,12 @@ from typing_extensions import TypeAliasType
 from solution.catalog.tables.few_shot import FewShot
 from solution.engine.surrogates import texts_in
 from solution.errors import InputError
+from solution.files.export import check_export, export_table
 from solution.files.html import html_to_text
 from solution.files.sheets import Sheet, read_sheet
 from solution.files.spreadsheet import results_csv
 from solution.methods.few_shot import ExampleBank
+from solution.notices import log
 from solution.runs.family import Answerer, Family, Prediction, Question, RunPlan
 from solution.settings import MayChange, Settings
 
@@ -38,6 +40,9 @@ class TableSettings(Settings):
     )
     update: Annotated[bool, MayChange] = Field(
         False, description="Reuse the answers of the run in --out for the rows that are unchanged."
+    )
+    export: Annotated[Path | None, MayChange] = Field(
+        None, description="Also write a .csv, .xlsx or .parquet file to import back."
     )
 
     @model_validator(mode="after")
@@ -84,12 +89,18 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
     def columns(self, answered: Answered[Question]) -> Sequence[Mapping[str, Any]]:
         """What is added to each row."""
 
+    def fills(self, answered: Answered[Question], settings: Options) -> Collection[str]:
+        """Our columns that an export puts into the empty cells of the shop's own of that name."""
+        return ()
+
     def kinds_of(self, truth: Any) -> set[Any]:
         """What an example teaches, so that the few that are shown can differ."""
         return {bool(truth)}
 
     def read(self, path: Path, settings: Options) -> list[Row[Question]]:
-        sheet = read_sheet(path, settings.columns_read(), settings.encoding, settings.sheet)
+        sheet = _input_sheet(path, settings)
+        if settings.export:
+            check_export(sheet, settings.export)
         return self._rows(sheet, settings)
 
     def _rows(self, sheet: Sheet, settings: Options) -> list[Row[Question]]:
@@ -118,6 +129,20 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
     def exports(self, answered: Answered[Question]) -> dict[str, bytes]:
         rows = zip(answered, self.columns(answered), strict=True)
         return {"results.csv": results_csv([(r.cells, ours, p.outcome) for (r, p), ours in rows])}
+
+    def deliver(self, source: Path, answered: Answered[Question], settings: Options) -> None:
+        if settings.export is None:
+            return
+        sheet = _input_sheet(source, settings)
+        if any(sheet.rows[p.id : p.id + 1] != [[c for _, c in row.cells]] for row, p in answered):
+            raise InputError(f"{source}: has changed during the run; run again with --update")
+        # Not `status`, which an importer would take for the product's.
+        added = {
+            p.id: {**ours, "shoptalk_marks": " ".join(p.marks)}
+            for (_, p), ours in zip(answered, self.columns(answered), strict=True)
+        }
+        export_table(sheet, added, settings.export, self.fills(answered, settings))
+        log.info("exported to %s", settings.export)
 
     def labelled(self, settings: Options) -> list[Row[Question]]:
         """The rows of --examples that have true values."""
@@ -157,6 +182,10 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         if not chosen:
             raise InputError(f"--examples {settings.examples}: every row is too long to show")
         return [rows[at] for at in chosen]
+
+
+def _input_sheet(path: Path, settings: TableSettings) -> Sheet:
+    return read_sheet(path, settings.columns_read(), settings.encoding, settings.sheet)
 
 
 def texts_of(sheet: Sheet, settings: TableSettings) -> list[tuple[str, ...]]:
