@@ -14,7 +14,7 @@ from solution.catalog.tables.task import (
     Row,
     TableSettings,
     TableTask,
-    joined_texts,
+    plain_texts,
     true_column,
 )
 from solution.errors import InputError
@@ -45,8 +45,14 @@ class RankTask(TableTask[Match, RankSettings]):
     }
 
     def questions(self, sheet: Sheet, settings: RankSettings) -> list[Match]:
-        queries = map(str.strip, sheet.column(settings.query or ""))
-        return list(map(Match, queries, joined_texts(sheet, settings)))
+        """Queries that differ only in case or spaces are one, and are asked as first spelt."""
+        spellings: dict[str, str] = {}
+        queries = (
+            spellings.setdefault(" ".join(query.casefold().split()), query.strip())
+            for query in sheet.column(settings.query or "")
+        )
+        texts = ("\n".join(filter(None, texts)) for texts in plain_texts(sheet, settings))
+        return list(map(Match, queries, texts))
 
     def truths(self, sheet: Sheet, settings: RankSettings) -> list[float | None] | None:
         cells = true_column(sheet, settings.truth, "true_score", "true_gain")
@@ -66,9 +72,7 @@ class RankTask(TableTask[Match, RankSettings]):
         for places in _by_query(answered).values():
             order = best_first(np.array([answered[at][1].output for at in places]))
             ranks |= {places[at]: rank for rank, at in enumerate(order, 1)}
-        return [
-            {"score": f"{p.output:.6f}", "rank": ranks[at]} for at, (_, p) in enumerate(answered)
-        ]
+        return [{"score": p.output, "rank": ranks[at]} for at, (_, p) in enumerate(answered)]
 
     def score(self, answered: Answered[Match], settings: RankSettings) -> Scorecard:
         """A query's nDCG stands on its first row, so that each query counts once."""
