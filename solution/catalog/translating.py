@@ -1,27 +1,62 @@
-"""A shop's text in another language, line by line, checked for lost numbers and model codes."""
+"""A shop's text in another language, segment by segment, checked for what the model lost."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from solution.methods.model import Model
-from solution.methods.translation import lost_figures, tidy_translation, translation_tokens
-from solution.runs.family import UNUSABLE, Answer, Answerer
+from solution.catalog.glossary import Glossary
+from solution.catalog.segments import Segment, split_cell
+from solution.files.html import html_to_text
+from solution.methods.model import PARTIAL, Model
+from solution.methods.translation import (
+    lost_figures,
+    should_differ,
+    tidy_translation,
+    translation_tokens,
+    without_loop,
+)
+from solution.runs.family import FALLBACK, UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
 LOST_FIGURE = "lost_figure"
+IN_PIECES = "in_pieces"  # the model lost a mask, so the words around it were translated apart
+UNTRANSLATED = "untranslated"  # some of the text is still as it was
+REPETITION = "repetition"  # the model began to repeat itself, and was cut off
 
 
 @dataclass(frozen=True, slots=True)
 class Translation:
     text: str
     language: str
+    keep: tuple[str, ...] = ()  # names in the text that are not translated
+
+
+@dataclass(frozen=True, slots=True)
+class _Translated:
+    text: str
+    marks: frozenset[str] = frozenset()
+    is_usable: bool = True
+
+
+def language_names(templates: Templates) -> dict[str, str]:
+    """A language's name, by each of its codes and by the name itself, in lower case."""
+    lines = map(str.split, templates.lines("catalog/languages"))
+    return {
+        code.replace("_", " ").casefold(): name.replace("_", " ")
+        for name, *codes in lines
+        for code in (name, *codes)
+    }
 
 
 class Translator(Answerer[Translation]):
-    def __init__(self, templates: Templates, examples: Sequence[tuple[str, str]] = ()) -> None:
-        self._templates, self._examples = templates, examples
-        lines = map(str.split, templates.lines("catalog/languages"))
-        self._names = {code.casefold(): name for name, *codes in lines for code in (name, *codes)}
+    def __init__(
+        self,
+        templates: Templates,
+        examples: Sequence[tuple[str, str]] = (),
+        glossary: Glossary | None = None,
+    ) -> None:
+        self._templates, self._glossary = templates, glossary or Glossary({})
+        self._examples = [tuple(map(html_to_text, example)) for example in examples]
+        self._names = language_names(templates)
 
     def last_resort(self, question: Translation) -> Answer:
         return Answer("")
@@ -31,21 +66,60 @@ class Translator(Answerer[Translation]):
         if not question.text.strip():
             return
         language = self._names.get(question.language.strip().casefold(), question.language)
-        lines: list[str] = []
-        for source in question.text.splitlines():
-            line = self._translate(source.strip(), language, model) if source.strip() else ""
-            if line is None:
-                yield Answer("", {"method": "empty"}, UNUSABLE)
-                return
-            lines.append(line)
-            translation = "\n".join(lines).strip()
-            lost = lost_figures(question.text, translation)
-            details = {"method": "written", **({"lost": lost} if lost else {})}
-            yield Answer(translation, details, (LOST_FIGURE,) * bool(lost))
-
-    def _translate(self, text: str, language: str, model: Model) -> str | None:
-        prompt = self._templates.prompt(
-            "catalog/translate", text=text, language=language, examples=self._examples
+        parts = split_cell(
+            question.text, Glossary(dict.fromkeys(question.keep, "")) | self._glossary
         )
-        written = model.write(prompt, translation_tokens(text, language), stop=("\n",))
-        return tidy_translation(written, text, language) or None
+        segments = dict.fromkeys(part for part in parts if isinstance(part, Segment))
+        if not segments:
+            yield Answer(_joined(parts, {}).text.strip(), {"method": "copy"})
+        done: dict[Segment, _Translated] = {}
+        for segment in segments:
+            done[segment] = self._translate(segment, language, model)
+            yield _answer(question, _joined(parts, done))
+
+    def _translate(self, segment: Segment, language: str, model: Model) -> _Translated:
+        source = segment.source
+        prompt = self._templates.prompt(
+            "catalog/translate", text=source, language=language, examples=self._examples
+        )
+        written = model.write(prompt, translation_tokens(source, language), stop=("\n",)).strip()
+        if written == source:
+            marks = frozenset([UNTRANSLATED] * should_differ(source, language))
+            return _Translated(segment.untranslated, marks)
+        tidy = tidy_translation(written, source, language)
+        # "Here is the translation:", cut off at the end of its line.
+        is_preamble = written.endswith((":", "：")) and not source.endswith((":", "："))
+        if tidy and not is_preamble and (text := segment.unmask(tidy)):
+            return _Translated(
+                text, frozenset([REPETITION] * (without_loop(written, source) != written))
+            )
+        if not segment.masks or PARTIAL in model.marks:
+            return _Translated(segment.untranslated, frozenset([UNTRANSLATED, FALLBACK]), False)
+        parts = segment.in_pieces()
+        pieces = _joined(
+            parts, {p: self._translate(p, language, model) for p in parts if isinstance(p, Segment)}
+        )
+        return _Translated(pieces.text, pieces.marks | {IN_PIECES, FALLBACK}, pieces.is_usable)
+
+
+def _joined(parts: Sequence[str | Segment], done: dict[Segment, _Translated]) -> _Translated:
+    """A segment that is not done yet stays as it was."""
+    texts, marks = [], {mark for translated in done.values() for mark in translated.marks}
+    for part in parts:
+        if isinstance(part, str):
+            texts.append(part)
+        elif part in done:
+            texts.append(done[part].text)
+        else:
+            texts.append(part.untranslated)
+            marks.add(UNTRANSLATED)
+    return _Translated("".join(texts), frozenset(marks), any(t.is_usable for t in done.values()))
+
+
+def _answer(question: Translation, translated: _Translated) -> Answer:
+    if not translated.is_usable:
+        return Answer("", {"method": "empty"}, UNUSABLE)
+    lost = lost_figures(html_to_text(question.text), html_to_text(translated.text))
+    details = {"method": "written", **({"lost": lost} if lost else {})}
+    marks = (*sorted(translated.marks), *[LOST_FIGURE] * bool(lost))
+    return Answer(translated.text.strip(), details, marks)

@@ -13,7 +13,7 @@ _MARKUP = re.compile(
 _LAYOUT = re.compile(r"</?(?:br|p|li|div|tr|h[1-6])\b", re.I)
 # With its semicolon: `html.unescape` alone would change the "&copy=1" of a link.
 _ENTITY = re.compile(r"&(?:amp;)*+(#\d{1,7}|#x[\da-f]{1,6}|[a-z][a-z\d]{1,31});|&(?:amp;)++", re.I)
-_INLINE_TAGS = "a abbr b big code em font i mark small span strong sub sup u".split()
+INLINE_TAGS = "a abbr b big code em font i mark small span strong sub sup u".split()
 
 
 def has_markup(text: str) -> bool:
@@ -23,7 +23,7 @@ def has_markup(text: str) -> bool:
 def html_to_text(text: str) -> str:
     """A line for each paragraph, item or table row. Plain text comes back unchanged."""
     if not has_markup(text):
-        text = _unescape(text)
+        text = unescape(text)
         if not has_markup(text):  # feeds often escape their tags
             return text
     import html_text
@@ -33,12 +33,12 @@ def html_to_text(text: str) -> str:
         text = text.replace("\n", "<br>")
     tree = html_text.parse_html(text.encode(errors="replace").decode())
     # The library puts a space at every tag, which would split "<b>W</b>ool".
-    etree.strip_tags(tree, *_INLINE_TAGS)
-    return _unescape(html_text.extract_text(tree)).replace("\n\n", "\n")
+    etree.strip_tags(tree, *INLINE_TAGS)
+    return unescape(html_text.extract_text(tree)).replace("\n\n", "\n")
 
 
-def _unescape(text: str) -> str:
-    """Exports often escape an entity again, as in `&amp;nbsp;`."""
+def unescape(text: str) -> str:
+    """Entities as characters. Exports often escape one twice, as in `&amp;nbsp;`."""
     return _ENTITY.sub(_character, text)
 
 
