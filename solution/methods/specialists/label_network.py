@@ -1,0 +1,67 @@
+"""The classifier's network: the similarity of a text's embedding to a vector for each label.
+
+A label's vector starts from its name, so a label with no training row can still be chosen. What
+training adds to it is shared along its path, so a rare label learns from its siblings.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import torch
+from torch import nn
+
+from solution.methods.specialists.backbone import Backbone, Network, batches_by_length
+
+_MOST_TOKENS = 64
+_SCALE = 20.0
+
+LabelledIds = tuple[list[int], int]
+
+
+class LabelNetwork(Network):
+    def __init__(self, backbone: Backbone, labels: Sequence[str]) -> None:
+        super().__init__(backbone)
+        backbone.tokenizer.enable_truncation(_MOST_TOKENS)
+        nodes: dict[str, int] = {}
+        paths = [
+            [nodes.setdefault(node, len(nodes)) for node in accumulate(label.split(">"))]
+            for label in labels
+        ]
+        self._nodes = torch.tensor([n for path in paths for n in path], device=backbone.device)
+        self._offsets = torch.tensor([0, *accumulate(map(len, paths[:-1]))], device=backbone.device)
+        self.initial = nn.Buffer(torch.zeros(len(labels), backbone.width))
+        self.learnt = nn.Parameter(torch.zeros(len(nodes), backbone.width))
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self.backbone.tokenizer.encode_batch(list(texts))]
+
+    def start_from(self, names: Sequence[str], rows: Sequence[LabelledIds]) -> None:
+        """Put each label between its name and the middle of its rows."""
+        self.eval()
+        labels = torch.tensor([label for _, label in rows], device=self.backbone.device)
+        sums = torch.zeros_like(self.initial).index_add(
+            0, labels, self._embed([i for i, _ in rows])
+        )
+        vectors = self._embed(self.tokenize(names)) + nn.functional.normalize(sums)
+        self.initial.copy_(nn.functional.normalize(vectors))
+
+    def loss(self, batch: Sequence[LabelledIds]) -> torch.Tensor:
+        scores = self._scores(self.backbone.embed([ids for ids, _ in batch]))
+        labels = torch.tensor([label for _, label in batch], device=scores.device)
+        return nn.functional.cross_entropy(scores, labels, reduction="sum")
+
+    @torch.no_grad()
+    def scores(self, texts: Sequence[str]) -> torch.Tensor:
+        """Logits [text, label]."""
+        return self._scores(self._embed(self.tokenize(texts))).cpu()
+
+    def _scores(self, embeddings: torch.Tensor) -> torch.Tensor:
+        learnt = nn.functional.embedding_bag(self._nodes, self.learnt, self._offsets, mode="sum")
+        return _SCALE * embeddings @ nn.functional.normalize(self.initial + learnt).T
+
+    @torch.no_grad()
+    def _embed(self, ids: Sequence[list[int]]) -> torch.Tensor:
+        embeddings = self.initial.new_zeros(len(ids), self.backbone.width)
+        for places in batches_by_length(list(map(len, ids))):
+            embeddings[places] = self.backbone.embed([ids[place] for place in places])
+        return embeddings
