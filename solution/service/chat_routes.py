@@ -48,7 +48,7 @@ async def chat_completions(
             temperature=body.temperature,
             top_p=body.top_p,
             seed=body.seed,
-            stop=body.stops,
+            stop=body.stop,
         )
     except InputError as error:
         raise invalid_field("messages", error) from None

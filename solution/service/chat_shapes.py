@@ -2,13 +2,23 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, field_validator
 
 from solution.engine.contract import Message
 from solution.service.shapes import MAX_ITEMS, Compatible, Count, Outcome, only
 
 _TOOL_ROLES = ("tool", "function")
 _Stop = Annotated[str, Field(min_length=1, max_length=100)]
+_Stops = Annotated[
+    tuple[_Stop, ...],
+    Field(max_length=4),
+    BeforeValidator(
+        lambda given: (
+            [given] if given and isinstance(given, str) else () if given in (None, "") else given
+        ),
+        json_schema_input_type=str | list[_Stop] | None,
+    ),
+]
 _NoPenalty = Annotated[float | None, only(0, why="penalties are not supported")]
 _NoCall = Annotated[Any, only("auto", "none", why="the assistant never calls a tool")]
 _NO_LOGPROBS = only(False, why="log-probabilities are not given")
@@ -56,7 +66,7 @@ class ChatRequest(Compatible):
     stream_options: StreamOptions | None = None
     max_tokens: Count | None = None
     max_completion_tokens: Count | None = None
-    stop: _Stop | Annotated[list[_Stop], Field(max_length=4)] | None = None
+    stop: _Stops = ()
     temperature: float | None = Field(None, ge=0, le=2, strict=True)
     top_p: float | None = Field(None, ge=0, le=1, strict=True)
     seed: int | None = Field(None, strict=True)
@@ -82,10 +92,6 @@ class ChatRequest(Compatible):
     metadata: dict[str, Any] | None = None
     safety_identifier: str | None = None
     prompt_cache_key: str | None = None
-
-    @property
-    def stops(self) -> tuple[str, ...]:
-        return (self.stop,) if isinstance(self.stop, str) else tuple(self.stop or ())
 
     @property
     def history(self) -> list[Message]:

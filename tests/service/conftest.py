@@ -4,6 +4,7 @@ import os
 import pytest
 
 from tests.service.serving import serving
+from tests.service.shop_site import shop_site
 from tests.support import ROOT, Script
 
 PRODUCTS = [
@@ -35,3 +36,9 @@ def shop(tmp_path_factory):
     own = {"SHOPTALK_CACHE": str(folder), "PYTHONPATH": str(ROOT), "SHOPTALK_SERVE_KEY": ""}
     with serving(*flags, env=os.environ | own) as (_, client):
         yield client
+
+
+@pytest.fixture(scope="package")
+def site(tmp_path_factory):
+    with shop_site(tmp_path_factory.mktemp("site")) as running:
+        yield running

@@ -66,8 +66,11 @@ def test_a_bad_body_gets_422_with_the_field_named(shop, body, field):
 
 
 def test_an_oversized_body_and_a_foreign_host_name_are_refused(shop):
-    assert shop.post("/v1/ask", json={"questions": ["a" * 1_000_001]}).status_code == 413
-    assert shop.get("/v1/models", headers={"Host": "elsewhere.example"}).status_code == 400
+    for content in (b" " * 1_000_001, iter([b" " * 500_001] * 2)):  # with a length, and chunked
+        large = shop.post("/v1/ask", content=content, headers={"Content-Type": "application/json"})
+        assert (large.status_code, "split it" in large.json()["error"]["message"]) == (413, True)
+    foreign = shop.get("/v1/models", headers={"Host": "host.docker.internal:8000"})
+    assert (foreign.status_code, "--key" in foreign.json()["error"]["message"]) == (400, True)
 
 
 def test_half_an_emoji_gets_an_answer(shop):

@@ -1,89 +1,139 @@
-"use strict";
-// Users' and products' text is only ever set as text.
-const byId = (id) => document.getElementById(id);
-const log = byId("log");
-const hint = log.firstElementChild;
-let messages = [];
-let inFlight = null;
+// Sending, waiting and trying again. A message is stored before it is sent, so nothing loses it.
+import { fetchReply, isLoading } from "./client.js";
+import { Conversation } from "./conversation.js";
+import { stored } from "./storage.js";
+import { View } from "./view.js";
 
-function add(parent, tag, text = "", className = "") {
-  const element = parent.appendChild(document.createElement(tag));
-  element.textContent = text;
-  element.className = className;
-  log.scrollTop = log.scrollHeight;
-  return element;
-}
+const HEALTH_POLL_SECONDS = 3;
 
-function showEnding({ products, marks }) {
-  const cards = products.length ? add(log, "div", "", "products") : null;
-  for (const product of products) {
-    const card = add(cards, "dl");
-    for (const [name, value] of Object.entries(product).filter(([, text]) => text)) {
-      add(card, "dt", name);
-      add(card, "dd", value);
+const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+
+export class Chat {
+  #conversation;
+  #embedded;
+  #inFlight = null;
+  #hasStarted = false;
+
+  constructor({ title, embedded }) {
+    this.#embedded = embedded;
+    const view = (this.view = new View(title, embedded));
+    view.form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#send();
+    });
+    view.draft.addEventListener("input", () => stored.set("draft", view.draft.value));
+    view.key.addEventListener("input", () => stored.set("key", view.key.value));
+    view.retryButton.addEventListener("click", () => this.#answer());
+    view.resetButton.addEventListener("click", () => this.#reset());
+    // The back button revives the page as it was left, but the talk may have gone on elsewhere.
+    addEventListener("pageshow", (event) => event.persisted && this.#hasStarted && this.#restore());
+  }
+
+  /** Until this is called the service is asked nothing. */
+  start() {
+    if (this.#hasStarted) return;
+    this.#hasStarted = true;
+    this.#restore();
+  }
+
+  #restore() {
+    this.#cancel();
+    this.#conversation = new Conversation();
+    this.view.draft.value = stored.get("draft") ?? "";
+    this.view.key.value = stored.get("key") ?? "";
+    this.view.showTurns(this.#conversation.turns);
+    if (this.#conversation.isUnanswered) this.#answer();
+    else this.#tellWhileLoading();
+  }
+
+  async #tellWhileLoading() {
+    const { turns } = this.#conversation;
+    const isUntouched = () => turns === this.#conversation.turns;
+    while ((await isLoading()) && isUntouched()) {
+      this.view.notify("loading");
+      await sleep(HEALTH_POLL_SECONDS);
+    }
+    if (isUntouched()) this.view.notify(null);
+  }
+
+  #send() {
+    if (this.#inFlight) return;
+    const content = this.view.draft.value.trim();
+    if (content) {
+      const turn = { role: "user", content };
+      this.#conversation.add(turn);
+      this.view.addTurn(turn);
+      this.#setDraft("");
+      this.view.hideKeyboard();
+    }
+    if (this.#conversation.isUnanswered) this.#answer();
+  }
+
+  async #answer() {
+    const { signal } = (this.#inFlight = new AbortController());
+    this.view.notify(null);
+    this.view.setWaiting(true);
+    try {
+      const turn = { role: "assistant", ...(await this.#replyOnceReady(signal)) };
+      if (signal.aborted) return;
+      this.#conversation.add(turn);
+      this.#cancel();
+      this.view.hideKeyField();
+      this.view.addTurn(turn);
+    } catch (error) {
+      if (signal.aborted) return;
+      this.#cancel();
+      this.#explain(error.kind);
     }
   }
-  if (marks.length) add(log, "p", `Marked: ${marks.join(", ")}`, "note");
-}
 
-async function* chunksOf(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let pending = "";
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    const events = (pending + part.value).split("\n\n");
-    pending = events.pop();
-    for (const data of events.map((event) => event.slice("data: ".length))) {
-      if (data === "[DONE]") return;
-      yield JSON.parse(data);
+  async #replyOnceReady(signal) {
+    const onText = (text) => {
+      this.view.notify(null);
+      this.view.showPartialReply(text);
+    };
+    for (;;) {
+      try {
+        const key = this.view.key.value.trim();
+        return await fetchReply(this.#conversation.history(), key, signal, onText);
+      } catch (error) {
+        if (!error.retryAfter || signal.aborted) throw error;
+        this.view.notify(error.kind);
+        await sleep(error.retryAfter);
+        if (signal.aborted) throw error;
+      }
     }
   }
-  throw new Error("The reply broke off.");
+
+  #explain(kind) {
+    if (kind === "tooLong") {
+      this.#setDraft(`${this.#conversation.takeBackLast()} ${this.view.draft.value}`.trim());
+      this.view.showTurns(this.#conversation.turns);
+      this.view.notify(kind);
+      return;
+    }
+    const isAboutTheKey = kind === "keyNeeded" || kind === "keyWrong";
+    // A shop's visitors are never asked for the key.
+    this.view.notify(isAboutTheKey && this.#embedded ? "unavailable" : kind, { canRetry: true });
+    if (isAboutTheKey && !this.#embedded) this.view.showKeyField();
+  }
+
+  #reset() {
+    this.#cancel();
+    this.#conversation.clear();
+    this.view.showTurns([]);
+    this.view.focus();
+  }
+
+  #cancel() {
+    this.#inFlight?.abort();
+    this.#inFlight = null;
+    this.view.setWaiting(false);
+    this.view.notify(null);
+  }
+
+  #setDraft(text) {
+    this.view.draft.value = text;
+    stored.set("draft", text);
+  }
 }
-
-async function ask(said, bubble, signal) {
-  const response = await fetch("v1/chat/completions", {
-    method: "POST",
-    headers: { "Content-Type": "application/json", Authorization: `Bearer ${byId("key").value}` },
-    body: JSON.stringify({ messages: [...messages, said], stream: true }),
-    signal,
-  });
-  if (response.status === 401) byId("key").hidden = false;
-  if (!response.ok) {
-    const refusal = await response.json().catch(() => null);
-    throw new Error(refusal?.error?.message ?? `The service answered ${response.status}.`);
-  }
-  for await (const chunk of chunksOf(response)) {
-    bubble.append(chunk.choices[0].delta.content ?? "");
-    log.scrollTop = log.scrollHeight;
-    if (chunk.products) showEnding(chunk);
-  }
-  messages.push(said, { role: "assistant", content: bubble.textContent });
-}
-
-byId("form").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const said = { role: "user", content: byId("text").value.trim() };
-  if (!said.content || inFlight) return;
-  const shown = [add(log, "p", said.content, "user"), add(log, "p", "", "assistant")];
-  byId("text").value = "";
-  byId("send").disabled = true;
-  inFlight = new AbortController();
-  try {
-    await ask(said, shown[1], inFlight.signal);
-  } catch (error) {
-    if (error.name === "AbortError") return;
-    shown.forEach((element) => element.remove());
-    byId("text").value ||= said.content;
-    add(log, "p", error.message, "problem");
-  } finally {
-    inFlight = null;
-    byId("send").disabled = false;
-  }
-});
-
-byId("reset").addEventListener("click", () => {
-  inFlight?.abort();
-  messages = [];
-  log.replaceChildren(hint);
-  byId("text").focus();
-});
