@@ -16,6 +16,10 @@ _LETTER_ITEM = re.compile(
     r"^[ \t]*[(\[（]?(?P<number>[A-Za-z])(?P<mark>[.):\]）．、：])(?![a-z]\.)(?P<space>[ \t]*)",
     re.M,
 )
+_INLINE_LETTER_ITEM = re.compile(
+    r"(?:(?<![A-Za-z\d])[(\[（]|(?<![^\s:：?？,，;；]))"
+    r"(?P<number>[A-Za-z])(?P<mark>[.)\]）．、]|:(?=\s))(?![A-Za-z]\.)(?P<space>[ \t]*)"
+)
 _RULE = re.compile(
     r"\W*(?:you (?:should|must|need|are|will)|please|output|answer|respond|reply|return|give|only|"
     r"do not|don't|never|rank|select|choose|pick|sort|order|provide|separate|use (?:only|commas)|"
@@ -65,9 +69,35 @@ def find_options(text: str, *, is_choice: bool) -> OptionList | None:
     for pattern in (_ITEM, _LETTER_ITEM, _INLINE_ITEM) if is_choice else (_ITEM,):
         runs = [run for run in _runs(_items(pattern, text)) if len(run) > 1]
         if runs:
-            return _split(text, max(runs, key=lambda run: _merit(text, run, is_choice)))
-    inline = [] if is_choice else [run for run in _runs(_items(_INLINE_ITEM, text)) if len(run) > 2]
+            run = max(runs, key=lambda run: _merit(text, run, is_choice))
+            return _split(text, _with_skipped_letters(text, run))
+    if is_choice:
+        inline = _inline_letters(text)
+    else:
+        inline = [run for run in _runs(_items(_INLINE_ITEM, text)) if len(run) > 2]
     return _split(text, inline[-1]) if inline else None
+
+
+def _inline_letters(text: str) -> list[list[_Item]]:
+    """Lists that start at A and skip no letter, as an initial or "vitamin C." would."""
+    runs: list[list[_Item]] = []
+    latest: dict[str, list[_Item]] = {}
+    for item in _items(_INLINE_LETTER_ITEM, text):
+        if item.number == 0:
+            runs.append([item])
+            latest[item.style[0]] = runs[-1]
+        elif item.number == len(run := latest.get(item.style[0], [])):
+            run.append(item)
+    return [run for run in runs if len(run) > 1]
+
+
+def _with_skipped_letters(text: str, run: list[_Item]) -> list[_Item]:
+    """With two options on each line, only A and C start one."""
+    if not run[0].letter or run[-1].number < len(run):
+        return run
+    starts = {item.text_start for item in run}
+    whole = (each for each in _inline_letters(text) if starts <= {i.text_start for i in each})
+    return next(whole, run)
 
 
 def _items(pattern: re.Pattern[str], text: str) -> list[_Item]:
