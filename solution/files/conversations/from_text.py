@@ -1,8 +1,9 @@
-"""Conversations in plain text: ParlAI's, Douban's, one on each line, or parted by blank lines."""
+"""Conversations in plain text: ParlAI's, Douban's, .conv, one on each line, or between blank lines."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from solution.errors import InputError
@@ -14,6 +15,8 @@ from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, opening_l
 from solution.notices import say_once
 
 _LABELS = {"0": 0, "0.0": 0, "1": 1, "1.0": 1}
+_CONV_TAG = re.compile(r"E$|M(?:\s|$)")
+_SLASHED_CHARACTERS = re.compile(r"(?=.*[\u4e00-\u9fff]).(?:/.)+")
 _COLUMN = re.compile(
     r"(?:label|context|turn|utterance|query|post|question|reply|response|answer|candidate)_?\d*"
 )
@@ -23,6 +26,8 @@ def read_text_conversations(path: Path, encoding: str | None) -> Iterator[Record
     lines = [line.strip() for line in opening_lines(path, encoding) if line.strip()]
     if is_parlai(lines):
         return read_parlai(path, encoding)
+    if "E" in lines and 2 * sum(bool(_CONV_TAG.match(line)) for line in lines) > len(lines):
+        return _tagged(path, encoding)
     rows = [split_cells(line, "\t") for line in lines]
     if 2 * sum(len(row) > 2 and row[0].strip() in _LABELS for row in rows) > len(rows):
         return _true_replies(path, encoding)
@@ -76,6 +81,26 @@ def _parted_by_blank_lines(path: Path, encoding: str | None) -> Iterator[Record]
             texts = []
     if texts:
         yield Record(Conversation.alternating(texts), path, start)
+
+
+def _tagged(path: Path, encoding: str | None) -> Iterator[Record]:
+    """The .conv format: a line `E` between dialogues, and `M` before each utterance."""
+    texts: list[str] = []
+    start = size = 0
+    for number, line in chain(numbered_lines(path, encoding), [(0, "E")]):
+        line = line.strip()
+        if line and not _CONV_TAG.match(line):
+            raise InputError(
+                f"{path}, line {number}: in a .conv file a line is E, or starts with M"
+            )
+        if line == "E" and texts:
+            yield Record(Conversation.alternating(texts), path, start)
+            texts = []
+        elif text := line[1:].strip():
+            start, size = (start, size + len(text)) if texts else (number, len(text))
+            if size > MAX_SAMPLE_CHARACTERS:
+                raise too_large(f"{path}, line {start}")
+            texts.append(text[::2] if _SLASHED_CHARACTERS.fullmatch(text) else text)
 
 
 def _tabbed_rows(path: Path, encoding: str | None) -> Iterator[Record]:

@@ -14,7 +14,7 @@ from solution.notices import say_once
 FromJson = Callable[[Record], Iterable[Conversation]]
 
 _TRAIN = "train"
-_SUFFIXES = (".txt", ".tsv", ".json", ".jsonl")
+_SUFFIXES = (".txt", ".tsv", ".json", ".jsonl", ".conv")
 _NOT_DATA = (".", "__macosx", "readme", "license", "licence")
 _MOST_REMEMBERED = 2_000_000  # dialogues, at some 70 bytes each
 
