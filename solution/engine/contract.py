@@ -43,6 +43,26 @@ class GenerateRequest:
     count: int = 1
     seed: int = 0
     choices: tuple[str, ...] = ()  # the text must be one of these, where `constrains` is true
+    grammar: str = ""  # GBNF that the text must match, where `takes_grammars` is true
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """A batched forward pass takes `step_seconds`, and `token_seconds` more for each token in it."""
+
+    step_seconds: float
+    token_seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What a request took. Only an engine that has a `Pace` gives the last three."""
+
+    prompt_tokens: int
+    generated_tokens: int = 0
+    computed_tokens: int = 0  # of both kinds, without those that were cached
+    steps: int = 0
+    pace: Pace | None = None  # as it was when the request ended
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +70,7 @@ class Generation:
     texts: tuple[str, ...]  # `count` of them, without the prefill or the stop string
     shortened: bool = False
     timed_out: bool = False  # the deadline came first, and these are the texts so far
+    usage: Usage | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +84,7 @@ class Scores:
     logprobs: tuple[float, ...]  # for each continuation, summed over its tokens
     token_counts: tuple[int, ...]
     shortened: bool = False
+    usage: Usage | None = field(default=None, compare=False)
 
 
 class Scoring(Enum):
@@ -84,6 +106,8 @@ class Capabilities:
     replicas: int = 1
     streams: bool = False  # it is a `StreamingEngine`
     about: Mapping[str, str] = field(default_factory=dict, compare=False)  # for the run's record
+    takes_grammars: bool = False
+    pace: Pace | None = field(default=None, compare=False)  # if it batches and times its own steps
 
 
 @dataclass(frozen=True, slots=True)

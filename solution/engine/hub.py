@@ -39,6 +39,15 @@ def weights_folder(model: str, revision: str | None = None) -> Path:
     return Path(model) if is_folder else load_pretrained(_snapshot, model, revision=revision)
 
 
+def checkpoint_folder(model: str) -> Path:
+    """Where a model that has been loaded lies, without fetching anything that it did not need."""
+    if Path(model).is_dir():
+        return Path(model)
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(model, "config.json", local_files_only=True)).parent
+
+
 def cached_revision(model: str, revision: str | None) -> str | None:
     """The commit that a hub name stands for here, once it has been loaded."""
     from huggingface_hub.constants import HF_HUB_CACHE

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,10 @@ class RecordingEngine:
             if key not in self._results
         }
         results = call(list(missing.values()), deadline) if missing else []
-        fresh = {key: asdict(result) for key, result in zip(missing, results, strict=True)}
+        fresh = {
+            key: asdict(replace(result, usage=None))
+            for key, result in zip(missing, results, strict=True)
+        }
         with self._lock, self._path.open("ab") as file:
             for key, fields in fresh.items():
                 if not fields.get("timed_out"):

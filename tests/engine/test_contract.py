@@ -13,6 +13,7 @@ from solution.engine.contract import (
     ScoreRequest,
     Scoring,
 )
+from solution.methods.copying import Source
 from tests.engines import real_engine
 
 
@@ -109,6 +110,22 @@ def test_constraints_hold_where_they_are_offered(engine):
         "walnut",
         "pear",
     )
+
+
+def test_a_grammar_holds_a_copy_to_whole_tokens_of_its_source(engine):
+    assert engine.capabilities.takes_grammars
+    source = Source('Größe M, 1500 ml, 15.6" \\ 玻璃')
+    grammar = source.grammar('value "\\nsize: " value')
+    prompt = asking("Say exactly this: 500 ml", "500 ml, 500 ml, 500 ml,")
+    [[text]] = (g.texts for g in generate(engine, GenerateRequest(prompt, 60, grammar=grammar)))
+    values = text.split("\nsize: ")
+    assert len(values) == 2
+    assert all(source.spans_in(value, several=False) is not None for value in values)
+
+
+def test_tokens_are_counted(engine):
+    [generation] = generate(engine, GenerateRequest(STORY, 3))
+    assert (generation.usage.prompt_tokens > 9, generation.usage.generated_tokens) == (True, 3)
 
 
 def test_a_prompt_beyond_the_context_is_shortened_and_still_answered(engine):

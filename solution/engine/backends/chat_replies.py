@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
-from solution.engine.contract import EngineError, Listener
+from solution.engine.contract import EngineError, Listener, Usage
 
 Likeliest = dict[str, float]  # tokens and their log-probabilities, at one place in a reply
 
@@ -18,9 +18,11 @@ class Reply:
     thought: bool
     tokens: tuple[tuple[str, Likeliest], ...]  # each written token, and its rivals
     shortened: bool
+    usage: Usage | None
 
     @classmethod
-    def read(cls, choice: dict[str, Any], prefill: str, *, shortened: bool) -> Self:
+    def read(cls, completion: dict[str, Any], prefill: str, *, shortened: bool) -> Self:
+        choice = completion["choices"][0]
         message = choice.get("message") or {}
         parts = _parts_of(message)
         written = _text_of(parts)
@@ -34,7 +36,7 @@ class Reply:
             or any(part.get("type") in ("thinking", "reasoning") for part in parts)
         )
         thought = bool(is_unfinished or thought_apart or any(map(_has_words, thoughts)))
-        return cls(_after(prefill, text), thought, _tokens(choice), shortened)
+        return cls(_after(prefill, text), thought, _tokens(choice), shortened, _usage(completion))
 
     @property
     def likeliest_first_word(self) -> Likeliest:
@@ -63,7 +65,7 @@ class Chunks:
             self._written += _text_of(_parts_of(choice.get("delta") or {}))
         if self._prefill.startswith(self._written):
             return True
-        reply = Reply.read(self.completion["choices"][0], self._prefill, shortened=False)
+        reply = Reply.read(self.completion, self._prefill, shortened=False)
         return self._listener(reply.text)
 
 
@@ -85,6 +87,12 @@ def _after(prefill: str, text: str) -> str:
     """Some servers send the prefill back, and some templates trim its last space."""
     text = text.removeprefix(prefill.rstrip())
     return text.removeprefix(prefill[len(prefill.rstrip()) :])
+
+
+def _usage(completion: dict[str, Any]) -> Usage | None:
+    counts = completion.get("usage") or {}
+    prompt, generated = counts.get("prompt_tokens"), counts.get("completion_tokens")
+    return Usage(prompt, generated or 0) if prompt else None
 
 
 def _tokens(choice: dict[str, Any]) -> tuple[tuple[str, Likeliest], ...]:

@@ -58,9 +58,7 @@ class ChatServer:
             chunks = Chunks(prompt.prefill, listener) if listener else None
             try:
                 answer = await self.client.request("chat/completions", body, deadline, chunks)
-                return Reply.read(
-                    answer["choices"][0], prompt.prefill, shortened=sent is not prompt
-                )
+                return Reply.read(answer, prompt.prefill, shortened=sent is not prompt)
             except (AttributeError, KeyError, IndexError, TypeError, ValueError):
                 raise EngineError(
                     "the server's answer is not a chat completion; check --base-url"

@@ -1,6 +1,5 @@
 """Any OpenAI-compatible chat server: `vllm serve`, llama.cpp's, or a hosted API."""
 
-import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +21,9 @@ from solution.engine.contract import (
     ScoreRequest,
     Scores,
     Scoring,
+    Usage,
 )
+from solution.engine.grammar import grammar_of
 from solution.engine.prompting.tokenising import cut_at_stop
 from solution.engine.supervision.startup_check import announced_wait, stalled
 from solution.errors import InputError, ShoptalkError
@@ -49,14 +50,16 @@ class OpenAIEngine:
         except EngineError as error:
             raise ShoptalkError(str(error)) from error
         self._label_tokens = 1
+        constrains = bool(self._server.software) and not self._server.thought_tokens
         self.capabilities = Capabilities(
             Scoring.LABELS if self._rivals else Scoring.NONE,
             self._server.context_length,
             _CONCURRENCY,
-            constrains=bool(self._server.software) and not self._server.thought_tokens,
+            constrains=constrains,
             continues_text=False,
             streams=not self._server.thought_tokens,
             about={"served_as": self._server.model},
+            takes_grammars=constrains,
         )
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
@@ -82,12 +85,11 @@ class OpenAIEngine:
         }
         if request.stop:
             fields["stop"] = list(request.stop[:4])
-        if request.choices and self._server.software == "vllm":
-            fields["structured_outputs"] = {"choice": list(request.choices)}
-        if request.choices and self._server.software == "llamacpp":
-            fields["grammar"] = "root ::= " + " | ".join(
-                json.dumps(c, ensure_ascii=False) for c in request.choices
-            )
+        if (grammar := grammar_of(request)) and self._server.software == "vllm":
+            choices = list(request.choices)
+            fields["structured_outputs"] = {"choice": choices} if choices else {"grammar": grammar}
+        elif grammar and self._server.software == "llamacpp":
+            fields["grammar"] = grammar
         # Separate requests, because many servers ignore `n`.
         copies = request.count if request.temperature else 1
         seeded = ({**fields, "seed": request.seed + copy} for copy in range(copies))
@@ -95,7 +97,10 @@ class OpenAIEngine:
             self._answer(request.prompt, body, deadline, listener) for body in seeded
         )
         stopped = tuple(cut_at_stop(reply.text, request.stop) for reply in replies)
-        return Generation(stopped * (request.count // copies), replies[0].shortened)
+        counted = [reply.usage for reply in replies if reply.usage]
+        generated = sum(usage.generated_tokens for usage in counted)
+        usage = Usage(counted[0].prompt_tokens, generated) if counted else None
+        return Generation(stopped * (request.count // copies), replies[0].shortened, usage=usage)
 
     async def _score(self, request: ScoreRequest, deadline: Deadline) -> Scores:
         """A label that is not among the likeliest tokens gets minus infinity."""
@@ -116,7 +121,7 @@ class OpenAIEngine:
             for text in request.continuations
         ]
         logprobs = tuple(math.log(share) if share else -math.inf for share in shares)
-        return Scores(logprobs, (1,) * len(shares), reply.shortened)
+        return Scores(logprobs, (1,) * len(shares), reply.shortened, reply.usage)
 
     async def _answer(
         self,

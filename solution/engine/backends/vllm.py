@@ -30,7 +30,9 @@ from solution.engine.contract import (
     ScoreRequest,
     Scores,
     Scoring,
+    Usage,
 )
+from solution.engine.grammar import grammar_of
 from solution.engine.hardware.cards import find_cards
 from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.prompting.tokenising import PromptTokeniser
@@ -67,6 +69,7 @@ class VllmEngine:
             constrains=True,
             streams=True,
             about=about,
+            takes_grammars=True,
         )
         setup = Setup.first(spec, plan, on_cards=bool(cards), quantised=bool(shape.quantisation))
         start_with_remedies(setup, self._start, self._stop)
@@ -114,8 +117,6 @@ class VllmEngine:
     async def _generate(
         self, request: GenerateRequest, deadline: Deadline, listener: Listener | None = None
     ) -> Generation:
-        from vllm.sampling_params import StructuredOutputsParams
-
         prompt = self._prompts.encode(request.prompt, request.max_tokens)
         copies = request.count if request.temperature else 1
         outputs = self._submit(
@@ -126,22 +127,25 @@ class VllmEngine:
             top_p=request.top_p,
             seed=request.seed,
             stop=list(request.stop),
-            structured_outputs=StructuredOutputsParams(choice=list(request.choices))
-            if request.choices
-            else None,
+            stop_token_ids=self._prompts.end_tokens(),
+            structured_outputs=_structured_outputs(request),
         )
-        texts, timed_out = [""] * copies, False
+        texts, lengths, timed_out = [""] * copies, [0] * copies, False
         try:
             async with asyncio.timeout(deadline.left), aclosing(outputs):
                 async for output in outputs:
                     for completion in output.outputs:
                         texts[completion.index] = completion.text
+                        lengths[completion.index] = len(completion.token_ids)
                     if listener and not listener(texts[0]):
                         break
         except TimeoutError:
             self._refuse_if_hung()
             timed_out = True
-        return Generation(tuple(texts) * (request.count // copies), prompt.shortened, timed_out)
+        repeated = tuple(texts) * (request.count // copies)
+        return Generation(
+            repeated, prompt.shortened, timed_out, Usage(len(prompt.ids), sum(lengths))
+        )
 
     async def _score(self, request: ScoreRequest) -> Scores:
         prompt, endings = self._prompts.encode_with_continuations(
@@ -151,7 +155,8 @@ class VllmEngine:
             logprobs = await self._score_token_by_token(prompt.ids, endings)
         else:
             logprobs = await together(self._score_whole(prompt.ids, ending) for ending in endings)
-        return Scores(tuple(logprobs), tuple(map(len, endings)), prompt.shortened)
+        counts = tuple(map(len, endings))
+        return Scores(tuple(logprobs), counts, prompt.shortened, Usage(len(prompt.ids)))
 
     async def _score_token_by_token(self, prompt: Ids, endings: Sequence[Ids]) -> list[float]:
         """One request for all one-token labels. Any others find the prompt in the prefix cache."""
@@ -211,3 +216,11 @@ class VllmEngine:
             raise EngineError(
                 f"vLLM refused a request: {first_line(error.__cause__ or error)}"
             ) from error
+
+
+def _structured_outputs(request: GenerateRequest) -> Any:
+    from vllm.sampling_params import StructuredOutputsParams
+
+    if request.choices:
+        return StructuredOutputsParams(choice=list(request.choices))
+    return StructuredOutputsParams(grammar=grammar_of(request)) if request.grammar else None

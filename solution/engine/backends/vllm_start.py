@@ -60,6 +60,8 @@ class Setup:
             "max_logprobs": MOST_LABEL_IDS,
             "tensor_parallel_size": self.plan.tensor_parallel,
             "enable_prefix_caching": True,
+            # Each request has its own grammar, and xgrammar works out all its masks in advance.
+            "structured_outputs_config": {"backend": "guidance"},
             "generation_config": "vllm",
             "disable_log_stats": True,
             "enforce_eager": not self.graphs,

@@ -22,6 +22,7 @@ _SHORTEST_CONTEXT = 1024
 _NO_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")
 _BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
 _INT8_PARAMETERS = 1e9
+_EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,8 @@ class ModelShape:
     embedding_parameters: int
     trained_length: int
     quantisation: dict[str, Any]
+    expert_parameters: int = 0  # of all layers; 0 for a dense model
+    dense_layers: int | None = None  # those with a plain MLP, if not all
 
     @classmethod
     def of(cls, model: str) -> Self:
@@ -43,11 +46,13 @@ class ModelShape:
         config = {**whole, **whole.get("text_config", {})}
         width = config.get("hidden_size") or config.get("n_embd") or 0
         heads = config.get("num_attention_heads") or config.get("n_head") or 1
+        layers = config.get("num_hidden_layers") or config.get("n_layer") or 1
+        expert_layers, expert_width = _experts(config, layers)
         return cls(
             family=config.get("model_type", ""),
             width=width,
             inner_width=config.get("intermediate_size") or 4 * width,
-            layers=config.get("num_hidden_layers") or config.get("n_layer") or 1,
+            layers=layers,
             heads=heads,
             key_heads=config.get("num_key_value_heads") or heads,
             head_width=config.get("head_dim") or width // heads,
@@ -56,12 +61,15 @@ class ModelShape:
             * (1 if config.get("tie_word_embeddings") else 2),
             trained_length=config.get("max_position_embeddings") or DEFAULT_CONTEXT,
             quantisation=_flattened(config.get("quantization_config") or {}),
+            expert_parameters=3 * width * expert_width * expert_layers,
+            dense_layers=layers - expert_layers,
         )
 
     def weight_bytes(self, dtype: str) -> float:
-        """An estimate for dense models."""
         attention = 2 * self.width * self.head_width * (self.heads + self.key_heads)
-        parameters = self.layers * (attention + 3 * self.width * self.inner_width)
+        dense_layers = self.layers if self.dense_layers is None else self.dense_layers
+        dense = dense_layers * 3 * self.width * self.inner_width
+        parameters = self.layers * attention + dense + self.expert_parameters
         bits = self.quantisation.get("bits")
         return (
             parameters * (1.06 * bits / 8 if bits else _BYTES[dtype])
@@ -74,7 +82,8 @@ class ModelShape:
     @property
     def suits_int8(self) -> bool:
         """Smaller models are quick enough as they are, and suffer more from rounding."""
-        return not self.quantisation and self.weight_bytes("int8") >= _INT8_PARAMETERS
+        is_plain = not (self.quantisation or self.expert_parameters)
+        return is_plain and self.weight_bytes("int8") >= _INT8_PARAMETERS
 
     def split_fault(self, ways: int) -> str | None:
         group = max(1, self.quantisation.get("group_size") or 1)
@@ -176,7 +185,8 @@ def _dtype(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> str:
         raise InputError("--dtype int8 is for --backend transformers; vLLM takes a 4-bit build")
     if spec.dtype or not cards:
         in_int8 = spec.backend == "transformers" and shape.suits_int8
-        return spec.dtype or ("int8" if in_int8 else "float32")
+        unquantised = "bfloat16" if shape.expert_parameters else "float32"
+        return spec.dtype or ("int8" if in_int8 else unquantised)
     if shape.family in _NO_FLOAT16:
         return "float32" if _is_old(cards) else "bfloat16"
     return "float16" if _is_old(cards) or shape.quantisation else "bfloat16"
@@ -189,6 +199,20 @@ def _require_shared_memory(ways: int) -> None:
             f"tensor parallelism needs 160 MiB of shared memory, and /dev/shm has {free // MIB}: "
             "start the container with --shm-size=1g"
         )
+
+
+def _experts(config: dict[str, Any], layers: int) -> tuple[int, int]:
+    """How many layers are mixtures of experts, and the inner width of one's experts together."""
+    count = next(filter(None, map(config.get, _EXPERT_COUNTS)), 0)
+    if not isinstance(count, int) or count < 2:
+        return 0, 0
+    each = config.get("moe_intermediate_size") or config.get("intermediate_size") or 0
+    shared = config.get("shared_expert_intermediate_size") or 0
+    dense = config.get("first_k_dense_replace") or len(config.get("mlp_only_layers") or ())
+    every = config.get("decoder_sparse_step") or config.get("interleave_moe_layer_step") or 1
+    return (layers - dense) // every, (
+        count + (config.get("n_shared_experts") or 0)
+    ) * each + shared
 
 
 def _flattened(quantisation: dict[str, Any]) -> dict[str, Any]:

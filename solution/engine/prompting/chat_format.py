@@ -64,6 +64,7 @@ class ChatFormat:
         # After Vicuna's "ASSISTANT:" or Llama 2's "[/INST]", a space is part of the reply.
         is_spaced = answered.startswith(f"{self._probe([question])} {_PROBE}")
         self.before_reply = " " if is_spaced else ""
+        self.after_reply = answered.partition(_PROBE)[2].partition("?")[0]
 
     def render(self, messages: Sequence[Message]) -> str:
         try:

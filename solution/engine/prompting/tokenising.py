@@ -39,6 +39,12 @@ class PromptTokeniser:
         self._special = re.compile("|".join(map(re.escape, sorted(markers))) or r"(?!)")
         self._chat = ChatFormat(tokenizer)
 
+    def end_tokens(self) -> list[int]:
+        """EOS, and the special token with which the chat template ends a turn, which may be another."""
+        ending = self._special.match(self._chat.after_reply.lstrip())
+        end_of_turn = ending and self._tokenizer.convert_tokens_to_ids(ending[0])
+        return [token for token in (self._tokenizer.eos_token_id, end_of_turn) if token is not None]
+
     def encode(self, prompt: Prompt, reserve: int) -> TokenisedPrompt:
         """Tokenise, shortening the prompt if it leaves fewer than `reserve` tokens free."""
         room = self._context_length - min(reserve, self._context_length // 2)

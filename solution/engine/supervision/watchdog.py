@@ -22,7 +22,7 @@ from solution.engine.contract import (
     Scores,
 )
 from solution.engine.supervision.process import WorkerProcess
-from solution.engine.supervision.worker import Call, Hush, TextSoFar
+from solution.engine.supervision.worker import Call, Cancel, TextSoFar
 from solution.engine.surrogates import without_surrogates
 from solution.errors import ShoptalkError
 from solution.notices import log
@@ -36,11 +36,22 @@ _RELOAD_PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 _RELOAD_SECONDS = 900.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Pending:
     deadline: Deadline
     listener: Listener | None = None
     result: Future[Any] = field(default_factory=Future)
+    listener_fault: Exception | None = None
+
+    def wants_more_after(self, text: str) -> bool:
+        if self.deadline.passed or self.listener is None or self.listener_fault:
+            return False
+        try:
+            return self.listener(text)
+        except Exception as error:
+            # It is raised in the caller's thread, since this one serves every call.
+            self.listener_fault = error
+            return False
 
 
 class Watchdog:
@@ -120,6 +131,8 @@ class Watchdog:
             results: list[Any] = pending.result.result(deadline.left)
         except TimeoutError:
             raise EngineTimeoutError("the model did not answer by the deadline") from None
+        if pending.listener_fault:
+            raise pending.listener_fault
         return results
 
     def _supervise(self) -> None:
@@ -181,8 +194,8 @@ class Watchdog:
             with self._changed:
                 if reply is not None and isinstance(reply[1], TextSoFar):
                     call, text = self._pending[reply[0]], without_surrogates(reply[1].text)
-                    if call.deadline.passed or not (call.listener and call.listener(text)):
-                        worker.send(Hush(reply[0]))
+                    if not call.wants_more_after(text):
+                        worker.send(Cancel(reply[0]))
                 elif reply is not None:
                     number, result = reply
                     if isinstance(result, EngineLostError):

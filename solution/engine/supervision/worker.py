@@ -42,7 +42,7 @@ class TextSoFar:
 
 
 @dataclass(frozen=True, slots=True)
-class Hush:
+class Cancel:
     number: int  # of a streamed call whose listener has gone
 
 
@@ -98,11 +98,11 @@ class _Server:
                 pool.submit(self._answer, self._calls.get())
 
     def _receive(self) -> None:
-        """In a thread of its own, so that a `Hush` gets through while the model writes."""
+        """In a thread of its own, so that a `Cancel` gets through while the model generates."""
         with suppress(EOFError, ConnectionError):
             while True:
                 message = self._connection.recv()
-                if isinstance(message, Hush):
+                if isinstance(message, Cancel):
                     self._heard.discard(message.number)
                     continue
                 if message.method == "stream":

@@ -1,11 +1,15 @@
+import os
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save
 
 from solution.engine.backends.transformers.int8_layers import Int8Linear, layer_graph
 from solution.engine.backends.transformers.loading import load_causal_model
+from solution.errors import InputError
+from tests.engine.backends.tiny import tiny_model
 from tests.support import SMALL_MODEL, shoptalk
 
 TOKENS = torch.arange(3, 40)[None]
@@ -37,6 +41,10 @@ def error(model, reference):
     return float((model(TOKENS).logits - exact).norm() / exact.norm())
 
 
+def error_in_int8(folder):
+    return error(load_causal_model(folder, "int8"), load_causal_model(folder, "float32"))
+
+
 def layer_of(weight):
     Path("layer.onnx").write_bytes(layer_graph(weight))
     return Int8Linear(Path("layer.onnx"), None)
@@ -57,15 +65,40 @@ def test_the_largest_values_do_not_saturate():
     assert float(layer_of(lone)(lone)) == pytest.approx(1, abs=0.01)
 
 
-def test_a_model_is_converted_once_and_again_when_its_weights_change(caplog):
-    for seed, conversions in ((0, 1), (0, 1), (1, 2)):
-        folder = saved_model("model", seed)
-        assert (
-            0
-            < error(load_causal_model(folder, "int8"), load_causal_model(folder, "float32"))
-            < 0.05
-        )
-        assert caplog.text.count("converting") == conversions
+def test_a_model_is_converted_once_and_again_when_any_of_its_weights_change(caplog):
+    folder = saved_model("model")
+    for _ in range(2):
+        assert 0 < error_in_int8(folder) < 0.05
+    assert caplog.text.count("converting") == 1
+    tensors = {name: t.clone() for name, t in load_file("model/model.safetensors").items()}
+    tensors["model.layers.1.mlp.down_proj.weight"][1:3] *= -200
+    before = Path("model/model.safetensors").stat()
+    Path("model/model.safetensors").write_bytes(save(tensors, {"format": "pt"}))
+    os.utime("model/model.safetensors", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert error_in_int8(folder) < 0.1
+
+
+@pytest.mark.parametrize("pattern", ["*.onnx", "*.json"])
+def test_a_truncated_file_in_the_cache_is_made_again(pattern):
+    whole = error_in_int8(folder := saved_model("model"))
+    file = next(Path("cache").rglob(pattern))
+    os.truncate(file, file.stat().st_size - 9)
+    assert error_in_int8(folder) == whole
+
+
+def test_experts_are_refused_in_int8_and_never_widened():
+    tiny_model("qwen3_moe", num_experts=4, num_experts_per_tok=2).save_pretrained("model")
+    with pytest.raises(InputError, match="leave --dtype out"):
+        load_causal_model("model", "int8")
+    assert {values.dtype for values in load_causal_model("model").parameters()} == {torch.bfloat16}
+
+
+def test_a_recurrent_model_runs_in_int8_or_names_the_flag():
+    tiny_model("falcon_mamba").save_pretrained("runs")
+    assert error_in_int8("runs") < 0.05
+    tiny_model("falcon_mamba", time_step_rank=64).save_pretrained("reads-its-weights")
+    with pytest.raises(InputError, match="--dtype"):
+        load_causal_model("reads-its-weights", "int8")
 
 
 def test_an_adapter_applies_on_top():

@@ -1,181 +1,159 @@
 """Any causal model through transformers, on CPU, Apple or CUDA."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import abc
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer, GenerationConfig
+from transformers import AutoTokenizer
 
+from solution.engine.backends.transformers.constraints import GrammarCompiler
+from solution.engine.backends.transformers.generating import GeneratedSequence, Vocabulary
 from solution.engine.backends.transformers.loading import load_causal_model, number_format
-from solution.engine.backends.transformers.lookup_decoding import greedy_tokens
-from solution.engine.backends.transformers.packing import batches_by_length
-from solution.engine.backends.transformers.prefix_cache import Ids
-from solution.engine.backends.transformers.reading import TorchReader
-from solution.engine.backends.transformers.sampling import Nucleus, StopsAndDeadline
+from solution.engine.backends.transformers.runners import runner_for
+from solution.engine.backends.transformers.scheduler import MOST_SEQUENCES, Scheduler
+from solution.engine.backends.transformers.scoring import ScoredSequence, trees_of
+from solution.engine.backends.transformers.sequence import Sequence
 from solution.engine.contract import (
     Capabilities,
     Deadline,
     EngineSpec,
+    EngineTimeoutError,
     GenerateRequest,
     Generation,
     Listener,
-    Prompt,
     ScoreRequest,
     Scores,
     Scoring,
+    Usage,
 )
+from solution.engine.grammar import grammar_of
 from solution.engine.hardware.planning import DEFAULT_CONTEXT
 from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.engine.prompting.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
-
-# The block mask grows with the square of a tree, so unrelated prompts go in separate ones.
-_TREE_TOKENS = 1536
-_BATCH_TOKENS = 2048
+from solution.notices import say_once
 
 
 class TransformersEngine:
     def __init__(self, spec: EngineSpec) -> None:
         quieten_libraries()
-        self._tokenizer: Any = load_pretrained(AutoTokenizer.from_pretrained, spec.model)
-        self._model = load_causal_model(spec.model, spec.dtype, spec.adapter)
-        config = self._model.config.get_text_config()
+        tokenizer: Any = load_pretrained(AutoTokenizer.from_pretrained, spec.model)
+        model = load_causal_model(spec.model, spec.dtype, spec.adapter)
+        config, about = model.config.get_text_config(), number_format(model)
         trained_length = getattr(config, "max_position_embeddings", None) or DEFAULT_CONTEXT
         context_length = min(spec.context_length or DEFAULT_CONTEXT, trained_length)
-        self._prompts = PromptTokeniser(self._tokenizer, context_length)
-        self._model.generation_config = self._neutral_generation_config()
+        self._prompts = PromptTokeniser(tokenizer, context_length)
+        ends = list(dict.fromkeys([*self._prompts.end_tokens(), *_published_ends(model)]))
+        self._vocabulary = Vocabulary(partial(tokenizer.decode, skip_special_tokens=True), ends)
+        self._grammars = _grammar_compiler(tokenizer, ends)
         with torch.inference_mode():
-            self._reader = TorchReader(self._model)
-        scoring = Scoring.PACKED if self._reader.packs_up_to else Scoring.REREAD
+            runner = runner_for(model, tolerance=1e-3 if about["dtype"] == "float32" else 0.6)
+        self._batches = runner.batches
+        self._scheduler = Scheduler(runner)
+        self._scheduler.measure_pace()
         self.capabilities = Capabilities(
-            scoring, context_length, streams=True, about=number_format(self._model)
+            Scoring.PACKED if self._batches else Scoring.REREAD,
+            context_length,
+            concurrency=MOST_SEQUENCES if self._batches else 1,
+            constrains=self._grammars is not None,
+            streams=True,
+            about=about,
+            takes_grammars=self._grammars is not None,
+            pace=self._scheduler.pace if self._batches else None,
         )
 
-    @torch.inference_mode()
-    def score(self, requests: Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
+    def score(self, requests: abc.Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         encoded = [
             self._prompts.encode_with_continuations(r.prompt, r.continuations) for r in requests
         ]
-        logprobs: dict[int, list[float]] = {}
-        by_prefix: dict[Ids, list[list[int]]] = defaultdict(lambda: [[]])
-        sizes = [len(p.ids) - p.shared + sum(map(len, endings)) for p, endings in encoded]
-        for index, (prompt, endings) in enumerate(encoded):
-            if len(prompt.ids) + max(map(len, endings), default=0) > self._reader.packs_up_to:
-                logprobs[index] = self._reader.score_padded(prompt.ids, endings, deadline)
-                continue
-            trees = by_prefix[prompt.ids[: prompt.shared]]
-            if sum(sizes[other] for other in trees[-1]) > _TREE_TOKENS:
-                trees.append([])
-            trees[-1].append(index)
-        for prefix, trees in by_prefix.items():
-            for tree in trees:
-                branches = [(encoded[index][0].ids, encoded[index][1]) for index in tree]
-                scored = self._reader.score_packed(len(prefix), branches, deadline)
-                logprobs.update(zip(tree, scored, strict=True))
-        return [
-            Scores(tuple(logprobs[index]), tuple(map(len, endings)), prompt.shortened)
-            for index, (prompt, endings) in enumerate(encoded)
+        groups = [
+            [
+                ScoredSequence(prompt.ids, prompt.shared, tree, deadline)
+                for tree in trees_of(endings, may_branch=self._batches)
+            ]
+            for prompt, endings in encoded
         ]
+        self._scheduler.run(list(chain(*groups)), deadline)
+        if not all(sequence.finished.is_set() for sequence in chain(*groups)):
+            raise EngineTimeoutError("the prompt could not be read by the deadline")
+        results = []
+        for (prompt, endings), trees in zip(encoded, groups, strict=True):
+            logprobs = {ids: value for tree in trees for ids, value in tree.logprobs().items()}
+            values, counts = tuple(logprobs[ids] for ids in endings), tuple(map(len, endings))
+            results.append(Scores(values, counts, prompt.shortened, self._usage(prompt, trees, 0)))
+        return results
 
-    @torch.inference_mode()
-    def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
-        prompts = [self._prompts.encode(request.prompt, request.max_tokens) for request in requests]
-        alike: dict[object, list[int]] = defaultdict(list)
-        for index, request in enumerate(requests):
-            # A sampled request goes alone, so that its seed fixes its texts.
-            alike[index if request.temperature else replace(request, prompt=Prompt(()))].append(
-                index
-            )
-        generations: dict[int, Generation] = {}
-        for indices in alike.values():
-            for batch in batches_by_length([len(prompts[i].ids) for i in indices], _BATCH_TOKENS):
-                members = [indices[at] for at in batch]
-                written = self._write(requests[members[0]], [prompts[i] for i in members], deadline)
-                generations.update(zip(members, written, strict=True))
-        return [generations[index] for index in range(len(requests))]
+    def generate(
+        self, requests: abc.Sequence[GenerateRequest], deadline: Deadline
+    ) -> list[Generation]:
+        return self._generate(requests, deadline, None)
 
-    @torch.inference_mode()
     def stream(
         self, request: GenerateRequest, deadline: Deadline, listener: Listener
     ) -> Generation:
-        prompt = self._prompts.encode(request.prompt, request.max_tokens)
-        return self._write(request, [prompt], deadline, listener)[0]
+        return self._generate([request], deadline, listener)[0]
 
-    def _write(
-        self,
-        request: GenerateRequest,
-        prompts: list[TokenisedPrompt],
-        deadline: Deadline,
-        listener: Listener = lambda _: True,
+    def _generate(
+        self, requests: abc.Sequence[GenerateRequest], deadline: Deadline, listener: Listener | None
     ) -> list[Generation]:
-        if deadline.passed:
-            return [Generation(("",) * request.count, p.shortened, timed_out=True) for p in prompts]
-        copies = request.count if request.temperature else 1
-        rows = [prompt.ids for prompt in prompts for _ in range(copies)]
-        width = len(rows[-1])
-        new_tokens = min(request.max_tokens, self.capabilities.context_length - width)
-        options: dict[str, Any] = {"max_new_tokens": new_tokens}
-        if request.temperature:
-            torch.manual_seed(request.seed)
-            options.update(do_sample=True, top_k=0, logits_processor=[Nucleus(request)])
-        if len(prompts) == 1 and width > 1 and width + new_tokens <= self._reader.packs_up_to:
-            cache = self._reader.cache_of(rows[0][:-1], prompts[0].shared, deadline)
-            if not request.temperature:
-                capped = replace(request, max_tokens=new_tokens)
-                return [self._write_greedily(capped, prompts[0], cache, deadline, listener)]
-            cache.batch_repeat_interleave(copies)
-            options[self._reader.cache_argument] = cache
-        pad, device = self._model.generation_config.pad_token_id, self._model.device
-        stopping = StopsAndDeadline(self._tokenizer, width, request.stop, deadline, listener)
-        output = self._model.generate(
-            torch.tensor([(pad,) * (width - len(row)) + row for row in rows], device=device),
-            attention_mask=torch.tensor(
-                [[0] * (width - len(row)) + [1] * len(row) for row in rows], device=device
-            ),
-            stopping_criteria=[stopping],
-            **options,
-        )
-        texts = [cut_at_stop(text, request.stop) for text in stopping.decode(output)]
-        return [
-            Generation(
-                tuple(texts[at * copies : (at + 1) * copies]) * (request.count // copies),
-                prompt.shortened,
-                stopping.timed_out,
-            )
-            for at, prompt in enumerate(prompts)
+        prompts = [self._prompts.encode(request.prompt, request.max_tokens) for request in requests]
+        groups = [
+            self._copies(request, prompt, deadline, listener)
+            for request, prompt in zip(requests, prompts, strict=True)
         ]
+        self._scheduler.run(list(chain(*groups)), deadline)
+        results = []
+        for request, prompt, copies in zip(requests, prompts, groups, strict=True):
+            timed_out = not all(copy.finished.is_set() for copy in copies)
+            texts = tuple(cut_at_stop(copy.text, request.stop) for copy in copies)
+            usage = self._usage(prompt, copies, sum(copy.generated for copy in copies))
+            repeated = texts * (request.count // len(copies))
+            results.append(Generation(repeated, prompt.shortened, timed_out, usage))
+        return results
 
-    def _write_greedily(
+    def _copies(
         self,
         request: GenerateRequest,
         prompt: TokenisedPrompt,
-        cache: Any,
         deadline: Deadline,
-        listener: Listener,
-    ) -> Generation:
-        most = request.max_tokens
-        ends = self._model.generation_config.eos_token_id or ()
-        written: list[int] = []
-        text, timed_out = "", False
-        for token in greedy_tokens(self._reader, cache, prompt.ids, most):
-            if token in ends:
-                break
-            written.append(token)
-            text = self._tokenizer.decode(written, skip_special_tokens=True)
-            if len(written) == most or any(stop in text for stop in request.stop):
-                break
-            if (timed_out := deadline.passed) or not listener(text):
-                break
-        texts = (cut_at_stop(text, request.stop),) * request.count
-        return Generation(texts, prompt.shortened, timed_out)
-
-    def _neutral_generation_config(self) -> GenerationConfig:
-        """Publishers' sampling defaults would make this back end write unlike the others."""
-        published = self._model.generation_config.eos_token_id
-        candidates = [
-            self._tokenizer.eos_token_id,
-            *(published if isinstance(published, list) else [published]),
+        listener: Listener | None,
+    ) -> list[GeneratedSequence]:
+        room = self.capabilities.context_length - len(prompt.ids)
+        capped = replace(request, max_tokens=min(request.max_tokens, room))
+        grammar = grammar_of(request)
+        constraint = self._grammars.compile(grammar) if grammar and self._grammars else None
+        return [
+            GeneratedSequence(
+                prompt.ids,
+                prompt.shared,
+                capped,
+                deadline,
+                self._vocabulary,
+                copy=copy,
+                constraint=constraint and constraint.copy(),
+                listener=listener,
+            )
+            for copy in range(request.count if request.temperature else 1)
         ]
-        ends = [token for token in candidates if token is not None]
-        return GenerationConfig(eos_token_id=ends or None, pad_token_id=ends[0] if ends else 0)
+
+    def _usage(
+        self, prompt: TokenisedPrompt, sequences: abc.Sequence[Sequence], generated: int
+    ) -> Usage:
+        computed = sum(sequence.computed_tokens for sequence in sequences)
+        steps = max((sequence.steps for sequence in sequences), default=0)
+        return Usage(len(prompt.ids), generated, computed, steps, self._scheduler.pace)
+
+
+def _published_ends(model: Any) -> list[int]:
+    ends = model.generation_config.eos_token_id
+    return ends if isinstance(ends, list) else [] if ends is None else [ends]
+
+
+def _grammar_compiler(tokenizer: Any, ends: list[int]) -> GrammarCompiler | None:
+    try:
+        return GrammarCompiler(tokenizer, ends)
+    except ValueError as error:
+        say_once(f"this tokenizer cannot be constrained, so outputs are checked instead: {error}")
+        return None

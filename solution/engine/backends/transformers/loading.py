@@ -8,11 +8,13 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from solution.engine.backends.transformers.cpu_speedups import speed_up
+from solution.engine.backends.transformers.int4_layers import Int4Linear
+from solution.engine.backends.transformers.int4_model import is_packed, load_packed
 from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.int8_model import convert_layers, use_int8
 from solution.engine.hardware.planning import ModelShape
-from solution.engine.hub import load_pretrained
-from solution.errors import InputError, import_extra
+from solution.engine.hub import checkpoint_folder, load_pretrained
+from solution.errors import InputError, first_line, import_extra
 
 INT8 = "int8"
 
@@ -34,14 +36,19 @@ def best_dtype(device: str) -> torch.dtype:
 
 
 def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | None = None) -> Any:
-    device = best_device()
-    is_open = dtype_name is None and device == "cpu"
-    if dtype_name == INT8 or (is_open and ModelShape.of(name).suits_int8):
-        return _load_in_int8(name, adapter)
-    model: Any = load_pretrained(
+    device, shape = best_device(), ModelShape.of(name)
+    if dtype_name == INT8 or (dtype_name is None and device == "cpu" and shape.suits_int8):
+        return _checked(_load_in_int8(name, shape, adapter), name, "give --dtype bfloat16")
+    if device != "cuda" and is_packed(shape.quantisation):
+        model = load_packed(name, shape.quantisation)
+        adapted = _with_adapter(model, adapter).get_base_model() if adapter else model
+        return _checked(adapted.eval(), name, "use its unquantised build, with --dtype bfloat16")
+    # Experts would double in size as float32, and few of them run for any one token.
+    usual = torch.bfloat16 if shape.expert_parameters and device == "cpu" else best_dtype(device)
+    model = load_pretrained(
         AutoModelForCausalLM.from_pretrained,
         name,
-        dtype=getattr(torch, dtype_name) if dtype_name else best_dtype(device),
+        dtype=getattr(torch, dtype_name) if dtype_name else usual,
         device_map="auto" if device == "cuda" else device,
     )
     quantised = getattr(model, "hf_quantizer", None) is not None
@@ -54,21 +61,39 @@ def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | 
 
 
 def number_format(model: Any) -> dict[str, str]:
-    in_int8 = any(isinstance(module, Int8Linear) for module in model.modules())
+    for kind, name in ((Int4Linear, "int4"), (Int8Linear, INT8)):
+        if any(isinstance(module, kind) for module in model.modules()):
+            return {"dtype": name}
     quantiser = getattr(model, "hf_quantizer", None)
-    about = {"dtype": INT8 if in_int8 else str(model.dtype).removeprefix("torch.")}
     method = quantiser and quantiser.quantization_config.quant_method
+    about = {"dtype": str(model.dtype).removeprefix("torch.")}
     return about | ({"quantisation": getattr(method, "value", method)} if method else {})
 
 
-def _load_in_int8(name: str, adapter: Path | None) -> Any:
-    if ModelShape.of(name).quantisation:
+def _load_in_int8(name: str, shape: ModelShape, adapter: Path | None) -> Any:
+    if shape.quantisation:
         raise InputError(f"--dtype int8: {name} is quantised already; leave --dtype out")
+    if shape.expert_parameters:
+        raise InputError(
+            f"--dtype int8: the experts of {name} cannot run in 8 bits; leave --dtype out"
+        )
     load = partial(load_pretrained, AutoModelForCausalLM.from_pretrained, name, dtype="auto")
-    files = convert_layers(name, load)
+    files = convert_layers(name, load, checkpoint_folder(name))
     model = _with_adapter(load(), adapter).get_base_model() if adapter else load()
     use_int8(model, files)
     return model.eval()
+
+
+def _checked(model: Any, name: str, fix: str) -> Any:
+    """Some architectures read a layer's weights themselves, and ONNX Runtime has taken those."""
+    try:
+        with torch.inference_mode():
+            model(torch.tensor([[1, 2]]), use_cache=False)
+    except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} cannot run on the CPU's integer kernels ({first_line(error)}); {fix}"
+        ) from error
+    return model
 
 
 def _with_adapter(model: Any, adapter: Path) -> Any:

@@ -1,4 +1,4 @@
-"""Many token sequences as one tree, so that what they share is read once."""
+"""Many token sequences as one tree, so that what they share is computed once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -41,14 +41,3 @@ class TokenTree:
             if parent != _ROOT:
                 sees[node, : parent + 1] = sees[parent, : parent + 1]
         return sees
-
-
-def batches_by_length(lengths: Sequence[int], most_tokens: int) -> list[list[int]]:
-    """Indices in groups of like length, each within `most_tokens` once it is padded."""
-    batches: list[list[int]] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batches and (len(batches[-1]) + 1) * lengths[index] <= most_tokens:
-            batches[-1].append(index)
-        else:
-            batches.append([index])
-    return batches

@@ -1,58 +1,27 @@
-"""Hooks for transformers' `generate`: which tokens may be drawn, and when to stop."""
+"""Choosing a token from its logits, with a random stream that belongs to one sequence."""
 
-from collections.abc import Sequence
-from typing import Any
-
+import numpy as np
 import torch
-from transformers import LogitsProcessor, StoppingCriteria
 
-from solution.engine.contract import (
-    Deadline,
-    GenerateRequest,
-    Listener,
-)
+from solution.engine.contract import GenerateRequest
 
+# Sorting a whole vocabulary costs as much as a small model's step.
 _NUCLEUS_TOKENS = 256
 
 
-class Nucleus(LogitsProcessor):
-    """Top-p among the likeliest tokens: sorting a whole vocabulary costs as much as a small model's step."""
-
-    def __init__(self, request: GenerateRequest) -> None:
+class Sampler:
+    def __init__(self, request: GenerateRequest, copy: int) -> None:
         self._temperature, self._top_p = request.temperature, request.top_p
+        self._random = np.random.default_rng([request.seed % 2**64, copy])
 
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
-        best, tokens = (scores / self._temperature).topk(min(_NUCLEUS_TOKENS, scores.shape[-1]))
-        probabilities = best.softmax(-1)
-        outside = probabilities.cumsum(-1) - probabilities >= self._top_p
-        return torch.full_like(scores, -torch.inf).scatter(
-            -1, tokens, best.masked_fill(outside, -torch.inf)
-        )
-
-
-class StopsAndDeadline(StoppingCriteria):
-    def __init__(
-        self,
-        tokenizer: Any,
-        width: int,
-        stops: Sequence[str],
-        deadline: Deadline,
-        listener: Listener,
-    ) -> None:
-        self._tokenizer, self._width, self._stops = tokenizer, width, stops
-        self._deadline, self._listener = deadline, listener
-        self.timed_out = False
-
-    def decode(self, rows: torch.Tensor) -> list[str]:
-        texts: list[str] = self._tokenizer.batch_decode(
-            rows[:, self._width :], skip_special_tokens=True
-        )
-        return texts
-
-    def __call__(self, input_ids: torch.Tensor, scores: Any, **_: Any) -> Any:
-        done = [
-            any(stop in text for stop in self._stops) or not self._listener(text)
-            for text in self.decode(input_ids)
-        ]
-        self.timed_out = self._deadline.passed and not all(done)
-        return torch.tensor(done, device=input_ids.device) | self.timed_out
+    def __call__(self, logits: torch.Tensor) -> int:
+        if not self._temperature:
+            return int(logits.numpy().argmax())
+        best, tokens = logits.topk(min(_NUCLEUS_TOKENS, len(logits)))
+        probabilities = (best.double() / self._temperature).softmax(-1)
+        is_inside = probabilities.cumsum(-1) - probabilities < self._top_p
+        is_inside[0] = True
+        # In the vocabulary's order, so that rounding which swaps two near ties changes no draw.
+        tokens, order = tokens[is_inside].sort()
+        weights = probabilities[is_inside][order].numpy()
+        return int(self._random.choice(tokens.numpy(), p=weights / weights.sum()))
