@@ -22,7 +22,7 @@ from solution.methods.corpus import Pair
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs_of_each
-from solution.runs.dispatch import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.templates import Templates

@@ -22,6 +22,7 @@ from solution.engine.contract import (
 )
 from solution.engine.prompting.tokenising import cut_at_stop
 from solution.methods.exchanges import Exchanges
+from solution.methods.meter import Meter
 
 SHORTENED = "shortened"
 PARTIAL = "partial"
@@ -40,6 +41,7 @@ class Model:
     marks: set[str] = field(default_factory=set)
     exchanges: Exchanges = field(default_factory=Exchanges)
     audience: Audience = lambda _: True
+    meter: Meter = field(default_factory=Meter)
 
     @property
     def capabilities(self) -> Capabilities:
@@ -51,6 +53,7 @@ class Model:
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[Scores]:
         results = self.engine.score(requests, self.deadline)
+        self.meter.add_call(scores.usage for scores in results)
         if any(math.isnan(value) for scores in results for value in scores.logprobs):
             raise EngineError(
                 "the model's scores are NaN; try an AWQ build, or if unquantised --dtype float32"
@@ -61,7 +64,10 @@ class Model:
         return results
 
     def draft(self, prompt: Prompt, max_tokens: int, **options: Any) -> tuple[str, ...]:
-        """The texts for one prompt. `options` are the other fields of `GenerateRequest`."""
+        """The texts for one prompt. `options` are the other fields of `GenerateRequest`.
+
+        Not every engine takes a `grammar`, so the caller checks the text as well.
+        """
         return self._generate(prompt, max_tokens, None, options).texts
 
     def write(self, prompt: Prompt, max_tokens: int, **options: Any) -> str:
@@ -85,10 +91,15 @@ class Model:
         # Seeded by the prompt, so that a text does not depend on the sample's place in a run.
         seed = zlib.crc32(f"{self.seed} {prompt.as_text()}".encode(errors="replace")) >> 1
         request = GenerateRequest(prompt, max_tokens, seed=seed, **options)
-        if listener:
-            generation = cast(StreamingEngine, self.engine).stream(request, self.deadline, listener)
-        else:
-            [generation] = self.engine.generate([request], self.deadline)
+        if not self.capabilities.takes_grammars:
+            request = replace(request, grammar="")
+        engine = cast(StreamingEngine, self.engine)
+        with self.meter.generating(max_tokens):
+            if listener:
+                generation = engine.stream(request, self.deadline, listener)
+            else:
+                [generation] = engine.generate([request], self.deadline)
+        self.meter.add_call([generation.usage])
         if generation.timed_out and not any(generation.texts):
             raise EngineTimeoutError("the model wrote nothing by the deadline")
         self.exchanges.add_generation(request, generation)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, Self
 
@@ -12,9 +12,10 @@ from solution.engine.launch import start_engine
 from solution.engine.surrogates import texts_in, without_surrogates
 from solution.errors import InputError
 from solution.files.text import MAX_SAMPLE_CHARACTERS
+from solution.methods.meter import Meter
 from solution.methods.model import PARTIAL, Audience, Model
+from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.budget import Budget, Effort, Grant
-from solution.runs.dispatch import Dispatcher, Job
 from solution.runs.family import (
     BUDGET,
     FALLBACK,
@@ -44,6 +45,7 @@ class _Sample(Generic[Question]):
     patient: bool
     due: Deadline | None
     audience: Audience | None
+    meter: Meter = field(default_factory=Meter)
 
 
 class Solver(Generic[Question]):
@@ -110,7 +112,8 @@ class Solver(Generic[Question]):
         characters = sum(map(len, texts_in(question)))
         deadlines = self.answerer.deadlines(question)
         sample = _Sample(number, question, characters, deadlines, patient, due, audience)
-        return Job(partial(self._solve, sample), characters, self.settings.deadline * deadlines)
+        seconds = self.settings.deadline * deadlines
+        return Job(partial(self._solve, sample), characters, seconds, sample.meter, deadlines)
 
     def unstarted(self, number: int, question: Question) -> Prediction:
         """For a sample whose time ran out in a queue."""
@@ -133,7 +136,7 @@ class Solver(Generic[Question]):
         model = Model(
             self.engine, Deadline.after(seconds).with_margin(), self.settings.seed, is_hurried
         )
-        model = replace(model, audience=sample.audience or model.audience)
+        model = replace(model, audience=sample.audience or model.audience, meter=sample.meter)
         answer, fault = self._best_answer(sample.question, sample.characters, model, grant)
         if sample.patient and self.settings.templates and isinstance(fault, InputError):
             raise fault  # the user's own template is broken, and so it would be for every sample
@@ -152,6 +155,8 @@ class Solver(Generic[Question]):
         details["model_calls"] = model.exchanges.count
         if model.exchanges.count:
             details["exchanges"] = model.exchanges.as_rows()
+        if model.meter.prompt_tokens:
+            details["tokens"] = model.meter.tokens()
         if sample.deadlines > 1:
             details["deadlines"] = sample.deadlines
         seconds = round(time.monotonic() - started, 4)

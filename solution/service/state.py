@@ -7,9 +7,9 @@ from typing import Annotated, Any, cast
 from fastapi import Depends, HTTPException, Request
 
 from solution.errors import InputError, ShoptalkError
+from solution.runs.admission.queue import Admission, QueueFullError
 from solution.runs.family import Prediction
 from solution.runs.solver import Solver
-from solution.service.admission import Admission, QueueFullError
 from solution.service.metrics import Metrics
 from solution.skills import Skills
 

@@ -11,7 +11,7 @@ from solution.methods.model import PARTIAL, Model
 from solution.methods.rate import Rating, rate
 from solution.methods.write import SENTENCE_END, whole_sentences
 from solution.notices import say_once
-from solution.runs.dispatch import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
 from solution.social.contrasts import weakness_of
 from solution.social.dimensions import Dimension, rubric_of

@@ -13,7 +13,7 @@ from solution.errors import InputError, ShoptalkError
 from solution.files.stored import refuse_other_files, sha256_of
 from solution.methods.encoder import EncoderPair
 from solution.methods.model import Model
-from solution.runs.dispatch import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.scorecard import Table
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import Example, labelled_examples

@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 
 from solution.engine.contract import Capabilities, Scoring
+from solution.runs.admission.dispatcher import Dispatcher, Job
+from solution.runs.admission.token_window import TokenWindow
 from solution.runs.budget import Budget, Effort
-from solution.runs.dispatch import Dispatcher, Job
-from solution.runs.token_window import TokenWindow
 
 
 @pytest.fixture

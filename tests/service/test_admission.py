@@ -35,7 +35,7 @@ def test_a_full_queue_gets_429_until_a_client_leaves():
     with serving(*script.flags, "--queue", 2, "--deadline", 6) as (_, client):
         with left_open(client, "SLOW", "Left 1", "Left 2", "Left 3"):
             wait_until(lambda: script.logged("prompt") and waiting(client) >= 2)
-            refused = ask(client, "Late")
+            refused = ask(client, "Late 1", "Late 2", "Late 3", "Late 4")
             assert (refused.status_code, int(refused.headers["Retry-After"]) > 0) == (429, True)
         wait_until(lambda: waiting(client) == 0)
         assert ask(client, "Next", "Last").json()["results"][1]["output"] == "2"

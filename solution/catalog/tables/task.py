@@ -27,6 +27,9 @@ _EXAMPLE_CHARACTERS = 2400
 
 
 class TableSettings(Settings):
+    deadline: Annotated[float, MayChange] = Field(
+        120.0, gt=0, description="Seconds for a row, which shares them with the rest of its batch."
+    )
     text: list[str] = Field([], description="The column to read. Repeatable.")
     truth: Annotated[str | None, MayChange] = Field(
         None,

@@ -1,4 +1,4 @@
-"""One bounded queue before the engine, so that all requests share its batches."""
+"""The service's one bounded queue before the engine, so that all requests share its batches."""
 
 import asyncio
 import math
@@ -12,7 +12,7 @@ from typing import Any
 
 from solution.engine.contract import Deadline
 from solution.methods.model import Audience
-from solution.runs.dispatch import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.family import Prediction
 from solution.runs.solver import Solver
 
@@ -53,9 +53,12 @@ class Admission:
             for number, question in enumerate(questions)
         ]
         with self._changed:
-            # An empty queue takes any request, or a large one could never get in.
-            if self._waiting and (excess := len(self._waiting) + len(tickets) - self._capacity) > 0:
-                wait = min(excess, len(self._waiting)) * self._seconds_an_item
+            # Only the items that would go before its last count, so a large request shuts out no
+            # small one. With none ahead any request is taken, or a large one could never get in.
+            last = max((ticket.due.at for ticket in tickets), default=0.0)
+            ahead = sum(ticket.due.at <= last for ticket in self._waiting)
+            if ahead and (excess := ahead + len(tickets) - self._capacity) > 0:
+                wait = min(excess, ahead) * self._seconds_an_item
                 raise QueueFullError(max(1, math.ceil(wait)))
             self._waiting.update(tickets)
             self._changed.notify()

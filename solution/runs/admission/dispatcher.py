@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from solution.engine.contract import Capabilities
-from solution.runs.token_window import Ticket, TokenWindow
+from solution.methods.meter import Meter
+from solution.runs.admission.forecast import CHARACTERS_A_TOKEN, Forecast
+from solution.runs.admission.token_window import Ticket, TokenWindow
 
 Result = TypeVar("Result")
-
-_CHARACTERS_A_TOKEN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,13 +21,19 @@ class Job(Generic[Result]):
     work: Callable[[], Result]  # starts its own clock, so that it spends none of it in a queue
     characters: int
     seconds: float  # its deadline
+    meter: Meter | None = None  # the one that `work` gives its model
+    parts: int = 1  # that share the deadline equally
 
 
 class Dispatcher:
-    """Threads may share one. Each can always have one job in flight, so none waits on the others."""
+    """Threads may share one. Each can always have one job in flight, so none waits on the others.
+
+    A `Forecast` admits metered jobs to an engine that has a pace, and a `TokenWindow` all others.
+    """
 
     def __init__(self) -> None:
         self._window = TokenWindow()
+        self._forecast: Forecast | None = None
         self._changed = threading.Condition()
 
     def as_finished(
@@ -45,9 +51,11 @@ class Dispatcher:
         running: dict[Future[Result], int] = {}
         finished: deque[Future[Result]] = deque()
 
-        def leave(ticket: Ticket, future: Future[Result]) -> None:
+        def leave(job: Job[Result], ticket: Ticket, future: Future[Result]) -> None:
             with self._changed:
                 self._window.leave(ticket)
+                if self._forecast and job.meter:
+                    self._forecast.leave(job.meter)
                 finished.append(future)
                 self._changed.notify_all()
 
@@ -63,14 +71,13 @@ class Dispatcher:
         pool = ThreadPoolExecutor(capabilities.concurrency)
         try:
             for place, job in enumerate(jobs):
-                tokens = job.characters // (_CHARACTERS_A_TOKEN * capabilities.replicas)
-                yield from collect(until=partial(self._has_room, tokens, capabilities))
+                yield from collect(until=partial(self._has_room, job, capabilities))
                 before_each()
                 with self._changed:
-                    ticket = self._window.enter(tokens, job.seconds)
+                    ticket = self._enter(job, capabilities)
                 future = pool.submit(job.work)
                 running[future] = place
-                future.add_done_callback(partial(leave, ticket))
+                future.add_done_callback(partial(leave, job, ticket))
             yield from collect(until=lambda: False)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
@@ -89,7 +96,21 @@ class Dispatcher:
                 yield ahead.pop(due)
                 due += 1
 
-    def _has_room(self, tokens: int, capabilities: Capabilities) -> bool:
+    def _has_room(self, job: Job[Any], capabilities: Capabilities) -> bool:
         if len(self._window) < capabilities.replicas:
             return True
-        return len(self._window) < capabilities.concurrency and self._window.has_room(tokens)
+        if len(self._window) >= capabilities.concurrency:
+            return False
+        if self._forecast and job.meter:
+            return self._forecast.has_room(job.characters, job.seconds / job.parts)
+        return self._window.has_room(_tokens(job, capabilities))
+
+    def _enter(self, job: Job[Any], capabilities: Capabilities) -> Ticket:
+        if capabilities.pace and job.meter:
+            self._forecast = self._forecast or Forecast(capabilities.pace, capabilities.replicas)
+            self._forecast.enter(job.meter, job.characters, job.seconds / job.parts)
+        return self._window.enter(_tokens(job, capabilities), job.seconds)
+
+
+def _tokens(job: Job[Any], capabilities: Capabilities) -> int:
+    return job.characters // (CHARACTERS_A_TOKEN * capabilities.replicas)

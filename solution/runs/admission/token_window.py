@@ -1,4 +1,4 @@
-"""How much work an engine is given at once."""
+"""How much work an engine of unknown pace is given at once."""
 
 import time
 from dataclasses import dataclass

@@ -1,0 +1,96 @@
+"""When the samples in flight will finish, on an engine that times its own steps.
+
+Samples in flight share their steps, but not their tokens. So one takes the time of its steps, and
+of every token that is computed meanwhile. Recent samples show how many of each to expect.
+"""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+from statistics import fmean
+
+from solution.engine.contract import Pace
+from solution.methods.meter import Meter
+
+CHARACTERS_A_TOKEN = 3
+_RECENT_SAMPLES = 6
+_SHARE_OF_DEADLINE = 0.85
+# A batch is full once its tokens take this many times as long as its steps. More would only wait.
+_FULL_BATCH = 8
+_HARMLESS_WAIT = 0.05  # of the deadline
+_USUAL_SHARE_OF_CAP = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Work:
+    characters: float
+    tokens: float
+    steps: int
+
+
+_UNTIL_KNOWN = _Work(characters=0, tokens=150, steps=100)
+
+
+@dataclass(slots=True)
+class _Flight:
+    characters: int
+    token_seconds: float
+    entered: float
+    due: float
+    finish: float
+
+
+class Forecast:
+    def __init__(self, pace: Pace, replicas: int) -> None:
+        self._pace, self._replicas = pace, replicas
+        self._recent: deque[_Work] = deque(maxlen=_RECENT_SAMPLES)
+        self._flights: dict[Meter, _Flight] = {}
+
+    def has_room(self, characters: int, seconds: float) -> bool:
+        new = self._plan(characters, seconds)
+        queued = sum(flight.token_seconds for flight in self._flights.values())
+        steps = fmean(work.steps for work in self._recent or [_UNTIL_KNOWN])
+        if queued > max(_FULL_BATCH * steps * self._pace.step_seconds, _HARMLESS_WAIT * seconds):
+            return False
+        return new.finish <= new.due and all(
+            self._finish_of(meter) + new.token_seconds <= flight.due
+            for meter, flight in self._flights.items()
+        )
+
+    def enter(self, meter: Meter, characters: int, seconds: float) -> None:
+        new = self._plan(characters, seconds)
+        for flight in self._flights.values():
+            flight.finish += new.token_seconds
+        self._flights[meter] = new
+
+    def leave(self, meter: Meter) -> None:
+        flight = self._flights.pop(meter)
+        if meter.pace:
+            self._pace = meter.pace
+            self._recent.append(_Work(flight.characters, meter.computed_tokens, meter.steps))
+
+    def _plan(self, characters: int, seconds: float) -> _Flight:
+        recent, now = self._recent or [_UNTIL_KNOWN], time.monotonic()
+        usual = fmean(work.tokens for work in recent)
+        longer = (characters - fmean(work.characters for work in recent)) / CHARACTERS_A_TOKEN
+        own = max(usual + longer, usual / 2) * self._pace.token_seconds / self._replicas
+        steps = max(work.steps for work in recent) * self._pace.step_seconds
+        finish = now + steps + own + self._backlog(now)
+        return _Flight(characters, own, now, now + _SHARE_OF_DEADLINE * seconds, finish)
+
+    def _backlog(self, now: float) -> float:
+        return sum(
+            flight.token_seconds * max(0.0, flight.finish - now) / (flight.finish - flight.entered)
+            for flight in self._flights.values()
+        )
+
+    def _finish_of(self, meter: Meter) -> float:
+        """Later than was planned, for one that has overrun or has begun a long text."""
+        flight, now = self._flights[meter], time.monotonic()
+        finish = flight.finish if now < flight.finish else now + (now - flight.entered) / 2
+        if generation := meter.generation:
+            started, cap = generation
+            # Its tokens come one a step, and steps are as slow as the batch makes them.
+            step = self._pace.step_seconds + len(self._flights) * self._pace.token_seconds
+            finish = max(finish, started + _USUAL_SHARE_OF_CAP * cap * step + self._backlog(now))
+        return finish
