@@ -1,11 +1,13 @@
 """Fields of a text. An open one is copied from the text, and a closed one is picked from its list."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from solution.catalog.fields import WantedField
+from solution.engine.grammar import literal
 from solution.files.tables import column_name
-from solution.methods.extract import copied_spans
+from solution.methods.copying import Source
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs, one_token_labels, yes_log_odds
 from solution.runs.family import UNUSABLE, Answer, Answerer
@@ -15,6 +17,7 @@ Values = dict[str, str | None]
 
 NOT_IN_TEXT = "not_in_text"  # the model gave a value that the text does not hold, which is left out
 _TOKENS_A_FIELD = 32
+_COLON = re.compile("[:：]")
 # The log-odds of a second look below which a value is dropped, chosen on QueryNER's training rows.
 _DOUBTED_BELOW = -1.5
 
@@ -56,12 +59,18 @@ class Extractor(Answerer[Extraction]):
         prompt = self._templates.prompt(
             "catalog/extract", text=text, fields=fields, examples=self._examples
         )
-        written = model.write(prompt, _TOKENS_A_FIELD * len(fields), stop=("\n\n",))
+        source = Source(text)
+        labels = [f"\n{field.name}: " for field in fields]
+        # A user's own template may not start the reply with the first field's name.
+        labels[0] = "" if prompt.prefill else labels[0].lstrip()
+        grammar = source.grammar(" ".join(f"{literal(label)} value" for label in labels))
+        tokens = _TOKENS_A_FIELD * len(fields)
+        written = model.write(prompt, tokens, stop=("\n\n",), grammar=grammar)
         lines = _by_field(fields, prompt.prefill, written)
         values: Values = {}
         marks: tuple[str, ...] = () if len(lines) == len(fields) else UNUSABLE
         for name, line in lines.items():
-            spans = copied_spans(line, [text], several=False) if line.strip() else []
+            spans = source.spans_in(line, several=False) if line.strip() else []
             values[name] = spans[0] if spans else None
             marks += (NOT_IN_TEXT,) * (spans is None)
         return values, marks
@@ -89,10 +98,10 @@ class Extractor(Answerer[Extraction]):
 def _by_field(fields: Sequence[WantedField], prefill: str, written: str) -> dict[str, str]:
     names = {column_name(field.name): field.name for field in fields}
     # A chat server may write the prefill again, or start after it.
-    says_it_again = column_name(written.partition(":")[0].strip("-* ")) == next(iter(names))
+    says_it_again = column_name(_COLON.split(written)[0].strip("-* ")) == next(iter(names))
     lines: dict[str, str] = {}
     for line in (written if says_it_again else prefill + written).split("\n"):
-        label, colon, value = line.partition(":")
-        if colon and (name := names.get(column_name(label.strip("-* ")))):
-            lines.setdefault(name, value)
+        label, *value = _COLON.split(line, maxsplit=1)
+        if value and (name := names.get(column_name(label.strip("-* ")))):
+            lines.setdefault(name, value[0])
     return lines

@@ -177,7 +177,7 @@ def test_item_1_is_not_credited_with_item_12_where_digits_are_tokens(ask):
     [
         ("10,000 MAH, banana", "['10,000 mAh']", ()),
         ("slim usb c power bank for phones", "slim usb c power bank for phones", ()),
-        ("powr bank", "power bank", ()),
+        ("000 mAh", "[]", ("fallback", "unusable")),
         ("None.", "[]", ()),
         ("banana", "[]", ("fallback", "unusable")),
     ],

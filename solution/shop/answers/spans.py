@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from solution.methods.extract import copied_spans
+from solution.methods.copying import Source
 from solution.methods.model import Model
 from solution.runs.family import UNUSABLE, Answer
 from solution.shop.answers.aids import Aids
@@ -18,10 +18,11 @@ def answer_spans(question: Question, aids: Aids, model: Model) -> Iterator[Answe
     is_entities = question.kind is Kind.ENTITIES
     cheap = Answer(write_entities([]), {"method": "copy"}) if is_entities else stand_in(question)
     yield cheap
-    written = model.write(aids.prompts.write(question), _TOKENS, stop=("\n",))
     # The router may have missed the source. The name of what is asked for is no answer, though.
-    sources = [question.source or question.text, question.text.replace(question.target, "", 1)]
-    spans = copied_spans(written, sources, several=is_entities)
+    source = Source(question.source or question.text, question.text.replace(question.target, "", 1))
+    grammar = source.grammar("values" if is_entities else "value")
+    written = model.write(aids.prompts.write(question), _TOKENS, stop=("\n",), grammar=grammar)
+    spans = source.spans_in(written, several=is_entities)
     if spans is None:
         yield Answer(cheap.output, {**cheap.details, "written": written}, UNUSABLE)
     else:
