@@ -6,7 +6,7 @@ from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.sheets import read_sheet
-from solution.files.tables import column_name, read_rows
+from solution.files.tables import TableFile, column_name
 from solution.files.text import opening_lines
 
 _TERM_HEADINGS = ("term", "terms", "source", "source_term")
@@ -49,15 +49,17 @@ def _pattern(term: str, translation: str) -> str:
 def read_glossary(
     path: Path, language: str, names: Mapping[str, str], encoding: str | None = None
 ) -> Glossary:
-    """Terms are in the first column, and translations in the second or under the language's name.
+    """With no header, terms are in the first column and translations in the second.
 
     `names` gives the name of a language for each of its codes.
     """
     rows = _rows(path, encoding)
     top = next((at for at, row in enumerate(rows) if _is_header(row, names)), None)
-    place = 1
+    term_place, place = 0, 1
     if top is not None:
         place = _translations_place(path, rows[top], language, names)
+        titled = (at for at, cell in enumerate(rows[top]) if column_name(cell) in _TERM_HEADINGS)
+        term_place = next(titled, int(place == 0))
         rows = rows[top + 1 :]
     elif crowded := [row for row in rows if len(row) > 2 and any(row[2:])]:
         raise InputError(
@@ -66,7 +68,7 @@ def read_glossary(
         )
     translations: dict[str, str] = {}
     for row in rows:
-        term, translation = " ".join(row[0].split()), row[place] if place < len(row) else ""
+        term, translation = ("".join(row[at : at + 1]) for at in (term_place, place))
         if term and translations.setdefault(term, translation) != translation:
             raise InputError(f"--glossary {path}: '{term}' has two translations; remove one")
     if not translations:
@@ -81,17 +83,18 @@ def _rows(path: Path, encoding: str | None) -> list[list[str]]:
     else:
         lines = opening_lines(path, encoding)
         delimiter = max("\t;,|", key=lambda mark: sum(mark in line for line in lines))
-        rows = [row.value for row in read_rows(path, delimiter, encoding)]
-    return [[cell.strip() for cell in row] for row in rows]
+        rows = [row.value for row in TableFile(path, encoding, delimiter, 1, []).all_rows()]
+    return [[" ".join(cell.split()) for cell in row] for row in rows]
 
 
 def _is_header(row: list[str], names: Mapping[str, str]) -> bool:
-    languages = [cell.casefold() in names for cell in row if cell]
-    # "Chinese,Chinesisch" is an entry, and so is "term,Laufzeit".
-    is_titled = column_name(row[0]) in _TERM_HEADINGS and (
-        len(languages) != 2 or languages[1] or column_name(row[1]) in _TRANSLATION_HEADINGS
+    """One known heading of two is not enough: "Chinese,Chinesisch" and "term,Laufzeit" are entries."""
+    headings = [column_name(cell) for cell in row if cell]
+    known = sum(
+        heading in (*_TERM_HEADINGS, *_TRANSLATION_HEADINGS) or heading.replace("_", "-") in names
+        for heading in headings
     )
-    return is_titled or (len(languages) > 1 and all(languages[:2]))
+    return known > 1 or (len(headings) != 2 and bool({"term", "terms"} & set(headings)))
 
 
 def _translations_place(
@@ -106,8 +109,8 @@ def _translations_place(
         [name_of(heading) == name_of(language) for heading in headings],
         [column_name(heading) in _TRANSLATION_HEADINGS for heading in headings],
     ):
-        if any(fitting[1:]):
-            return fitting.index(True, 1)
+        if any(fitting):
+            return fitting.index(True)
     if any(header[1:]):
         raise InputError(f"--glossary {path}: has no column '{language}' or 'translation'; add one")
     return 1

@@ -35,7 +35,7 @@ class TableFile:
             raise InputError(
                 f"{self.path}, line {self.header_line}: two columns are called {repeated[0]}; rename one"
             )
-        for row in self._all_rows():
+        for row in self.all_rows():
             cells = row.value[: len(columns)]
             if any(cell.strip() for cell in row.value[len(columns) :]):
                 raise row.error(
@@ -64,7 +64,7 @@ class TableFile:
             is_same = list(map(str.split, cells)) == list(map(str.split, row.value))
             yield cells if is_same else row.value
 
-    def _all_rows(self) -> Iterator[Record]:
+    def all_rows(self) -> Iterator[Record]:
         csv.field_size_limit(MAX_SAMPLE_CHARACTERS)
         numbered = numbered_lines(self.path, self.encoding)
         lines = (f"{line}\n" for number, line in numbered if number >= self.header_line)
@@ -90,7 +90,7 @@ def find_table(
         fitting = [mark for mark, cells in splits.items() if wanted <= set(map(column_name, cells))]
         if fitting:
             table = TableFile(path, encoding, fitting[0], number, [])
-            return replace(table, header=next(table._all_rows()).value)
+            return replace(table, header=next(table.all_rows()).value)
     return None
 
 
@@ -109,7 +109,7 @@ def guess_table(path: Path, encoding: str | None = None) -> TableFile:
     width = min(usual_width(delimiter)[1], max(filled))
     header_line = next(n for n, count in enumerate(filled, 1) if 2 * count > width)
     table = TableFile(path, encoding, delimiter, header_line, [])
-    return replace(table, header=next(table._all_rows()).value)
+    return replace(table, header=next(table.all_rows()).value)
 
 
 def read_table(

@@ -106,6 +106,7 @@ def test_only_what_cannot_be_a_translation_is_refused(source, written, language,
         "Red Fox\nmug,Haferl\n",
         "Red Fox\tRed Fox\nmug\tHaferl\n",
         "Our words\n\nSource;Target;Note\nRed Fox;;a brand\nmug;Haferl;\n",
+        'translation,term\n,"Red\nFox"\nHaferl,mug\n',
         "en,fr,German\nRed Fox,,\nmug,tasse,Haferl\n",
     ],
 )
