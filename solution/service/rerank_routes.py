@@ -14,7 +14,8 @@ from solution.service.state import State
 routes = APIRouter()
 _CHARACTERS_A_TOKEN = 4
 
-Document = dict[Words, Any]
+# A constraint makes pydantic refuse a key with a lone surrogate, which could not be sent back.
+Document = dict[Annotated[str, Field(max_length=1000)], Any]
 
 
 class RerankRequest(Compatible):
