@@ -1,7 +1,6 @@
 """The assistant, in the shapes of OpenAI's chat API."""
 
 import asyncio
-import math
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -71,7 +70,8 @@ async def chat_completions(
     [prediction] = await state.answer([talk], request)
     content, cut_by = limits.cut(prediction.output)
     message = {"role": "assistant", "content": content}
-    choice = {"index": 0, "message": message, "finish_reason": cut_by or _finish_reason(prediction)}
+    finish_reason = cut_by or _finish_reason(prediction, limits)
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason}
     return heading | {"choices": [choice], "usage": _usage(prediction)} | _own_fields(prediction)
 
 
@@ -120,7 +120,7 @@ async def _events(
         text, cut_by = limits.cut(text + rest_of(prediction.output, text))
         if unsent := text[len(sent) :]:
             yield delta({"content": unsent})
-        yield delta({}, cut_by or _finish_reason(prediction), **_own_fields(prediction))
+        yield delta({}, cut_by or _finish_reason(prediction, limits), **_own_fields(prediction))
         if with_usage:
             yield event(choices=[], usage=_usage(prediction))
         yield b"data: [DONE]\n\n"
@@ -137,12 +137,11 @@ async def _next_piece(pieces: asyncio.Queue[str | None]) -> str | None:
         return ""
 
 
-def _finish_reason(prediction: Prediction) -> str:
-    generated = prediction.details.get("tokens", {}).get("generated", 0)
-    is_cut = PARTIAL in prediction.marks or generated >= prediction.details.get(
-        "max_tokens", math.inf
-    )
-    return "length" if is_cut else "stop"
+def _finish_reason(prediction: Prediction, limits: ReplyLimits) -> str:
+    """Tokens that the client does not see count too, as they do with OpenAI's reasoning models."""
+    cap = prediction.details.get("max_tokens", limits.max_tokens)
+    is_spent = cap and prediction.details.get("tokens", {}).get("generated", 0) >= cap
+    return "length" if is_spent or PARTIAL in prediction.marks else "stop"
 
 
 def _usage(prediction: Prediction) -> dict[str, int] | None:

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from solution.service.reply_limits import ReplyLimits
+from tests.service.serving import serving
 from tests.service.shop_site import KEY
+from tests.support import SMALL_MODEL
 
 KETTLE = {"role": "user", "content": "kettle"}
 CALL = {"id": "1", "type": "function", "function": {"name": "clock", "arguments": "{}"}}
@@ -45,6 +47,22 @@ def test_stop_and_max_tokens_cut_the_assistants_fixed_words_too(chat):
     cut, finish_reason, _ = chat(max_completion_tokens=2)
     assert (whole.startswith(cut), len(cut.split()), finish_reason) == (True, 2, "length")
     assert chat(max_tokens=200)[:2] == (whole, "stop")
+
+
+def test_a_real_model_gives_usage_and_honours_limits_and_sampling():
+    with serving("--model", SMALL_MODEL, "--encoder", "none", "--deadline", 120) as (_, client):
+        chat = chat_of(client)
+        story = [{"role": "user", "content": "Tell me a long story about a kettle."}]
+        text, finish_reason, usage = chat(story, max_tokens=8, temperature=0)
+        assert (finish_reason, usage.completion_tokens) == ("length", 8)
+        assert usage.total_tokens == usage.prompt_tokens + 8 > 16
+        stop = text.split()[3]
+        stopped, finish_reason, usage = chat(story, max_tokens=50, temperature=0, stop=stop)
+        assert (stopped, finish_reason) == (text[: text.index(stop)], "stop")
+        assert usage.completion_tokens < 8
+        hot = {"max_tokens": 8, "temperature": 2}
+        assert chat(story, **hot, top_p=0)[0] == text
+        assert chat(story, **hot, seed=1)[0] != chat(story, **hot, seed=2)[0]
 
 
 @given(
