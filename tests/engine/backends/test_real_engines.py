@@ -19,10 +19,12 @@ from solution.engine.contract import (
     ScoreRequest,
 )
 from solution.engine.hardware.cards import GIB, Card
+from solution.engine.hub import weights_folder
 from solution.methods.model import Model
 from solution.shop.answering import Asked
 from solution.shop.routing.router import route
 from solution.shop.task import SHOP, ShopSettings, shop_prompts
+from tests.engine.backends.packed import pack
 from tests.engines import VLLM_ON_CPU, llama_server
 from tests.support import (
     DATA,
@@ -49,8 +51,8 @@ def on_cpu(monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-def capital_of_france(model):
-    flags = ("--model", model, "--backend", "vllm", "--dtype", "bfloat16", "--plain")
+def capital_of_france(model, backend="vllm"):
+    flags = ("--model", model, "--backend", backend, "--dtype", "bfloat16", "--plain")
     return shoptalk("ask", "What is the capital of France?", *FLAGS, *flags).stdout
 
 
@@ -198,7 +200,7 @@ def test_llama_server_answers_every_kind_of_question():
     assert len(set(predictions()[0]["signals"]["label"])) > 2
 
 
-def test_a_quantised_model_loads_in_vllm():
+def test_a_quantised_model_loads_in_vllm_and_on_our_own_kernels():
     quantize = [
         "quantize",
         SAMPLES / "shop.jsonl",
@@ -219,41 +221,9 @@ def test_a_quantised_model_loads_in_vllm():
     ].values()
     assert group["weights"].items() >= {"num_bits": 4, "symmetric": True}.items()
     assert "Paris" in capital_of_france("small")
+    assert "Paris" in capital_of_france("small", backend="transformers")
 
 
 def test_a_checkpoint_in_auto_gptqs_format_loads_in_vllm():
-    import torch
-    from safetensors.torch import load_file, save_file
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    AutoModelForCausalLM.from_pretrained(SMALL_MODEL).save_pretrained("gptq")
-    AutoTokenizer.from_pretrained(SMALL_MODEL).save_pretrained("gptq")
-    tensors, group = load_file("gptq/model.safetensors"), 64
-    for layer in [name.removesuffix("weight") for name in tensors if name.endswith("_proj.weight")]:
-        weight = tensors.pop(f"{layer}weight").float().T
-        inputs, width = weight.shape
-        scales = weight.reshape(-1, group, width).abs().amax(1).clamp(min=1e-5) / 7.5
-        levels = (weight / scales.repeat_interleave(group, 0)).round().add(8).clamp(0, 15).long()
-        tensors[f"{layer}qweight"] = (
-            (levels.reshape(-1, 8, width) << 4 * torch.arange(8)[:, None]).sum(1).int().contiguous()
-        )
-        # The format stores each zero point less one.
-        tensors[f"{layer}qzeros"] = torch.full(
-            (inputs // group, width // 8), 0x77777777, dtype=torch.int32
-        )
-        tensors[f"{layer}scales"] = scales.half().contiguous()
-        tensors[f"{layer}g_idx"] = (torch.arange(inputs) // group).int()
-    save_file({name: tensor.clone() for name, tensor in tensors.items()}, "gptq/packed.safetensors")
-    Path("gptq/packed.safetensors").replace("gptq/model.safetensors")
-    settings = {
-        "quant_method": "gptq",
-        "bits": 4,
-        "group_size": group,
-        "sym": True,
-        "desc_act": False,
-    }
-    config = Path("gptq/config.json")
-    config.write_text(
-        json.dumps(json.loads(config.read_text()) | {"quantization_config": settings})
-    )
-    assert "Paris" in capital_of_france("gptq")
+    pack(weights_folder(SMALL_MODEL), "gptq")
+    assert "Paris" in capital_of_france("packed")

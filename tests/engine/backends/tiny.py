@@ -37,9 +37,9 @@ def generating(prompt, tokens, shared=0, listener=None, deadline=FOREVER, **opti
 class Loop:
     """A scheduler, and the number of tokens in each of its steps."""
 
-    def __init__(self, model, step_tokens=None):
+    def __init__(self, model, step_tokens=None, tolerance=1e-3):
         with torch.inference_mode():
-            self.runner = runner_for(model, 1e-3)
+            self.runner = runner_for(model, tolerance)
         if step_tokens and self.runner.batches:
             self.runner.step_tokens = step_tokens
         self.scheduler, self.steps = Scheduler(self.runner), []

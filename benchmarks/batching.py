@@ -1,0 +1,117 @@
+"""Throughput on three jobs, beside another checkout of Shoptalk and beside `llama-server`.
+
+    python -m benchmarks.batching DATA --out DIR [--checkout DIR] [--llama-server BIN --gguf FILE]
+
+DATA holds tables/queries_test.csv, tables/catalog.csv and shop/development.json. Each side runs
+alone, and a job that DIR already holds is not run again. The server is driven by Shoptalk, with
+eight samples in flight and no deadline, so it does all the work that the other sides do.
+"""
+
+import argparse
+import json
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import httpx
+
+from benchmarks.speed import peak_memory
+from solution.cli.terminal import show_table
+from solution.engine.contract import Deadline, EngineSpec, Message, Prompt, ScoreRequest
+from solution.engine.default_model import LAPTOP_MODEL
+from solution.files.records import read_records
+from solution.runs.scorecard import Table
+
+HERE = Path(__file__).parents[1]
+JOBS = {
+    "extract": "tables/queries_test.csv --text query --fields brand,color,material,audience",
+    "translate": "tables/catalog.csv --text title --to German --limit 40",
+    "shop": "shop/development.json",
+}
+SLOTS = 8
+
+
+def prefill_rate(model: str) -> float:
+    """Tokens a second, for prompts that fill a step and share nothing."""
+    from solution.engine.backends.transformers.engine import TransformersEngine
+
+    engine, rates = TransformersEngine(EngineSpec("transformers", model)), []
+    for word in ("kettle", "lamp", "tent", "boot", "desk"):
+        request = ScoreRequest(Prompt((Message("text", f" {word}" * 255),)), (".",))
+        started = time.monotonic()
+        [scores] = engine.score([request], Deadline.after(600))
+        assert scores.usage
+        rates.append(scores.usage.computed_tokens / (time.monotonic() - started))
+    return median(rates)
+
+
+@contextmanager
+def llama_server(binary: Path, gguf: Path) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    flags = f"--host 127.0.0.1 --port {port} -np {SLOTS} -c {SLOTS * 4096}".split()
+    with subprocess.Popen([binary, "-m", gguf, *flags], stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(httpx.HTTPError):
+                    if httpx.get(f"http://127.0.0.1:{port}/health").is_success:
+                        break
+                time.sleep(0.5)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def measure(checkout: Path, job: str, data: Path, flags: list[Any], out: Path) -> list[Any]:
+    figures = out.with_suffix(".json")
+    if not figures.exists():
+        file, *own = JOBS[job].split()
+        memory = peak_memory([checkout / "run.py", job, data / file, *own, *flags, "--out", out])
+        summary = json.loads((out / "summary.json").read_bytes())
+        counts = [line.value.get("tokens", {}) for line in read_records(out / "predictions.jsonl")]
+        seconds, tokens = summary["seconds"]["answer"], sum(c.get("computed", 0) for c in counts)
+        speeds = [summary["samples"] / seconds, tokens / seconds or None]
+        late = summary["status"]["timeout"]
+        figures.write_text(json.dumps([summary["score"], seconds, *speeds, late, memory]))
+    return list(json.loads(figures.read_bytes()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--model", default=LAPTOP_MODEL)
+    parser.add_argument("--checkout", type=Path, help="Another version, such as a release.")
+    parser.add_argument("--llama-server", type=Path)
+    parser.add_argument("--gguf", type=Path)
+    arguments = parser.parse_args()
+    data, out, local = arguments.data, arguments.out, ["--model", arguments.model]
+    out.mkdir(parents=True, exist_ok=True)
+    rows: list[list[Any]] = []
+
+    def run_jobs(side: str, checkout: Path, flags: list[Any]) -> None:
+        rows.extend(
+            [job, side, *measure(checkout, job, data, flags, out / f"{side}-{job}")] for job in JOBS
+        )
+
+    with ProcessPoolExecutor(1) as apart:
+        rate = apart.submit(prefill_rate, arguments.model).result()
+    print(f"Pure prefill runs at {rate:.0f} tokens a second.", flush=True)
+    run_jobs("this", HERE, local)
+    if arguments.checkout:
+        run_jobs("other", arguments.checkout, local)
+    if arguments.llama_server:
+        with llama_server(arguments.llama_server, arguments.gguf) as url:
+            run_jobs("llama-server", HERE, ["--base-url", url, "--deadline", 600])
+    headings = ("score", "seconds", "rows/s", "computed tokens/s", "late", "client's peak GiB")
+    show_table(Table(arguments.model, ("job", "side", *headings), sorted(rows, key=lambda r: r[0])))
+
+
+if __name__ == "__main__":
+    main()
