@@ -19,12 +19,25 @@ from solution.training.convert.source import ECINSTRUCT_SETTING, Source
 from solution.training.emotion import train_emotion
 from solution.training.lora import LoraSettings, train_lora
 from solution.training.merge import merge_adapter
+from solution.training.specialists.categorize import train_categorize
+from solution.training.specialists.extract import train_extract
+from solution.training.specialists.settings import ClassifierTraining, TaggerTraining
 
 commands = typer.Typer()
-train = typer.Typer(help="Fit an adapter, a classifier or a calibration.", no_args_is_help=True)
+train = typer.Typer(
+    help="Fit a specialist, an adapter, a classifier or a calibration.", no_args_is_help=True
+)
 OutFolder = Annotated[Path, typer.Option(help="The folder to write.")]
 _READING = ("model", "templates", "limit", "seed", "context_length", "encoding")
 _TRAINING = LoraSettings.model_fields.keys() - Settings.model_fields.keys()
+
+
+def _own_flags(settings: type[Settings]) -> set[str]:
+    return settings.model_fields.keys() - Settings.model_fields.keys() | {
+        "limit",
+        "seed",
+        "encoding",
+    }
 
 
 @train.command()
@@ -84,6 +97,20 @@ def merge(
 def emotion(file: Path, out: OutFolder, settings: Settings) -> None:
     """Train the six-way emotion classifier from TSV or a pairs file. --plain trains the n-gram baseline."""
     show_table(train_emotion(file, out, settings))
+
+
+@train.command()
+@with_settings(only=_own_flags(TaggerTraining))
+def extract(file: Path, out: OutFolder, settings: TaggerTraining) -> None:
+    """Fit a specialist for `extract`, from a table with true_ columns or a run folder."""
+    show_table(train_extract(file, out, settings, progress_bar))
+
+
+@train.command()
+@with_settings(only=_own_flags(ClassifierTraining))
+def categorize(file: Path, out: OutFolder, settings: ClassifierTraining) -> None:
+    """Fit a specialist for `categorize`, from a table with true_category or a run folder."""
+    show_table(train_categorize(file, out, settings, progress_bar))
 
 
 @commands.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from tokenizers import Tokenizer
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
@@ -13,16 +13,19 @@ from transformers import AutoModel, AutoTokenizer
 from solution.engine.backends.transformers.loading import best_device, best_dtype
 from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.errors import InputError
+from solution.files.stored import write_atomically
 
 _TOKENIZER = "tokenizer.json"
+_ENCODER = "model.safetensors"
 _HEAD = "head.safetensors"
 _BATCH_TOKENS = 1024
 
 
 class Backbone(nn.Module):
-    def __init__(self, encoder: Any, tokenizer: Tokenizer) -> None:
+    def __init__(self, encoder: Any, tokenizer: Tokenizer, mask_id: int = 0) -> None:
         super().__init__()
         self.encoder, self.tokenizer = encoder, tokenizer
+        self.mask_id = mask_id  # for training
         self.width: int = encoder.config.hidden_size
         self.device = best_device()
         # float16 would need its gradients scaled, so it is bfloat16 or full precision.
@@ -41,7 +44,7 @@ class Backbone(nn.Module):
             raise InputError(f"--base {name}: is not an encoder of BERT's kind; give one that is")
         # Words that training never sees stay comparable with those that it does.
         encoder.get_input_embeddings().requires_grad_(False)
-        return cls(encoder, tokenizer.backend_tokenizer)
+        return cls(encoder, tokenizer.backend_tokenizer, tokenizer.mask_token_id)
 
     @classmethod
     def stored(cls, folder: Path) -> Self:
@@ -91,9 +94,10 @@ class Network(nn.Module):
             name: weight.half() if weight.is_floating_point() else weight
             for name, weight in encoder.state_dict().items()
         }
-        encoder.save_pretrained(folder, state_dict=halved)
+        encoder.config.save_pretrained(folder)
+        write_atomically(folder / _ENCODER, save(halved, {"format": "pt"}))
         self.backbone.tokenizer.save(str(folder / _TOKENIZER), pretty=False)
-        save_file(self._head(), folder / _HEAD)
+        write_atomically(folder / _HEAD, save(self._head()))
 
     def restore_head(self, folder: Path) -> Self:
         stored = load_file(folder / _HEAD)

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from solution.files.text import whole_characters
-from solution.methods.specialists.confidence import Calibration
+from solution.methods.specialists.confidence import calibrated
+from solution.methods.specialists.label_ngrams import LabelNgrams
 from solution.methods.specialists.stored import (
     Description,
     Example,
@@ -21,8 +24,11 @@ if TYPE_CHECKING:
 
 LABEL = "category"  # the key of a classifier's label in `Example.labels`
 MOST_CHARACTERS = 1000
-_TEXTS_AT_ONCE = 1024
+_TEXTS_AT_ONCE = 512
 _BEST_LABELS = 10
+_STEPS_IN_A_NAME = 3
+
+Signals = NDArray[np.float32]  # [text, label, signal]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,32 +39,53 @@ class Classified:
 
 
 class Classifier:
-    def __init__(self, folder: Path, description: Description, network: "LabelNetwork") -> None:
-        self.folder, self.description, self.network = folder, description, network
-        self.labels = description.labels
+    def __init__(
+        self, description: Description, network: "LabelNetwork", examples: Sequence[Example]
+    ) -> None:
+        self.description, self.examples, self.labels = description, examples, description.labels
+        self._network = network
+        place_of = {label: at for at, label in enumerate(self.labels)}
+        places = [place_of[example.labels[LABEL]] for example in examples]
+        self._has_no_row = np.bincount(places, minlength=len(self.labels)) == 0
+        self._ngrams = LabelNgrams(
+            [*(e.text[:MOST_CHARACTERS] for e in examples), *map(name_of, self.labels)],
+            [*places, *range(len(self.labels))],
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        description, examples = read_description(folder), read_examples(folder)
         from solution.methods.specialists.backbone import Backbone
         from solution.methods.specialists.label_network import LabelNetwork
 
-        description = read_description(folder)
         with refusing_damage(folder):
             network = LabelNetwork(Backbone.stored(folder), description.labels).restore_head(folder)
-        return cls(folder, description, network)
-
-    @cached_property
-    def examples(self) -> list[Example]:
-        return read_examples(self.folder)
+            return cls(description, network, examples)
 
     def classify(self, texts: Sequence[str]) -> list[Classified]:
-        calibrate = self.description.calibrations.get("label") or Calibration()
+        starts = range(0, len(texts), _TEXTS_AT_ONCE)
+        parts = (self.choose(self.signals(texts[at : at + _TEXTS_AT_ONCE])) for at in starts)
+        return [classified for part in parts for classified in part]
+
+    def signals(self, texts: Sequence[str]) -> Signals:
+        """The network favours labels with many rows. The other signals speak for the rare ones."""
+        texts = [whole_characters(text[:MOST_CHARACTERS]) for text in texts]
+        logits, to_names = self._network.scores(texts)
+        signals = logits, to_names, self._ngrams.similarities(texts), self._has_no_row
+        return np.stack(np.broadcast_arrays(*signals), axis=-1, dtype=np.float32)
+
+    def choose(self, signals: Signals) -> list[Classified]:
+        from scipy.special import softmax
+
+        shares = softmax(signals @ np.array(self.description.signal_weights, np.float32), axis=1)
+        confidences = calibrated(shares.max(1)[:, None].tolist(), self.description.calibration)
         classified = []
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            part = texts[start : start + _TEXTS_AT_ONCE]
-            scores = self.network.scores([whole_characters(t[:MOST_CHARACTERS]) for t in part])
-            top = scores.softmax(-1).topk(min(_BEST_LABELS, len(self.labels)))
-            for places, shares in zip(top.indices.tolist(), top.values.tolist(), strict=True):
-                best = [(self.labels[at], p) for at, p in zip(places, shares, strict=True)]
-                classified.append(Classified(best[0][0], calibrate(best[0][1]), best))
+        for row, confidence in zip(shares, confidences, strict=True):
+            best = [(self.labels[at], float(row[at])) for at in np.argsort(-row)[:_BEST_LABELS]]
+            classified.append(Classified(best[0][0], confidence, best))
         return classified
+
+
+def name_of(label: str) -> str:
+    """A path's last steps, the most particular first."""
+    return ", ".join(step.strip() for step in label.split(">")[::-1][:_STEPS_IN_A_NAME])

@@ -1,39 +1,48 @@
-"""Platt scaling: from a network's probability to how often such an answer was right."""
+"""From a network's probability to how often such an answer was right on the held-out rows.
+
+This is Platt scaling, with room for more evidence beside the network's log-odds.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-_CERTAIN = 1 - 1e-6
+Calibration = tuple[float, ...]  # an intercept, then a weight for each piece of evidence
+Evidence = Sequence[Sequence[float]]  # a row for each answer, its probability first
 
-
-@dataclass(frozen=True, slots=True)
-class Calibration:
-    slope: float = 1.0
-    intercept: float = 0.0
-
-    def __call__(self, probability: float) -> float:
-        return (1 + math.tanh((self.slope * _log_odds(probability) + self.intercept) / 2)) / 2
-
-    @classmethod
-    def fit(cls, probabilities: Sequence[float], right: Sequence[bool]) -> Self:
-        """A prior keeps a fit on few rows near the identity, and a bound keeps the order."""
-        from scipy.optimize import minimize
-
-        odds = np.array([_log_odds(probability) for probability in probabilities])
-        signs = np.where(right, 1, -1)
-
-        def loss(line: Sequence[float]) -> float:
-            slope, intercept = line
-            misfit = np.logaddexp(0, -signs * (slope * odds + intercept)).sum()
-            return float(misfit + (slope - 1) ** 2 + intercept**2 / 2)
-
-        return cls(*map(float, minimize(loss, [1, 0], bounds=[(0.05, None), (None, None)]).x))
+_DOUBT = 1e-5
 
 
-def _log_odds(probability: float) -> float:
-    probability = min(max(probability, 1 - _CERTAIN), _CERTAIN)
-    return math.log(probability / (1 - probability))
+def calibrated(evidence: Evidence, calibration: Calibration) -> list[float]:
+    """With no calibration, the probabilities as they are."""
+    if not (evidence and calibration):
+        return [row[0] for row in evidence]
+    chances: list[float] = ((1 + np.tanh(_features(evidence) @ calibration / 2)) / 2).tolist()
+    return chances
+
+
+def fit_calibration(evidence: Evidence, right: Sequence[bool]) -> Calibration:
+    """Logistic regression, with a prior that keeps a fit on few rows near the network's own view."""
+    from scipy.optimize import minimize
+
+    if not evidence:
+        return ()
+    features, signs = _features(evidence), np.where(right, 1, -1)
+    unchanged = np.eye(features.shape[1])[1]
+
+    def loss(weights: NDArray[np.float64]) -> float:
+        misfit = np.logaddexp(0, -signs * (features @ weights)).sum()
+        return float(misfit + np.square(weights - unchanged).sum())
+
+    # A likelier answer must stay the more confident one.
+    bounds = [(0.1 if is_slope else -math.inf, math.inf) for is_slope in unchanged]
+    return tuple(minimize(loss, unchanged, bounds=bounds).x.tolist())
+
+
+def _features(evidence: Evidence) -> NDArray[np.float64]:
+    given = np.array(evidence, dtype=np.float64)
+    probabilities = given[:, 0].clip(_DOUBT, 1 - _DOUBT)
+    log_odds = np.log(probabilities / (1 - probabilities))
+    return np.column_stack([np.ones(len(given)), log_odds, given[:, 1:]])

@@ -6,6 +6,7 @@ training adds to it is shared along its path, so a rare label learns from its si
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
 
 import torch
 from torch import nn
@@ -29,21 +30,24 @@ class LabelNetwork(Network):
         ]
         self._nodes = torch.tensor([n for path in paths for n in path], device=backbone.device)
         self._offsets = torch.tensor([0, *accumulate(map(len, paths[:-1]))], device=backbone.device)
+        self.names = nn.Buffer(torch.zeros(len(labels), backbone.width))
         self.initial = nn.Buffer(torch.zeros(len(labels), backbone.width))
         self.learnt = nn.Parameter(torch.zeros(len(nodes), backbone.width))
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self.backbone.tokenizer.encode_batch(list(texts))]
 
-    def start_from(self, names: Sequence[str], rows: Sequence[LabelledIds]) -> None:
+    def embed_names(self, names: Sequence[str]) -> None:
+        """To be called again whenever the encoder has changed."""
+        self.to(self.backbone.device).eval()
+        self.names.copy_(self._embed(self.tokenize(names)))
+
+    def start_from(self, rows: Sequence[LabelledIds]) -> None:
         """Put each label between its name and the middle of its rows."""
-        self.eval()
         labels = torch.tensor([label for _, label in rows], device=self.backbone.device)
-        sums = torch.zeros_like(self.initial).index_add(
-            0, labels, self._embed([i for i, _ in rows])
-        )
-        vectors = self._embed(self.tokenize(names)) + nn.functional.normalize(sums)
-        self.initial.copy_(nn.functional.normalize(vectors))
+        embeddings = self._embed([ids for ids, _ in rows])
+        sums = torch.zeros_like(self.initial).index_add(0, labels, embeddings)
+        self.initial.copy_(nn.functional.normalize(self.names + nn.functional.normalize(sums)))
 
     def loss(self, batch: Sequence[LabelledIds]) -> torch.Tensor:
         scores = self._scores(self.backbone.embed([ids for ids, _ in batch]))
@@ -51,9 +55,10 @@ class LabelNetwork(Network):
         return nn.functional.cross_entropy(scores, labels, reduction="sum")
 
     @torch.no_grad()
-    def scores(self, texts: Sequence[str]) -> torch.Tensor:
-        """Logits [text, label]."""
-        return self._scores(self._embed(self.tokenize(texts))).cpu()
+    def scores(self, texts: Sequence[str]) -> tuple[Any, Any]:
+        """Logits, and similarities to the labels' names: both arrays [text, label]."""
+        embeddings = self._embed(self.tokenize(texts))
+        return self._scores(embeddings).cpu().numpy(), (embeddings @ self.names.T).cpu().numpy()
 
     def _scores(self, embeddings: torch.Tensor) -> torch.Tensor:
         learnt = nn.functional.embedding_bag(self._nodes, self.learnt, self._offsets, mode="sum")

@@ -17,7 +17,7 @@ from solution.methods.specialists.windows import LONGEST_VALUE, SHAPES, WINDOW_T
 _NEVER = -1e4
 _IGNORED = -100
 _CANDIDATES = 5
-_UNLIKELY = 0.001
+_UNLIKELY = 0.002
 _INSIDE_WEIGHT = 0.5
 _TOKEN_LOSS_WEIGHT = 0.4
 
@@ -98,7 +98,7 @@ class SpanNetwork(Network):
         return span_loss + _TOKEN_LOSS_WEIGHT * token_loss
 
     @torch.inference_mode()
-    def candidates(
+    def likely_spans(
         self, windows: Sequence[Window], groups: Sequence[str | None]
     ) -> Iterator[tuple[int, str, Span, float]]:
         """The likely values: a window's place, a field, a span of characters, its probability."""

@@ -38,8 +38,8 @@ class Description(BaseModel):
     fields: tuple[str, ...] = ()
     groups: dict[str, tuple[str, ...]] = {}  # the fields of each group
     labels: tuple[str, ...] = ()
-    calibrations: dict[str, Calibration] = {}
-    ngram_weight: float = 0.0
+    calibration: Calibration = ()
+    signal_weights: tuple[float, ...] = ()  # of `Classifier.signals`
     held_out: dict[str, Any] = {}  # the figures that training printed
 
 

@@ -1,14 +1,15 @@
 """The specialist for `extract`. Its values are spans of the text, in the text's own spelling."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from solution.files.text import whole_characters
-from solution.methods.specialists.confidence import Calibration
+from solution.methods.specialists.confidence import calibrated
+from solution.methods.specialists.lexicon import Lexicon
 from solution.methods.specialists.stored import (
     Description,
     Example,
@@ -25,7 +26,7 @@ _TEXTS_AT_ONCE = 2048
 # F1 gains from a value whose chance is above half of that F1.
 _WORTH_GIVING = 0.4
 
-Candidates = dict[Span, float]
+Spans = dict[Span, float]  # with the network's probabilities
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,77 +40,102 @@ class Tagged:
         return min(self.confidences.values())
 
 
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    field: str
+    value: str
+    evidence: list[float]  # what the calibration weighs
+
+
 class Tagger:
-    def __init__(self, folder: Path, description: Description, network: "SpanNetwork") -> None:
-        self.folder, self.description, self.network = folder, description, network
+    def __init__(
+        self, description: Description, network: "SpanNetwork", examples: Sequence[Example]
+    ) -> None:
+        self.description, self.examples = description, examples
         self.fields, self.groups = description.fields, description.groups
+        self._network, self._lexicon = network, Lexicon(examples)
         self._group_named = {plain_value(group): group for group in self.groups}
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        description, examples = read_description(folder), read_examples(folder)
         from solution.methods.specialists.backbone import Backbone
         from solution.methods.specialists.span_network import SpanNetwork
 
-        description = read_description(folder)
         with refusing_damage(folder):
             network = SpanNetwork(Backbone.stored(folder), description).restore_head(folder)
-        return cls(folder, description, network)
-
-    @cached_property
-    def examples(self) -> list[Example]:
-        return read_examples(self.folder)
+        return cls(description, network, examples)
 
     def tag(self, texts: Sequence[str], groups: Sequence[str | None] | None = None) -> list[Tagged]:
         """A text with no group, or one that training did not see, is asked for every field."""
-        known = [self._group_named.get(plain_value(g)) for g in groups or [None] * len(texts)]
-        tagged = []
+        tagged: list[Tagged] = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = slice(start, start + _TEXTS_AT_ONCE)
-            read = list(map(whole_characters, texts[part]))
-            tagged += map(self._decode, read, self._candidates(read, known[part]))
+            tagged += map(
+                self.choose, texts[part], self.candidates(texts[part], groups and groups[part])
+            )
         return tagged
 
-    def _candidates(
-        self, texts: Sequence[str], groups: Sequence[str | None]
-    ) -> list[dict[str, Candidates]]:
+    def candidates(
+        self, texts: Sequence[str], groups: Sequence[str | None] | None
+    ) -> list[list[Candidate]]:
+        texts = [whole_characters(text[:MOST_CHARACTERS]) for text in texts]
+        known = [self._group_named.get(plain_value(g)) for g in groups or [None] * len(texts)]
+        return list(map(self._with_evidence, texts, known, self._spans(texts, known)))
+
+    def choose(self, text: str, candidates: Sequence[Candidate]) -> Tagged:
+        chances = calibrated([c.evidence for c in candidates], self.description.calibration)
+        by_field: dict[str, dict[str, float]] = defaultdict(dict)
+        for candidate, chance in zip(candidates, chances, strict=True):
+            by_field[candidate.field][candidate.value] = chance
+        values: dict[str, str | None] = dict.fromkeys(self.fields)
+        confidences = dict.fromkeys(self.fields, 1.0)
+        for field, found in by_field.items():
+            best, any_value = max(found, key=found.__getitem__), sum(found.values())
+            if found[best] >= _WORTH_GIVING:
+                values[field], confidences[field] = best, found[best] / max(1, any_value)
+            else:
+                confidences[field] = max(0.0, 1 - any_value)
+        return Tagged(values, confidences, len(text) > MOST_CHARACTERS)
+
+    def _spans(self, texts: Sequence[str], groups: Sequence[str | None]) -> list[dict[str, Spans]]:
         """A long text's field is answered by the window that is surest of a value."""
-        tokenizer = self.network.backbone.tokenizer
+        tokenizer = self._network.backbone.tokenizer
         windows = [(row, w) for row, text in enumerate(texts) for w in windows_of(text, tokenizer)]
-        by_window: dict[tuple[int, str], Candidates] = defaultdict(dict)
-        for place, field, span, probability in self.network.candidates(
+        by_window: dict[tuple[int, str], Spans] = defaultdict(dict)
+        for place, field, span, probability in self._network.likely_spans(
             [window for _, window in windows], [groups[row] for row, _ in windows]
         ):
             by_window[place, field][span] = probability
-        by_text: list[dict[str, Candidates]] = [{} for _ in texts]
+        by_text: list[dict[str, Spans]] = [{} for _ in texts]
         for (place, field), found in by_window.items():
             kept = by_text[windows[place][0]]
             if max(found.values()) > max(kept.get(field, {}).values(), default=0):
                 kept[field] = found
         return by_text
 
-    def _decode(self, text: str, candidates: dict[str, Candidates]) -> Tagged:
-        values: dict[str, str | None] = dict.fromkeys(self.fields)
-        confidences = dict.fromkeys(self.fields, 1.0)
-        for field, found in candidates.items():
-            value, probability = _likeliest(text, found)
-            if probability >= _WORTH_GIVING:
-                values[field] = value
-                confidences[field] = self._calibration("value")(probability)
-            else:
-                confidences[field] = self._calibration("empty")(1 - sum(found.values()))
-        return Tagged(values, confidences, len(text) > MOST_CHARACTERS)
+    def _with_evidence(
+        self, text: str, group: str | None, spans: dict[str, Spans]
+    ) -> list[Candidate]:
+        """A rival is another field's claim to some of the same words."""
+        claims = [
+            (field, *claim)
+            for field, found in spans.items()
+            for claim in _merged(text, found).items()
+        ]
+        candidates = []
+        for field, (start, end), probability in claims:
+            rivals = (p for f, (s, e), p in claims if s < end and start < e and f != field)
+            rival, value = max(rivals, default=0.0), text[start:end]
+            known = self._lexicon.evidence(group, field, value)
+            evidence = [probability, rival, rival > probability, *known]
+            candidates.append(Candidate(field, value, evidence))
+        return candidates
 
-    def _calibration(self, name: str) -> Calibration:
-        return self.description.calibrations.get(name) or Calibration()
 
-
-def _likeliest(text: str, found: Candidates) -> tuple[str, float]:
+def _merged(text: str, found: Spans) -> Spans:
     """A value that the text has twice gets the probability of both places."""
-    spelled: dict[str, str] = {}
-    totals: dict[str, float] = defaultdict(float)
-    for (start, end), probability in found.items():
-        value = plain_value(text[start:end])
-        spelled.setdefault(value, text[start:end])
-        totals[value] += probability
-    best = max(totals, key=totals.__getitem__)
-    return spelled[best], totals[best]
+    places: dict[str, list[Span]] = defaultdict(list)
+    for start, end in found:
+        places[plain_value(text[start:end])].append((start, end))
+    return {same[0]: math.fsum(map(found.__getitem__, same)) for same in places.values()}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 MOST_CHARACTERS = 4000
@@ -47,19 +48,15 @@ def plain_value(value: str | None) -> str:
 
 
 def occurrences(value: str, text: str) -> list[Span]:
-    """Letter case and the width of spaces do not count."""
+    """Letter case and the width of spaces do not count. A part of a word or number is no match."""
     pattern = r"\s+".join(map(re.escape, value.split()))
-    return [found.span() for found in re.finditer(pattern, text, re.I)] if pattern else []
+    spans = [found.span() for found in re.finditer(pattern, text, re.I)] if pattern else []
+    return [span for span in spans if _inside_words(text).isdisjoint(span)]
 
 
 def windows_of(text: str, tokenizer: Any) -> list[Window]:
     text = text[:MOST_CHARACTERS]
-    inside = {
-        at
-        for word in _WORD_OR_NUMBER.finditer(text)
-        for at in range(word.start() + 1, word.end())
-        if not (text[at - 1].islower() and text[at].isupper())
-    }
+    inside = _inside_words(text)
     first = tokenizer.encode(text)
     windows = []
     for encoding in (first, *first.overflowing):
@@ -76,6 +73,16 @@ def windows_of(text: str, tokenizer: Any) -> list[Window]:
             )
         )
     return windows
+
+
+@lru_cache(maxsize=8)
+def _inside_words(text: str) -> frozenset[int]:
+    return frozenset(
+        at
+        for word in _WORD_OR_NUMBER.finditer(text)
+        for at in range(word.start() + 1, word.end())
+        if not (text[at - 1].islower() and text[at].isupper())
+    )
 
 
 def _shape(text: str, start: int, end: int) -> int:

@@ -1,0 +1,1 @@
+"""`train extract` and `train categorize`: fitting the specialists."""
