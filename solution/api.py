@@ -5,6 +5,7 @@ from typing import Any
 
 from solution.assistant import Assistant
 from solution.catalog.tables.answer import ANSWER
+from solution.catalog.tables.categorize import CATEGORIZE
 from solution.catalog.tables.extract import EXTRACT
 from solution.catalog.tables.rank import RANK
 from solution.catalog.tables.translate import TRANSLATE
@@ -22,7 +23,7 @@ from solution.social.task import JUDGE, SIMULATE
 __all__ = ["TASKS", "Assistant", "Prediction", "RunResult", "run", "score"]
 
 _FAMILIES: tuple[AnyFamily, ...] = (
-    *(SHOP, EXTRACT, RANK, TRANSLATE, ANSWER),
+    *(SHOP, EXTRACT, CATEGORIZE, RANK, TRANSLATE, ANSWER),
     *(PERSONA, EMOTION, REPLY, SELECT, JUDGE, SIMULATE),
 )
 TASKS = {family.name: family for family in _FAMILIES}

@@ -1,7 +1,9 @@
 """`solution.Assistant`: one loaded model, asked from Python."""
 
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, Self, cast, overload
 
 from solution.catalog.answering import Inquiry
@@ -9,13 +11,23 @@ from solution.catalog.categorizing import Categorization
 from solution.catalog.extracting import Extraction
 from solution.catalog.fields import FieldSpec, wanted_fields
 from solution.catalog.ranking import Match
+from solution.catalog.specialists import Specialists
 from solution.catalog.translating import Translation
 from solution.engine.contract import Message
 from solution.errors import InputError
 from solution.methods.talk import Talk
-from solution.runs.family import Prediction
+from solution.runs.batches import after_escalating, least_confident, solve_in_batches
+from solution.runs.family import BatchAnswerer, Prediction
+from solution.runs.solver import Solver
 from solution.shop.answering import Asked
-from solution.skills import AssistantSettings, Skills, start_skills
+from solution.skills import (
+    NO_CATEGORIES,
+    AssistantSettings,
+    Escalated,
+    Skills,
+    start_skills,
+    without_html,
+)
 
 Fields = str | Iterable[FieldSpec]
 
@@ -24,12 +36,17 @@ class Assistant:
     """A loaded model. Close it, or use it in a `with` block.
 
     Given one text, a method returns one prediction; given several, a list in their order.
+    With a specialist, the language model is loaded only when a call first needs it.
     """
 
     def __init__(self, **settings: Any) -> None:
         self._settings = AssistantSettings.load(**settings)
-        self._solver = start_skills(self._settings)
-        self._finalizer = weakref.finalize(self, self._solver.close)
+        self._specialists = Specialists(self._settings)
+        self._started: Solver[Any] | None = None
+        self._lock, self._closing = threading.Lock(), ExitStack()
+        self._finalizer = weakref.finalize(self, self._closing.close)
+        if not self._settings.specialist:
+            self._solver()
 
     def __enter__(self) -> Self:
         return self
@@ -48,18 +65,26 @@ class Assistant:
     ) -> list[Prediction]:
         if isinstance(questions, str):
             raise InputError("ask_many takes a list of questions; use ask for one")
-        return self._solver.solve_in_order(
+        return self._solver().solve_in_order(
             [Asked(require_text(text), is_multiple_choice) for text in questions]
         )
 
     @overload
-    def extract(self, texts: str, fields: Fields) -> Prediction: ...  # type: ignore[overload-overlap]
+    def extract(self, texts: str, fields: Fields | None = None, group: str = "") -> Prediction: ...  # type: ignore[overload-overlap]
     @overload
-    def extract(self, texts: Iterable[str], fields: Fields) -> list[Prediction]: ...
-    def extract(self, texts: Iterable[str], fields: Fields) -> Any:
-        """An output has each field's text, or None."""
-        wanted = wanted_fields(fields)
-        return self._each(texts, lambda text: Extraction(text, wanted))
+    def extract(
+        self, texts: Iterable[str], fields: Fields | None = None, group: str = ""
+    ) -> list[Prediction]: ...
+    def extract(self, texts: Iterable[str], fields: Fields | None = None, group: str = "") -> Any:
+        """An output has each field's text, or None.
+
+        `fields` default to the specialist's, and `group` is one that it was trained with.
+        """
+        known = [{"name": name} for name in self._specialists.fields]
+        wanted = wanted_fields(known if fields is None else fields)
+        if not self._specialists.for_question(Extraction("", wanted)):
+            cast(Skills, self._solver().answerer).extractor.index_lists(wanted)
+        return self._each(texts, lambda text: Extraction(text, wanted, group))
 
     @overload
     def categorize(self, texts: str) -> Prediction: ...  # type: ignore[overload-overlap]
@@ -67,7 +92,8 @@ class Assistant:
     def categorize(self, texts: Iterable[str]) -> list[Prediction]: ...
     def categorize(self, texts: Iterable[str]) -> Any:
         """An output is a path of the taxonomy, and its details have `confidence`."""
-        cast(Skills, self._solver.answerer).check(Categorization(""))
+        if not (self._settings.taxonomy or self._specialists.for_question(Categorization(""))):
+            raise InputError(NO_CATEGORIES)
         return self._each(texts, Categorization)
 
     @overload
@@ -103,15 +129,44 @@ class Assistant:
             turns = [Message(m["role"], require_text(m["content"], "a message")) for m in given]
         except (KeyError, TypeError):
             raise InputError("each message should be a dict of role and content") from None
-        return self._solver.solve_in_order([Talk.of(turns, self._settings.persona)])[0]
+        return self._solver().solve_in_order([Talk.of(turns, self._settings.persona)])[0]
 
     def _each(self, texts: Iterable[str], question_of: Callable[[str], object]) -> Any:
         is_one = isinstance(texts, str) or not isinstance(texts, Iterable)
         listed: list[Any] = [texts] if is_one else list(texts)
         if wrong := [text for text in listed if not isinstance(text, str)]:
             raise InputError(f"each text should be a string, but one is {wrong[0]!r}")
-        predictions = self._solver.solve_in_order(map(question_of, listed))
+        questions = list(map(question_of, listed))
+        if specialist := next(map(self._specialists.for_question, questions), None):
+            predictions = self._specialise(specialist, list(map(without_html, questions)))
+        else:
+            predictions = self._solver().solve_in_order(questions)
         return predictions[0] if is_one else predictions
+
+    def _specialise(self, specialist: BatchAnswerer[Any], questions: list[Any]) -> list[Prediction]:
+        batches = solve_in_batches(specialist, list(enumerate(questions)), None)
+        predictions = [prediction for batch in batches for prediction in batch]
+        share, in_doubt = self._settings.escalate, self._specialists.is_in_doubt
+        if share * len(questions) >= 1:
+            doubted = least_confident(predictions, share)
+        else:  # too few to take a share of
+            asked = least_confident(predictions, 1 if share else 0)
+            doubted = [p for p in asked if in_doubt(questions[p.id], p.details["confidence"])]
+        if doubted:
+            for second in self._solver().solve_all(
+                (p.id, Escalated(questions[p.id])) for p in doubted
+            ):
+                predictions[second.id] = after_escalating(predictions[second.id], second)
+        return predictions
+
+    def _solver(self) -> Solver[Any]:
+        with self._lock:
+            if self._started is None:
+                if not self._finalizer.alive:
+                    raise InputError("this Assistant is closed; make another")
+                self._started = start_skills(self._settings, self._specialists)
+                self._closing.callback(self._started.close)
+            return self._started
 
 
 def require_text(text: object, what: str = "a question") -> str:

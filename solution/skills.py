@@ -1,6 +1,7 @@
 """Everything that one loaded model can be asked, for the Python API, the terminal and the service."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ from solution.catalog.assistant.settings import CatalogSettings, shop_assistant
 from solution.catalog.categorizing import Categorization, Categorizer
 from solution.catalog.extracting import Extraction, Extractor
 from solution.catalog.ranking import Match, Ranker
+from solution.catalog.specialists import Specialists, SpecialistsSettings
 from solution.catalog.taxonomy import read_taxonomy
 from solution.catalog.translating import Translation, Translator
 from solution.errors import InputError
-from solution.methods.encoder import EncoderPair
+from solution.files.html import html_to_text
+from solution.methods.encoder import EncoderPair, encoders_on_demand
 from solution.methods.model import Model
 from solution.methods.talk import Talk
 from solution.persona.chat import ChatAnswerer
@@ -27,6 +30,8 @@ from solution.shop.answering import Asked
 from solution.shop.task import SHOP, ShopSettings
 from solution.templates import Templates
 
+NO_CATEGORIES = "there are no categories to choose from; give --taxonomy or --specialist"
+
 
 class TalkSettings(CatalogSettings):
     persona: list[str] = Field([], description="A statement about the speaker. Repeatable.")
@@ -36,33 +41,44 @@ class ChatSettings(TalkSettings, PersonaSettings):
     pass
 
 
-class AssistantSettings(TalkSettings, ShopSettings):
-    taxonomy: Path | None = Field(
-        None, description="Categories to choose from, a path on each line."
-    )
+class AssistantSettings(SpecialistsSettings, TalkSettings, ShopSettings):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Escalated:
+    """A specialist's question that is already known to need the language model."""
+
+    question: Extraction | Categorization
 
 
 class Skills(Answerer[Any]):
     """Hands each question to the answerer of its kind."""
 
-    def __init__(self, settings: AssistantSettings, catalog: Catalog | None) -> None:
+    def __init__(
+        self, settings: AssistantSettings, catalog: Catalog | None, specialists: Specialists
+    ) -> None:
         templates, encoders = Templates(settings.templates), EncoderPair.load(settings)
+        self._specialists = specialists
+        self.extractor = Extractor(templates, encoders=encoders_on_demand(settings))
         self._answerers: dict[type, Answerer[Any]] = {
             Asked: SHOP.answerer(settings),
-            Extraction: Extractor(templates),
+            Extraction: self.extractor,
             Match: Ranker(templates, encoders),
             Translation: Translator(templates),
             Inquiry: QuestionAnswerer(templates, encoders),
             Talk: _talker(settings, catalog, None),
         }
-        if settings.taxonomy:
-            paths = list(read_taxonomy(settings.taxonomy, settings.encoding))
-            self._answerers[Categorization] = Categorizer(templates, paths, encoders)
+        if settings.taxonomy and not specialists.for_question(Categorization("")):
+            categories = read_taxonomy(settings.taxonomy, settings.encoding)
+            self._answerers[Categorization] = Categorizer(
+                templates, categories, encoders_on_demand(settings)
+            )
 
     def check(self, question: Any) -> None:
         """Raise InputError for a question that these settings cannot answer."""
-        if type(question) not in self._answerers:
-            raise InputError("there are no categories to choose from; start with --taxonomy FILE")
+        if type(question) not in self._answerers and not self._specialists.for_question(question):
+            raise InputError(NO_CATEGORIES)
 
     def prepare(self, model: Model) -> None:
         for answerer in self._answerers.values():
@@ -73,17 +89,45 @@ class Skills(Answerer[Any]):
             answerer.close()
 
     def answers(self, question: Any, model: Model) -> Iterator[Answer]:
-        return self._answerers[type(question)].answers(question, model)
+        if isinstance(question, Escalated):
+            return self._answerer(question.question).answers(question.question, model)
+        question = without_html(question)
+        answers = self._answerer(question).answers(question, model)
+        is_specialists = self._specialists.for_question(question)
+        return self._while_in_doubt(question, answers) if is_specialists else answers
 
     def last_resort(self, question: Any) -> Answer:
-        return self._answerers[type(question)].last_resort(question)
+        asked = question.question if isinstance(question, Escalated) else question
+        return self._answerer(asked).last_resort(asked)
+
+    def _answerer(self, question: Any) -> Answerer[Any]:
+        return self._specialists.for_question(question) or self._answerers[type(question)]
+
+    def _while_in_doubt(self, question: Any, answers: Iterator[Answer]) -> Iterator[Answer]:
+        yield (first := next(answers))
+        if self._specialists.is_in_doubt(question, first.details["confidence"]):
+            yield from answers
 
 
-def start_skills(settings: AssistantSettings) -> Solver[Any]:
+def without_html(question: Any) -> Any:
+    """As the table commands read their cells. A translation keeps its tags."""
+    if isinstance(question, Extraction | Categorization):
+        return replace(question, text=html_to_text(question.text))
+    if isinstance(question, Inquiry):
+        return replace(question, texts=tuple(map(html_to_text, question.texts)))
+    return question
+
+
+def start_skills(
+    settings: AssistantSettings, specialists: Specialists | None = None
+) -> Solver[Any]:
     Templates(settings.templates)
     SHOP.check(settings)
     catalog = settings.open_catalog()
-    return Solver[Any].start_with(lambda: Skills(settings, catalog), settings)
+    if settings.taxonomy:
+        read_taxonomy(settings.taxonomy, settings.encoding)
+    loaded = specialists or Specialists(settings)
+    return Solver[Any].start_with(lambda: Skills(settings, catalog, loaded), settings)
 
 
 def start_chat(settings: ChatSettings) -> Solver[Talk]:

@@ -1,49 +1,104 @@
 """A product's place in a taxonomy: similarity shortlists the paths, and the model picks one."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from solution.methods.encoder import EncoderPair
+import numpy as np
+
+from solution.catalog.examples import Examples
+from solution.methods.encoder import EncoderChoice
 from solution.methods.model import SHORTLISTED, Model
-from solution.methods.pick import best_first, label_logprobs, one_token_labels, softmax
+from solution.methods.pick import label_logprobs, one_token_labels, softmax
 from solution.methods.shortlist import OptionIndex
+from solution.methods.specialists.classifier import LABEL
 from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
-_SHORTLISTED = 12
+# What is added to the model's log-probability of a path.
 _SIMILARITY_WEIGHT = 10.0
+_VOTE_WEIGHT = 1.0
+_LEAST_PROBABILITY = 0.01
 
 
 @dataclass(frozen=True, slots=True)
 class Categorization:
     text: str
+    kept: str = ""  # the path that the shop has already given it
+
+
+def filed_under(path: str, ids: Mapping[str, str], **details: Any) -> Answer:
+    return Answer(path, details | ({"category_id": ids[path]} if ids.get(path) else {}))
+
+
+def needing_no_model(question: Categorization, ids: Mapping[str, str]) -> Answer | None:
+    if question.kept:
+        return filed_under(question.kept, ids, method="kept", confidence=1.0)
+    return None if question.text.strip() else Answer("", {"method": "empty", "confidence": 0.0})
 
 
 class Categorizer(Answerer[Categorization]):
     def __init__(
-        self, templates: Templates, paths: Sequence[str], encoders: EncoderPair | None
+        self,
+        templates: Templates,
+        categories: Mapping[str, str],
+        encoders: EncoderChoice,
+        examples: Examples | None = None,
     ) -> None:
-        self._templates, self._paths = templates, paths
-        self._index = OptionIndex(paths, encoders)
+        """`categories` are the paths, each with its id or nothing."""
+        self._templates, self._paths, self._examples = templates, categories, examples
+        self._index = OptionIndex(list(categories), encoders)
 
     def last_resort(self, question: Categorization) -> Answer:
         return Answer("", {"confidence": 0.0})
 
+    def prefix_key(self, question: Categorization) -> tuple[int, ...]:
+        return self._examples.places(question.text) if self._examples else ()
+
     def answers(self, question: Categorization, model: Model) -> Iterator[Answer]:
-        if not question.text.strip():
-            yield Answer("", {"method": "empty", "confidence": 0.0})
+        if plain := needing_no_model(question, self._paths):
+            yield plain
             return
-        similarities = self._index.similarities(question.text, model.deadline)
-        nearest = best_first(similarities)[:_SHORTLISTED]
-        paths = [self._paths[at] for at in nearest]
-        yield Answer(paths[0], {"method": "nearest", "confidence": 0.0})
+        text = question.text
+        examples = self._nearest(text)
+        votes = Counter(path for _, path in examples)
+        evidence = {
+            path: _SIMILARITY_WEIGHT * similarity + _VOTE_WEIGHT * votes[path]
+            for path, similarity in self._index.shortlist(text, votes, model.deadline).items()
+        }
+        nearest = max(evidence, key=evidence.__getitem__)
+        yield filed_under(nearest, self._paths, method="nearest", confidence=0.0)
+        yield self._pick(text, evidence, examples, model)
+
+    def second_opinion(self, text: str, likeliest: Mapping[str, float], model: Model) -> Answer:
+        """`likeliest` are a specialist's probabilities, which take the place of similarity."""
+        likely = [path for path, chance in likeliest.items() if chance > _LEAST_PROBABILITY]
+        evidence = {
+            path: math.log(max(likeliest.get(path, 0), _LEAST_PROBABILITY))
+            for path in self._index.shortlist(text, likely, model.deadline)
+        }
+        return self._pick(text, evidence, self._nearest(text), model)
+
+    def _nearest(self, text: str) -> list[tuple[str, str]]:
+        examples = self._examples.nearest(text) if self._examples else []
+        return [(e.text, e.labels[LABEL]) for e in examples if e.labels[LABEL] in self._paths]
+
+    def _pick(
+        self,
+        text: str,
+        evidence: Mapping[str, float],
+        examples: Sequence[tuple[str, str]],
+        model: Model,
+    ) -> Answer:
+        paths = list(evidence)
         if len(paths) < len(self._paths):
             model.marks.add(SHORTLISTED)
         labels = one_token_labels(range(len(paths)))
         prompt = self._templates.prompt(
-            "catalog/categorize", text=question.text, paths=paths, labels=labels
+            "catalog/categorize", text=text, paths=paths, labels=labels, examples=examples
         )
-        evidence = _SIMILARITY_WEIGHT * similarities[nearest]
-        chances = softmax(label_logprobs(model, prompt, labels) + evidence)
-        details = {"method": "picked", "confidence": round(float(chances.max()), 4)}
-        yield Answer(paths[int(chances.argmax())], details)
+        chances = softmax(label_logprobs(model, prompt, labels) + np.array([*evidence.values()]))
+        best, confidence = paths[int(chances.argmax())], round(float(chances.max()), 4)
+        return filed_under(best, self._paths, method="picked", confidence=confidence)

@@ -1,6 +1,7 @@
 """A taxonomy file: a path on each line, plain or as Shopify and Google publish theirs."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from solution.errors import InputError
@@ -34,6 +35,19 @@ def read_taxonomy(path: Path, encoding: str | None = None) -> dict[str, str]:
     if len(paths) < 2:
         raise InputError(f"{path}: has fewer than two categories; give a path on each line")
     return paths
+
+
+def categories_of(path: Path | None, labels: Sequence[str], encoding: str | None) -> dict[str, str]:
+    """Those of the file, which must have all of a specialist's `labels`, or else the labels."""
+    if path is None:
+        return dict.fromkeys(labels, "")
+    categories = read_taxonomy(path, encoding)
+    if unknown := [label for label in labels if label not in categories]:
+        raise InputError(
+            f"--taxonomy {path}: lacks {len(unknown)} of the specialist's categories, such as "
+            f"'{unknown[0]}'; add them, or leave --taxonomy out"
+        )
+    return categories
 
 
 def plain_path(path: str) -> str:

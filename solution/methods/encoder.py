@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -136,6 +136,9 @@ def _alike_in_length(texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
+EncoderChoice = Callable[[bool], Encoder | None]  # is told whether it must be multilingual
+
+
 @cache
 def load_encoder(name: str) -> Encoder:
     return Encoder(name)
@@ -146,6 +149,11 @@ def assisting_encoder(settings: Settings, *, multilingual: bool = False) -> Enco
     if settings.plain or settings.encoder == "none":
         return None
     return load_encoder(settings.multilingual_encoder if multilingual else settings.encoder)
+
+
+def encoders_on_demand(settings: Settings) -> EncoderChoice:
+    """For work that needs one of the two encoders, or neither."""
+    return lambda multilingual: assisting_encoder(settings, multilingual=multilingual)
 
 
 def looks_foreign(text: str) -> bool:

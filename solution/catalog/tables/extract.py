@@ -1,133 +1,163 @@
 """The `extract` task."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator
 
-from solution.catalog.extracting import Extraction, Extractor, Values
-from solution.catalog.fields import wanted_fields
+from solution.catalog.escalating import TaggerAnswerer
+from solution.catalog.examples import example_bank
+from solution.catalog.extracting import Extraction, Extractor
+from solution.catalog.fields import WantedField
+from solution.catalog.tables.extract_scores import score_values
+from solution.catalog.tables.extract_settings import ExtractSettings
+from solution.catalog.tables.specialists import confidence_columns
 from solution.catalog.tables.task import (
     Answered,
     Row,
-    TableSettings,
     TableTask,
-    joined_texts,
-    true_column,
+    filled_column,
+    joined_plain_texts,
+    may_be_filled,
 )
-from solution.errors import InputError
+from solution.catalog.values import Values
 from solution.files.sheets import Sheet
-from solution.runs.scorecard import SampleScore, Scorecard, Table, mean, metrics_table
+from solution.methods.encoder import encoders_on_demand
+from solution.methods.model import Model
+from solution.methods.specialists import Tagger, read_examples
+from solution.runs.family import Answer, Answerer, BatchAnswerer, RunPlan
+from solution.runs.scorecard import Scorecard
 from solution.templates import Templates
 
-Pair = tuple[str, str]  # a value that was found and the true one, either of which may be empty
+
+def _names(fields: Any) -> Any:
+    """Release 0.2 stored each field whole, in every row."""
+    is_whole = isinstance(fields, list) and fields and isinstance(fields[0], dict)
+    return [field.get("name") for field in fields] if is_whole else fields
 
 
-class ExtractSettings(TableSettings):
-    fields: list[str] = Field(
-        [], description="What to find: brand,color or size=S|M|L or 'audience:who it is for'."
-    )
+@dataclass(frozen=True, slots=True)
+class RowExtraction:
+    """Fields go by name, since a closed list may be far longer than a row."""
 
-    @field_validator("fields")
-    @classmethod
-    def _well_formed(cls, fields: list[str]) -> list[str]:
-        if fields:
-            wanted_fields(fields)
-        return fields
-
-    @model_validator(mode="after")
-    def _has_fields(self) -> Self:
-        if not self.fields:
-            raise ValueError("--fields is needed: what to find, such as brand,color")
-        return self
+    text: str
+    fields: Annotated[tuple[str, ...], BeforeValidator(_names)]
+    group: str = ""
+    kept: tuple[
+        tuple[str, str], ...
+    ] = ()  # the cells that the shop has filled, which are not asked
 
 
-class ExtractTask(TableTask[Extraction, ExtractSettings]):
+class _RowAnswerer(Answerer[RowExtraction], BatchAnswerer[RowExtraction]):
+    """Asks for a row's own fields, and gives an output with all of the table's."""
+
+    def __init__(self, inner: Extractor | TaggerAnswerer, fields: Sequence[WantedField]) -> None:
+        self._inner, self._fields = inner, {field.name: field for field in fields}
+
+    def answers(self, question: RowExtraction, model: Model) -> Iterator[Answer]:
+        return map(
+            partial(self._whole, question), self._inner.answers(self._asked(question), model)
+        )
+
+    def answer_batch(self, questions: Sequence[RowExtraction]) -> list[Answer]:
+        assert isinstance(self._inner, TaggerAnswerer)
+        answers = self._inner.answer_batch(list(map(self._asked, questions)))
+        return list(map(self._whole, questions, answers))
+
+    def last_resort(self, question: RowExtraction) -> Answer:
+        return self._whole(question, Answer({}))
+
+    def prefix_key(self, question: RowExtraction) -> tuple[Any, ...]:
+        return self._inner.prefix_key(self._asked(question))
+
+    def _asked(self, row: RowExtraction) -> Extraction:
+        return Extraction(row.text, tuple(self._fields[name] for name in row.fields), row.group)
+
+    def _whole(self, row: RowExtraction, answer: Answer) -> Answer:
+        return replace(answer, output=dict.fromkeys(self._fields) | answer.output | dict(row.kept))
+
+
+class ExtractTask(TableTask[RowExtraction, ExtractSettings]):
     """Add a column for each field, copied from a text and empty where the text has none."""
 
     name = "extract"
     settings_type = ExtractSettings
-    row_type = Row[Extraction]
+    row_type = Row[RowExtraction]
     output_type = Values
     methods: ClassVar = {
         "copied": "The model named each value, and only what the text or the field's list holds was kept",
-        "empty": "Every field was left empty",
+        "specialist": "The specialist",
+        "escalated": "The model, because the specialist was in doubt",
+        "empty": "There was no text, or no field to look for",
     }
 
-    def questions(self, sheet: Sheet, settings: ExtractSettings) -> list[Extraction]:
-        fields = wanted_fields(settings.fields)
-        return [Extraction(text, fields) for text in joined_texts(sheet, settings)]
-
-    def truths(self, sheet: Sheet, settings: ExtractSettings) -> list[dict[str, str]] | None:
-        names = [field.name for field in wanted_fields(settings.fields)]
-        given = settings.truth.split(",") if settings.truth else [""] * len(names)
-        if len(given) != len(names):
-            raise InputError(
-                f"--truth: give a column for each of the {len(names)} fields, in order"
-            )
-        columns = {
-            name: cells
-            for name, column in zip(names, given, strict=True)
-            if (cells := true_column(sheet, column.strip(), f"true_{name}"))
+    def questions(self, sheet: Sheet, settings: ExtractSettings) -> list[RowExtraction]:
+        fields = settings.wanted()
+        fields_of = cache(settings.grouping(fields).fields_of)
+        filled = {
+            f.name: cells for f in fields if (cells := filled_column(sheet, settings, f.name))
         }
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        questions = []
+        texts, groups = joined_plain_texts(sheet, settings), settings.groups_of(sheet)
+        for at, (text, group) in enumerate(zip(texts, groups, strict=True)):
+            kept = {name: cells[at] for name, cells in filled.items() if cells[at].strip()}
+            names = fields_of(group)
+            asked = tuple(name for name in names if name not in kept) if kept else names
+            questions.append(RowExtraction(text, asked, group, tuple(kept.items())))
+        return questions
 
-    def kinds_of(self, truth: dict[str, str]) -> set[Any]:
-        return {name for name, value in truth.items() if value.strip()} or {None}
+    def truths(self, sheet: Sheet, settings: ExtractSettings) -> list[dict[str, str]]:
+        return settings.true_values(sheet, settings.wanted())
 
-    def answerer(self, settings: ExtractSettings) -> Extractor:
-        copied = [field.name for field in wanted_fields(settings.fields) if not field.values]
-        examples = [
-            (row.asked.text, {name: row.truth[name] for name in copied if name in row.truth})
-            for row in self.examples(settings)
-        ]
-        return Extractor(Templates(settings.templates), [e for e in examples if e[1]])
+    def plan(self, settings: ExtractSettings) -> RunPlan:
+        load = partial(_specialist, settings.specialist, settings) if settings.specialist else None
+        return replace(super().plan(settings), load_specialist=load, escalate=settings.escalate)
 
-    def columns(self, answered: Answered[Extraction]) -> list[Values]:
-        return [{f.name: p.output.get(f.name) for f in row.asked.fields} for row, p in answered]
+    def check(self, settings: ExtractSettings) -> None:
+        settings.labelled(settings.wanted())
 
-    def score(self, answered: Answered[Extraction], settings: ExtractSettings) -> Scorecard:
-        by_field: dict[str, list[Pair]] = {}
-        samples = []
-        for row, prediction in answered:
-            pairs = []
-            for name, true in (row.truth or {}).items():
-                pairs.append((_plain(prediction.output.get(name)), _plain(true)))
-                by_field.setdefault(name, []).append(pairs[-1])
-            score, counts = (_f1(pairs), _counts(pairs)) if pairs else (None, None)
-            samples.append(
-                SampleScore(prediction.id, row.asked.text, row.truth, score, counts=counts)
-            )
-        everything = [pair for pairs in by_field.values() for pair in pairs]
-        metrics = {
-            "f1": _f1(everything) if everything else None,
-            "absent_left_empty": _left_empty(everything),
-            "fields": {name: _f1(pairs) for name, pairs in by_field.items()},
-        }
-        rows = [(name, _f1(p), *_counts(p), _left_empty(p)) for name, p in by_field.items()]
-        headings = ("field", "F1", "right", "wrong", "missed", "absent left empty")
-        tables = [metrics_table(metrics), Table("By field", headings, rows)] if rows else []
-        return Scorecard(
-            "F1 of exact values", _f1(everything) if rows else None, metrics, samples, tables
+    def answerer(self, settings: ExtractSettings) -> Answerer[RowExtraction]:
+        fields, folder = settings.wanted(), settings.specialist
+        examples = settings.labelled(fields) + (read_examples(folder) if folder else [])
+        extractor = Extractor(
+            Templates(settings.templates),
+            example_bank(examples),
+            encoders_on_demand(settings),
+            gives_confidence=settings.confidence,
+        )
+        extractor.index_lists(fields)
+        return (
+            _specialist(folder, settings, extractor) if folder else _RowAnswerer(extractor, fields)
         )
 
+    def columns(self, answered: Answered[RowExtraction]) -> list[dict[str, Any]]:
+        names = _field_names(answered)
+        more = confidence_columns(answered, ("confidence", "answered_by"), taken=names)
+        return [
+            {**{name: p.output.get(name) for name in names}, **rest}
+            for (_, p), rest in zip(answered, more, strict=True)
+        ]
 
-def _plain(value: str | None) -> str:
-    return " ".join((value or "").casefold().split())
+    def fills(self, answered: Answered[RowExtraction], settings: ExtractSettings) -> list[str]:
+        return [name for name in _field_names(answered) if may_be_filled(settings, name)]
+
+    def score(self, answered: Answered[RowExtraction], settings: ExtractSettings) -> Scorecard:
+        return score_values(answered, {field.name for field in settings.wanted() if field.multiple})
 
 
-def _counts(pairs: Sequence[Pair]) -> tuple[int, int, int]:
-    right = sum(found == true != "" for found, true in pairs)
-    return right, sum(bool(f) for f, _ in pairs) - right, sum(bool(t) for _, t in pairs) - right
+def _specialist(
+    folder: Path, settings: ExtractSettings, extractor: Extractor | None = None
+) -> _RowAnswerer:
+    return _RowAnswerer(TaggerAnswerer(Tagger.load(folder), extractor), settings.wanted())
 
 
-def _f1(pairs: Sequence[Pair]) -> float:
-    right, wrong, missed = _counts(pairs)
-    return 2 * right / (2 * right + wrong + missed) if right + wrong + missed else 1.0
-
-
-def _left_empty(pairs: Sequence[Pair]) -> float | None:
-    return mean([float(not found) for found, true in pairs if not true])
+def _field_names(answered: Answered[RowExtraction]) -> list[str]:
+    """An output that was made elsewhere may lack some."""
+    shapes = dict.fromkeys(n for row, p in answered for n in (tuple(p.output), row.asked.fields))
+    return list(dict.fromkeys(name for names in shapes for name in names))
 
 
 EXTRACT = ExtractTask()

@@ -17,6 +17,7 @@ from solution.files.export import check_export, export_table
 from solution.files.html import html_to_text
 from solution.files.sheets import Sheet, read_sheet
 from solution.files.spreadsheet import results_csv
+from solution.files.tables import column_name
 from solution.methods.few_shot import ExampleBank
 from solution.notices import log
 from solution.runs.family import Answerer, Family, Prediction, Question, RunPlan
@@ -202,6 +203,22 @@ def joined_texts(sheet: Sheet, settings: TableSettings) -> list[str]:
 def plain_texts(sheet: Sheet, settings: TableSettings) -> list[tuple[str, ...]]:
     """Each row's texts without their HTML."""
     return [tuple(map(html_to_text, texts)) for texts in texts_of(sheet, settings)]
+
+
+def joined_plain_texts(sheet: Sheet, settings: TableSettings) -> list[str]:
+    return ["\n".join(filter(None, texts)) for texts in plain_texts(sheet, settings)]
+
+
+def may_be_filled(settings: TableSettings, name: str) -> bool:
+    """A column that is read or scored by does not hold the shop's own answers."""
+    taken = [*settings.text, *(settings.truth or "").split(",")]
+    return column_name(name) not in map(column_name, taken)
+
+
+def filled_column(sheet: Sheet, settings: TableSettings, name: str) -> list[str] | None:
+    """The shop's own cells of a column that we add."""
+    has_it = sheet.place_of(name) is not None and may_be_filled(settings, name)
+    return sheet.column(name) if has_it else None
 
 
 def true_column(sheet: Sheet, given: str | None, *usual: str) -> list[str] | None:
