@@ -107,6 +107,7 @@ class RunPlan:
     shares_answers: bool = False  # equal questions, which must be hashable, are answered once
     update: bool = False  # the folder may hold a run on an earlier version of the input
     load_specialist: Callable[[], BatchAnswerer[Any]] | None = None
+    specialist_name: str | None = None
     escalate: float = 0.0  # the share of the specialist's samples that the model answers again
 
     @property

@@ -16,7 +16,7 @@ from solution.errors import InputError
 from solution.notices import log, say_once
 from solution.runs.batches import after_escalating, least_confident, solve_in_batches
 from solution.runs.budget import Budget
-from solution.runs.family import BUDGET, FALLBACK, AnyFamily, BatchAnswerer, Prediction
+from solution.runs.family import BUDGET, FALLBACK, AnyFamily, BatchAnswerer, Prediction, RunPlan
 from solution.runs.folder import RunFolder
 from solution.runs.manifest import Manifest, default_folder, describe_run, differences
 from solution.runs.provenance import (
@@ -40,7 +40,7 @@ def run_task(
     settings = family.settings_for(source, settings)
     samples = family.read(source, settings)
     plan = family.plan(settings)
-    settings, manifest, folder = _locate(family.name, source, settings, plan.needs_model)
+    settings, manifest, folder = _locate(family.name, source, settings, plan)
     with folder.writing():
         run = _Run(family, samples, settings, folder, manifest, progress, started)
         if plan.update and folder.has_run() and _has_other_input(folder, manifest):
@@ -193,11 +193,12 @@ def _has_other_input(folder: RunFolder, manifest: Manifest) -> bool:
 
 
 def _locate(
-    task: str, source: Path, settings: Settings, needs_model: bool
+    task: str, source: Path, settings: Settings, plan: RunPlan
 ) -> tuple[Settings, Manifest, RunFolder]:
     """A run that began with one default model goes on with it, whichever is the default now."""
-    spec = engine_spec(settings) if needs_model else None
+    spec = engine_spec(settings) if plan.needs_model else None
     manifest = describe_run(task, source, settings, spec)
+    manifest["model"] = manifest["model"] or plan.specialist_name
 
     def folder_of(run: Manifest) -> RunFolder:
         return RunFolder(settings.out or default_folder(run, type(settings)))

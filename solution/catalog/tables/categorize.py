@@ -1,8 +1,5 @@
 """The `categorize` task."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -11,12 +8,20 @@ from pydantic import Field, model_validator
 from solution.catalog.categorizing import Categorization, Categorizer
 from solution.catalog.escalating import ClassifierAnswerer
 from solution.catalog.examples import example_bank
-from solution.catalog.tables.specialists import (
+from solution.catalog.tables.specialist_task import (
     SpecialistSettings,
+    SpecialistTask,
     confidence_columns,
     confident_half,
 )
-from solution.catalog.tables.task import Answered, Row, TableTask, filled_column, may_be_filled, joined_plain_texts, true_column
+from solution.catalog.tables.task import (
+    Answered,
+    Row,
+    filled_column,
+    joined_plain_texts,
+    may_be_filled,
+    true_column,
+)
 from solution.catalog.taxonomy import categories_of, plain_path
 from solution.errors import InputError
 from solution.files.sheets import Sheet
@@ -25,7 +30,7 @@ from solution.methods.encoder import encoders_on_demand
 from solution.methods.specialists import Classifier, Example, read_examples
 from solution.methods.specialists.classifier import LABEL
 from solution.notices import say_once
-from solution.runs.family import Answerer, RunPlan
+from solution.runs.family import Answerer
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
 from solution.templates import Templates
 
@@ -48,7 +53,7 @@ class CategorizeSettings(SpecialistSettings):
         return categories_of(self.taxonomy, labels, self.encoding)
 
 
-class CategorizeTask(TableTask[Categorization, CategorizeSettings]):
+class CategorizeTask(SpecialistTask[Categorization, CategorizeSettings]):
     """Add each row's category from a taxonomy, and how confident that is."""
 
     name = "categorize"
@@ -81,9 +86,10 @@ class CategorizeTask(TableTask[Categorization, CategorizeSettings]):
             )
         return truths
 
-    def plan(self, settings: CategorizeSettings) -> RunPlan:
-        load = partial(_specialist, settings.specialist, settings) if settings.specialist else None
-        return replace(super().plan(settings), load_specialist=load, escalate=settings.escalate)
+    def specialist(
+        self, folder: Path, settings: CategorizeSettings, categorizer: Categorizer | None = None
+    ) -> ClassifierAnswerer:
+        return ClassifierAnswerer(Classifier.load(folder), settings.categories(), categorizer)
 
     def check(self, settings: CategorizeSettings) -> None:
         self._examples(settings)
@@ -96,7 +102,7 @@ class CategorizeTask(TableTask[Categorization, CategorizeSettings]):
             example_bank(self._examples(settings)),
         )
         if settings.specialist:
-            return _specialist(settings.specialist, settings, categorizer)
+            return self.specialist(settings.specialist, settings, categorizer)
         return categorizer
 
     def _examples(self, settings: CategorizeSettings) -> list[Example]:
@@ -114,9 +120,16 @@ class CategorizeTask(TableTask[Categorization, CategorizeSettings]):
     def fills(self, answered: Answered[Categorization], settings: CategorizeSettings) -> list[str]:
         """A column of the shop's own kind of categories must not get the taxonomy's among them."""
         filled = (
-            row for row, _ in answered for name, cell in row.cells if cell.strip() and column_name(name) == "category"
+            row
+            for row, _ in answered
+            for name, cell in row.cells
+            if cell.strip() and column_name(name) == "category"
         )
-        return ["category"] if may_be_filled(settings, "category") and all(row.asked.kept for row in filled) else []
+        return (
+            ["category"]
+            if may_be_filled(settings, "category") and all(row.asked.kept for row in filled)
+            else []
+        )
 
     def score(self, answered: Answered[Categorization], settings: CategorizeSettings) -> Scorecard:
         samples = [
@@ -129,12 +142,6 @@ class CategorizeTask(TableTask[Categorization, CategorizeSettings]):
             metrics["accuracy_of_confident_half"] = mean([samples[at].score for at in half])
         tables = [] if score is None else [metrics_table(metrics)]
         return Scorecard("accuracy", score, metrics, samples, tables)
-
-
-def _specialist(
-    folder: Path, settings: CategorizeSettings, categorizer: Categorizer | None = None
-) -> ClassifierAnswerer:
-    return ClassifierAnswerer(Classifier.load(folder), settings.categories(), categorizer)
 
 
 def _by_spelling(settings: CategorizeSettings) -> dict[str, str]:

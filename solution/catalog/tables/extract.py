@@ -14,11 +14,10 @@ from solution.catalog.extracting import Extraction, Extractor
 from solution.catalog.fields import WantedField
 from solution.catalog.tables.extract_scores import score_values
 from solution.catalog.tables.extract_settings import ExtractSettings
-from solution.catalog.tables.specialists import confidence_columns
+from solution.catalog.tables.specialist_task import SpecialistTask, confidence_columns
 from solution.catalog.tables.task import (
     Answered,
     Row,
-    TableTask,
     filled_column,
     joined_plain_texts,
     may_be_filled,
@@ -28,7 +27,8 @@ from solution.files.sheets import Sheet
 from solution.methods.encoder import encoders_on_demand
 from solution.methods.model import Model
 from solution.methods.specialists import Tagger, read_examples
-from solution.runs.family import Answer, Answerer, BatchAnswerer, RunPlan
+from solution.notices import say_once
+from solution.runs.family import Answer, Answerer, BatchAnswerer
 from solution.runs.scorecard import Scorecard
 from solution.templates import Templates
 
@@ -80,7 +80,7 @@ class _RowAnswerer(Answerer[RowExtraction], BatchAnswerer[RowExtraction]):
         return replace(answer, output=dict.fromkeys(self._fields) | answer.output | dict(row.kept))
 
 
-class ExtractTask(TableTask[RowExtraction, ExtractSettings]):
+class ExtractTask(SpecialistTask[RowExtraction, ExtractSettings]):
     """Add a column for each field, copied from a text and empty where the text has none."""
 
     name = "extract"
@@ -107,14 +107,17 @@ class ExtractTask(TableTask[RowExtraction, ExtractSettings]):
             names = fields_of(group)
             asked = tuple(name for name in names if name not in kept) if kept else names
             questions.append(RowExtraction(text, asked, group, tuple(kept.items())))
+        if count := sum(len(question.kept) for question in questions):
+            say_once(f"{sheet.path}: {count} cells are filled already, and are kept")
         return questions
 
     def truths(self, sheet: Sheet, settings: ExtractSettings) -> list[dict[str, str]]:
         return settings.true_values(sheet, settings.wanted())
 
-    def plan(self, settings: ExtractSettings) -> RunPlan:
-        load = partial(_specialist, settings.specialist, settings) if settings.specialist else None
-        return replace(super().plan(settings), load_specialist=load, escalate=settings.escalate)
+    def specialist(
+        self, folder: Path, settings: ExtractSettings, extractor: Extractor | None = None
+    ) -> _RowAnswerer:
+        return _RowAnswerer(TaggerAnswerer(Tagger.load(folder), extractor), settings.wanted())
 
     def check(self, settings: ExtractSettings) -> None:
         settings.labelled(settings.wanted())
@@ -130,7 +133,9 @@ class ExtractTask(TableTask[RowExtraction, ExtractSettings]):
         )
         extractor.index_lists(fields)
         return (
-            _specialist(folder, settings, extractor) if folder else _RowAnswerer(extractor, fields)
+            self.specialist(folder, settings, extractor)
+            if folder
+            else _RowAnswerer(extractor, fields)
         )
 
     def columns(self, answered: Answered[RowExtraction]) -> list[dict[str, Any]]:
@@ -146,12 +151,6 @@ class ExtractTask(TableTask[RowExtraction, ExtractSettings]):
 
     def score(self, answered: Answered[RowExtraction], settings: ExtractSettings) -> Scorecard:
         return score_values(answered, {field.name for field in settings.wanted() if field.multiple})
-
-
-def _specialist(
-    folder: Path, settings: ExtractSettings, extractor: Extractor | None = None
-) -> _RowAnswerer:
-    return _RowAnswerer(TaggerAnswerer(Tagger.load(folder), extractor), settings.wanted())
 
 
 def _field_names(answered: Answered[RowExtraction]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from solution.catalog.tables.specialists import confident_half
+from solution.catalog.tables.specialist_task import confident_half
 from solution.catalog.tables.task import Answered
 from solution.catalog.values import plain, split_values
 from solution.runs.scorecard import SampleScore, Scorecard, Table, metrics_table

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 
 from solution.catalog.fields import WantedField, wanted_fields
 from solution.catalog.schema import read_schema
-from solution.catalog.tables.specialists import SpecialistSettings
+from solution.catalog.tables.specialist_task import SpecialistSettings
 from solution.catalog.tables.task import joined_plain_texts, true_column
 from solution.catalog.values import plain
 from solution.errors import InputError, suggest
@@ -134,7 +134,9 @@ class Grouping:
         def applies(name: str) -> bool:
             if name in self.declared:
                 return not group or group in self.declared[name]
-            return column_name(name) in self.learnt.get(group, seen) or column_name(name) not in seen
+            return (
+                column_name(name) in self.learnt.get(group, seen) or column_name(name) not in seen
+            )
 
         return tuple(filter(applies, self.names))
 
