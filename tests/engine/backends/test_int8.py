@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save
 
 from solution.engine.backends.transformers.int8_layers import Int8Linear, layer_graph
 from solution.engine.backends.transformers.loading import load_causal_model
+from solution.engine.backends.transformers.onnx_attention import onnx_attention
 from solution.errors import InputError
 from tests.engine.backends.tiny import tiny_model
 from tests.support import SMALL_MODEL, shoptalk
@@ -63,6 +64,13 @@ def test_the_largest_values_do_not_saturate():
     # Rotated, a lone channel becomes a block that is at the top of the range throughout.
     lone = torch.eye(64)[:1]
     assert float(layer_of(lone)(lone)) == pytest.approx(1, abs=0.01)
+
+
+def test_attention_on_onnx_runtime_is_pytorchs():
+    queries, keys, values = torch.randn(1, 2, 600, 8), *torch.randn(2, 1, 2, 2100, 8)
+    mask = torch.full((1, 1, 600, 2100), -torch.inf).triu(1501)
+    exact = torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask, scale=0.5)
+    torch.testing.assert_close(onnx_attention(queries, keys, values, mask, 0.5), exact[0])
 
 
 def test_a_model_is_converted_once_and_again_when_any_of_its_weights_change(caplog):

@@ -16,16 +16,18 @@ from transformers import AttentionInterface
 from solution.engine.backends.transformers.kv_cache import KVPool
 from solution.engine.backends.transformers.sequence import Chunk
 
+Fused = abc.Callable[..., torch.Tensor]  # as `scaled_dot_product_attention`
+
 IMPLEMENTATION = "shoptalk_step"
-_FUSED_FROM = 32  # queries; PyTorch's fused kernel is slow for a few
+_FUSED_FROM = 24  # queries; the fused kernels are slow for a few
 _UNSUPPORTED = ("s_aux", "position_bias")
 
 
 class _Group:
     """Chunks of like size that share a prefix, padded. The prefix's keys are read once for all."""
 
-    def __init__(self, members: abc.Sequence[tuple[int, Chunk]], shared: int) -> None:
-        self._count, self._shared = len(members), shared
+    def __init__(self, members: abc.Sequence[tuple[int, Chunk]], shared: int, fused: Fused) -> None:
+        self._count, self._shared, self._fused = len(members), shared, fused
         self._width = max(len(chunk.tokens) for _, chunk in members)
         length = max(chunk.end for _, chunk in members)
         rows, slots = [], []
@@ -57,9 +59,8 @@ class _Group:
         mine = queries.index_select(1, rows)
         keys, values = (tensor.index_select(1, slots) for tensor in stored)
         if self._width >= _FUSED_FROM and not softcap:
-            attended = torch.nn.functional.scaled_dot_product_attention(
-                mine.view(1, heads, -1, width), keys[None], values[None], mask, scale=scale
-            )
+            mine = mine.view(1, heads, -1, width)
+            attended = self._fused(mine, keys[None], values[None], mask, scale=scale)
         else:
             # In float32, since Qwen's attention logits overflow float16.
             mine = (mine.float() * scale).view(heads, self._count, -1, width)
@@ -95,7 +96,7 @@ class _Group:
 
 
 class Step:
-    def __init__(self, chunks: abc.Sequence[Chunk], pool: KVPool) -> None:
+    def __init__(self, chunks: abc.Sequence[Chunk], pool: KVPool, fused: Fused) -> None:
         self._pool = pool
         self._slots = torch.from_numpy(np.hstack([c.sequence.cache[c.start :] for c in chunks]))
         self.layers = 0  # that have attended so far
@@ -105,7 +106,8 @@ class Step:
             alike[_group_key(chunk, offset)].append((offset, chunk))
             offset += len(chunk.tokens)
         self._groups = [
-            _Group(members, key[0] if len(members) > 1 else 0) for key, members in alike.items()
+            _Group(members, key[0] if len(members) > 1 else 0, fused)
+            for key, members in alike.items()
         ]
 
     def attend(

@@ -15,13 +15,7 @@ class OnnxLinear(torch.nn.Linear):
 
     def __init__(self, graph: Path | bytes, bias: torch.Tensor | None) -> None:
         torch.nn.Module.__init__(self)
-        runtime = _runtime()
-        options = runtime.SessionOptions()
-        options.use_per_session_threads = False
-        options.enable_cpu_mem_arena = False  # or each layer would keep its largest buffers
-        options.enable_mem_pattern = False
-        self._session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self._session._model_bytes = None  # a second copy of the weights, kept for other providers
+        self._session = session_of(graph)
         self.in_features = self._session.get_inputs()[0].shape[1]
         self.out_features = self._session.get_outputs()[0].shape[1]
         self.weight = torch.nn.Parameter(torch.empty(0), requires_grad=False)
@@ -38,19 +32,40 @@ def linear_graph(
     nodes: Sequence[Any], constants: Mapping[str, Any], inputs: int, outputs: int
 ) -> bytes:
     """The ONNX model of `nodes`, which lead from "inputs" to "outputs", a row for each token."""
+    shapes = {"inputs": ["tokens", inputs], "outputs": ["tokens", outputs]}
+    return graph_of(nodes, constants, shapes)
+
+
+def graph_of(
+    nodes: Sequence[Any],
+    constants: Mapping[str, Any],
+    shapes: Mapping[str, Any],
+    name: str = "linear",
+) -> bytes:
+    """`shapes` has each input, and last the output."""
     from onnx import TensorProto, helper, numpy_helper
 
-    graph = helper.make_graph(
-        nodes,
-        "linear",
-        [helper.make_tensor_value_info("inputs", TensorProto.FLOAT, ["tokens", inputs])],
-        [helper.make_tensor_value_info("outputs", TensorProto.FLOAT, ["tokens", outputs])],
-        [numpy_helper.from_array(value, name) for name, value in constants.items()],
+    *inputs, output = (
+        helper.make_tensor_value_info(key, TensorProto.FLOAT, shape)
+        for key, shape in shapes.items()
     )
+    tensors = [numpy_helper.from_array(value, key) for key, value in constants.items()]
+    graph = helper.make_graph(nodes, name, inputs, [output], tensors)
     operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
     return bytes(
         helper.make_model(graph, ir_version=8, opset_imports=operators).SerializeToString()
     )
+
+
+def session_of(graph: Path | bytes) -> Any:
+    runtime = _runtime()
+    options = runtime.SessionOptions()
+    options.use_per_session_threads = False
+    options.enable_cpu_mem_arena = False  # or each layer would keep its largest buffers
+    options.enable_mem_pattern = False
+    session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    session._model_bytes = None  # a second copy of the weights, kept for other providers
+    return session
 
 
 def widen_the_rest(model: Any) -> None:

@@ -10,6 +10,8 @@ import torch
 
 from solution.engine.backends.transformers.attention import IMPLEMENTATION, Step, current_step
 from solution.engine.backends.transformers.kv_cache import NO_SLOTS, KVPool
+from solution.engine.backends.transformers.onnx_attention import onnx_attention
+from solution.engine.backends.transformers.onnx_layers import OnnxLinear
 from solution.engine.backends.transformers.prefix_cache import SHARED_TOKENS, PrefixCache
 from solution.engine.backends.transformers.scoring import ScoredSequence
 from solution.engine.backends.transformers.sequence import Chunk, Sequence
@@ -44,6 +46,10 @@ class BatchedRunner:
     def __init__(self, model: Any) -> None:
         self._model = model
         self.step_tokens = 256 if model.device.type == "cpu" else 2048
+        on_onnx = any(isinstance(module, OnnxLinear) for module in model.modules())
+        self._fused = (
+            onnx_attention if on_onnx else torch.nn.functional.scaled_dot_product_attention
+        )
         self.pool = KVPool()
         self._prefixes = PrefixCache(self.pool)
         self._suspect: WeakSet[Sequence] = WeakSet()
@@ -91,7 +97,7 @@ class BatchedRunner:
             tokens += chunk.tokens
         positions = np.hstack([c.sequence.positions(c.end)[c.start :] for c in chunks])
         device = self._model.device
-        current_step.set(Step(chunks, self.pool))
+        current_step.set(Step(chunks, self.pool, self._fused))
         logits = self._model(
             torch.tensor([tokens], device=device),
             position_ids=torch.from_numpy(positions).to(device)[None],
