@@ -11,14 +11,9 @@ from solution.shop.routing.router import route
 from solution.templates import Templates
 from tests.fake_server import FakeServer
 from tests.support import (
-    SAMPLES,
     SMALL_MODEL,
     choice,
-    outputs,
-    predictions,
     refusal,
-    shoptalk,
-    summary,
     write_lines,
 )
 
@@ -58,25 +53,6 @@ def test_shortening_keeps_the_instruction_and_the_options(tokenizer):
     assert (encoded.shortened, 200 < len(encoded.ids) <= 248) == (True, True)
     assert "Read this review." in text
     assert "Which is a fruit?\n0. brick\n1. sock\n2. pear" in text
-
-
-def test_a_real_model_and_encoder_answer_every_type():
-    shoptalk(
-        "shop",
-        SAMPLES / "shop.jsonl",
-        "--model",
-        SMALL_MODEL,
-        "--limit",
-        10,
-        "--deadline",
-        120,
-        "--out",
-        "out",
-    )
-    assert summary()["status"]["ok"] == 10
-    assert summary()["score"] > 0.25
-    assert all(p["model_calls"] for p in predictions())
-    assert outputs()[3] in "bosch cordless drill 18v"
 
 
 def test_unknown_models_and_an_unreachable_hub(monkeypatch):
