@@ -167,7 +167,7 @@ def _xlsx(columns: Sequence[_Column], original: Original) -> bytes:
 def _fits_a_cell(value: Any) -> bool:
     """Whether a workbook has a type that holds it without loss. Otherwise it goes in as text."""
     if isinstance(value, float):
-        return abs(value) < 10**SIGNIFICANT_DIGITS
+        return bool(abs(value) < 10**SIGNIFICANT_DIGITS)
     if isinstance(value, int | Decimal):
         digits = f"{Decimal(value):f}".replace(".", "").strip("-0")
         return abs(value) < 10**SIGNIFICANT_DIGITS and len(digits) <= SIGNIFICANT_DIGITS

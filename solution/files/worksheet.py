@@ -85,7 +85,7 @@ def _shown(stored: Any) -> str:
     ):
         from xlfmt import format_value
 
-        with suppress(ArithmeticError, ValueError):
+        with suppress(Exception):  # an odd format is no reason to refuse the workbook
             text = str(format_value(value, number_format)).strip()
             if re.search(r"\d", text):  # some formats hide a number, or show 0 as a dash
                 return text
