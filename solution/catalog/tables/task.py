@@ -1,9 +1,13 @@
 """What the table commands share: a row is a sample, and results.csv is the table with more columns."""
 
+import csv
+import io
 import random
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any, Generic, Self, TypeVar
 
@@ -16,7 +20,7 @@ from solution.errors import InputError
 from solution.files.export import check_export, export_table
 from solution.files.html import html_to_text
 from solution.files.sheets import Sheet, read_sheet
-from solution.files.spreadsheet import results_csv
+from solution.files.spreadsheet import escape_formula, free_names
 from solution.files.tables import column_name
 from solution.methods.few_shot import ExampleBank
 from solution.notices import log
@@ -109,9 +113,13 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
 
     def _rows(self, sheet: Sheet, settings: Options) -> list[Row[Question]]:
         truths = self.truths(sheet, settings) or [None] * len(sheet.rows)
+        # Most cells of a wide table are empty, and all of a column's can be one object.
+        blanks = [(name, "") for name in sheet.header]
         return [
-            self.row_type(
-                cells=list(zip(sheet.header, cells, strict=True)), asked=asked, truth=truth
+            self.row_type.model_construct(
+                cells=[(b[0], cell) if cell else b for b, cell in zip(blanks, cells, strict=True)],
+                asked=asked,
+                truth=truth,
             )
             for cells, asked, truth in zip(
                 sheet.rows, self.questions(sheet, settings), truths, strict=True
@@ -131,8 +139,18 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         self.examples(settings)
 
     def exports(self, answered: Answered[Question]) -> dict[str, bytes]:
-        rows = zip(answered, self.columns(answered), strict=True)
-        return {"results.csv": results_csv([(r.cells, ours, p.outcome) for (r, p), ours in rows])}
+        """Not by `results_csv`, whose care for rows of differing columns makes it several times as slow."""
+        added = self.columns(answered)
+        header = [name for name, _ in answered[0][0].cells]
+        header += free_names([*added[0], *answered[0][1].outcome], header)
+        rows = (
+            (*map(itemgetter(1), row.cells), *ours.values(), *prediction.outcome.values())
+            for (row, prediction), ours in zip(answered, added, strict=True)
+        )
+        csv.writer(text := io.StringIO()).writerows(
+            [cell and escape_formula(cell) for cell in row] for row in chain([header], rows)
+        )
+        return {"results.csv": text.getvalue().encode("utf-8-sig", "replace")}
 
     def deliver(self, source: Path, answered: Answered[Question], settings: Options) -> None:
         if settings.export is None:
