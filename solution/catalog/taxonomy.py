@@ -6,17 +6,16 @@ from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.text import numbered_lines
-from solution.methods.shortlist import PATH_SEPARATOR
 
 MOST_PATHS = 100_000
 _LONGEST_PATH = 500
 # Shopify writes "gid://shopify/TaxonomyCategory/ap-1 : Path", and Google "3237 - Path".
-_WITH_ID = re.compile(r"(gid://\S+)\s+:\s+(.+)|(\d+) - (.+)")
+_WITH_ID = re.compile(r"(gid://\S+)\s+:\s+(.+)|(\d+)\s+[-–—]\s+(.+)")
 
 
 def read_taxonomy(path: Path, encoding: str | None = None) -> dict[str, str]:
     """Each path as it is written, and its id, which is empty if the file gives none."""
-    lines = []
+    lines: dict[int, str] = {}
     for number, line in numbered_lines(path, encoding):
         if len(line) > _LONGEST_PATH or line.lstrip().startswith(("{", "[{", '["')):
             raise InputError(
@@ -24,14 +23,17 @@ def read_taxonomy(path: Path, encoding: str | None = None) -> dict[str, str]:
                 "line, such as Home > Kitchen > Kettles"
             )
         if (line := _unquoted(line.strip())) and not line.startswith("#"):
-            lines.append(line)
+            lines[number] = line
         if len(lines) > MOST_PATHS:
             raise InputError(f"{path}: has over {MOST_PATHS:,} paths; give a part of it")
-    found = [match for line in lines if (match := _WITH_ID.fullmatch(line))]
+    found = [match for line in lines.values() if (match := _WITH_ID.fullmatch(line))]
+    if len(lines) > len(found) > len(lines) / 2:
+        number = next(n for n, line in lines.items() if not _WITH_ID.fullmatch(line))
+        raise InputError(f"{path}, line {number}: has no id, and most lines have one; give it one")
     if len(found) == len(lines):
         paths = {match[2] or match[4]: match[1] or match[3] for match in found}
     else:
-        paths = dict.fromkeys(lines, "")
+        paths = dict.fromkeys(lines.values(), "")
     if len(paths) < 2:
         raise InputError(f"{path}: has fewer than two categories; give a path on each line")
     return paths
@@ -52,7 +54,7 @@ def categories_of(path: Path | None, labels: Sequence[str], encoding: str | None
 
 def plain_path(path: str) -> str:
     """The same for paths that differ only in letter case and spaces."""
-    return PATH_SEPARATOR.join(" ".join(step.split()) for step in path.casefold().split(">"))
+    return " > ".join(" ".join(step.split()) for step in path.casefold().split(">"))
 
 
 def _unquoted(line: str) -> str:

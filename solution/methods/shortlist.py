@@ -16,7 +16,6 @@ from solution.methods.pick import best_first
 from solution.notices import log
 from solution.resources import cache_folder
 
-PATH_SEPARATOR = " > "
 _SHORTLISTED, _MOST_FAVOURED = 12, 8
 _SPELLING_WEIGHT = 0.25
 _CACHED_FROM = 1000
@@ -30,7 +29,7 @@ class OptionIndex:
         self, options: Sequence[str], encoders: EncoderChoice, deadline: Deadline | None = None
     ) -> None:
         self._options, self._places = options, {option: at for at, option in enumerate(options)}
-        leaves = [option.rpartition(PATH_SEPARATOR)[2] for option in options]
+        leaves = [option.rpartition(">")[2].strip() for option in options]
         self._spelling = SpellingIndex(
             [f"{option} {leaf} {leaf}" for option, leaf in zip(options, leaves, strict=True)]
         )

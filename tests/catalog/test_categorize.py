@@ -46,7 +46,12 @@ def test_published_and_plain_taxonomies_are_read(text, categories):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [("# nothing\n", "fewer than two"), ('{"verticals": []}', "line 1")]
+    ("text", "words"),
+    [
+        ("# nothing\n", "fewer than two"),
+        ('{"verticals": []}', "line 1"),
+        (GOOGLE + "Toys", "line 4: has no id"),
+    ],
 )
 def test_a_file_that_is_no_taxonomy_is_refused_before_the_model_loads(text, words):
     Path("t.txt").write_text(text)

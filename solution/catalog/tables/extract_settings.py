@@ -100,23 +100,28 @@ class ExtractSettings(SpecialistSettings):
         return [Example(text=text, group=group, labels=true) for text, group, true in rows]
 
     def grouping(self, fields: Sequence[WantedField]) -> "Grouping":
+        names = tuple(field.name for field in fields)
         if not self.group:
-            return Grouping(tuple(field.name for field in fields), {}, {})
+            return Grouping(names, {}, {}, set())
         declared = {f.name: set(map(plain, f.groups)) for f in fields if f.groups}
         learnt: dict[str, set[str]] = defaultdict(set)
-        if description := self.described("extract"):
-            for group, names in description.groups.items():
-                learnt[plain(group)].update(map(column_name, names))
-        for example in self.labelled(fields):
-            given = (column_name(name) for name, value in example.labels.items() if value.strip())
-            learnt[example.group or ""].update(given)
-        learnt.pop("", None)
+        labelled: set[str] = set()
+        if (description := self.described("extract")) and description.groups:
+            labelled.update(map(column_name, description.fields))
+            for group, its_fields in description.groups.items():
+                learnt[plain(group)].update(map(column_name, its_fields))
+        keys = {name: column_name(name) for name in names}
+        for example in (example for example in self.labelled(fields) if example.group):
+            labelled.update(keys[name] for name in example.labels)
+            learnt[example.group or ""].update(
+                keys[n] for n, v in example.labels.items() if v.strip()
+            )
         if not (declared or learnt):
             raise InputError(
                 f"--group {self.group}: nothing says which fields a group has; give them `groups` "
                 "in a --schema, or give --examples or a --specialist that was trained with --group"
             )
-        return Grouping(tuple(field.name for field in fields), declared, dict(learnt))
+        return Grouping(names, declared, dict(learnt), labelled)
 
 
 @dataclass(frozen=True)
@@ -124,19 +129,18 @@ class Grouping:
     names: tuple[str, ...]
     declared: Mapping[str, Collection[str]]  # a field's groups, from the schema
     learnt: Mapping[str, Collection[str]]  # a group's fields: those that its labelled rows have
+    labelled: Collection[str]  # the fields that those rows have a column for
 
     def fields_of(self, group: str) -> tuple[str, ...]:
         """A field is left out only where something says that the group does not have it."""
-        seen = {name for names in self.learnt.values() for name in names}
         if self.learnt and group not in self.learnt:
             say_once("some rows' groups have no labelled row, so all fields are looked for there")
 
         def applies(name: str) -> bool:
             if name in self.declared:
                 return not group or group in self.declared[name]
-            return (
-                column_name(name) in self.learnt.get(group, seen) or column_name(name) not in seen
-            )
+            key = column_name(name)
+            return key in self.learnt.get(group, self.labelled) or key not in self.labelled
 
         return tuple(filter(applies, self.names))
 
