@@ -80,3 +80,16 @@ def test_an_8_bit_layer_is_found_and_multiplies_as_its_checkpoint_does():
     inputs = torch.linspace(-1, 1, 64)[None]
     assert file.samefile(stored)
     assert torch.allclose(Int8Linear(file, None)(inputs), model(inputs), atol=0.02)
+
+
+def test_runs_with_a_schema_and_a_taxonomy_are_brought_up_to_date():
+    restore("tables-1")
+    Path("t.csv").write_text(Path("t.csv").read_text() + "Brava Mug 1 L,Mugs,\n")
+    for task, flags in (
+        ("extract", ("--schema", "schema.toml", "--group", "kind")),
+        ("categorize", ("--taxonomy", "taxonomy.txt")),
+    ):
+        before = [row["output"] for row in predictions(task)]
+        shoptalk(task, "t.csv", "--text", "title", *flags, *FLAGS, "--out", task, "--update")
+        assert [row["output"] for row in predictions(task)][:2] == before
+        assert (summary(task)["reused"], summary(task)["samples"]) == (2, 3)

@@ -8,6 +8,7 @@ import numpy as np
 
 from solution.methods.encoder import Vector
 from solution.methods.words import words_of
+from solution.notices import say_once
 
 Example = TypeVar("Example")
 
@@ -44,6 +45,8 @@ class ExampleBank(Generic[Example]):
         self._examples = examples
         self._index, self._sizes = SpellingIndex(texts), np.array(sizes)
         self._most, self._characters = most, characters
+        if min(sizes) > characters:
+            say_once(f"no labelled row is shown to the model: all are over {characters} characters")
         self._groups = np.array(groups or [""] * len(texts))
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, text in enumerate(texts):
