@@ -33,7 +33,9 @@ class Specialist(Answerer[Question], BatchAnswerer[Question], Generic[Question, 
     def last_resort(self, question: Question) -> Answer: ...
 
     @abstractmethod
-    def _reconsider(self, helper: Helper, question: Question, first: Answer, model: Model) -> Answer: ...
+    def _reconsider(
+        self, helper: Helper, question: Question, first: Answer, model: Model
+    ) -> Answer: ...
 
     def answers(self, question: Question, model: Model) -> Iterator[Answer]:
         [first] = self.answer_batch([question])
@@ -75,12 +77,16 @@ class TaggerAnswerer(Specialist[Extraction, Extractor]):
     ) -> Answer:
         *_, second = helper.answers(question, model)
         doubts = first.details["doubts"]
-        kept = {name: v for name, v in first.output.items() if v and doubts.get(name, 1) >= _SURE_FROM}
+        kept = {
+            name: v for name, v in first.output.items() if v and doubts.get(name, 1) >= _SURE_FROM
+        }
         return replace(second, output=second.output | kept)
 
 
 class ClassifierAnswerer(Specialist[Categorization, Categorizer]):
-    def __init__(self, classifier: Classifier, ids: Mapping[str, str], categorizer: Categorizer | None = None) -> None:
+    def __init__(
+        self, classifier: Classifier, ids: Mapping[str, str], categorizer: Categorizer | None = None
+    ) -> None:
         super().__init__(categorizer)
         self._classifier, self._ids = classifier, ids
 

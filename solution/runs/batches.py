@@ -46,7 +46,9 @@ def least_confident(predictions: Sequence[Prediction], share: float) -> list[Pre
 
     A reused answer stays as it was, even if the rest of the file has moved it into that share.
     """
-    asked = (p for p in predictions if p.details.get("method") == SPECIALIST or "escalated" in p.details)
+    asked = (
+        p for p in predictions if p.details.get("method") == SPECIALIST or "escalated" in p.details
+    )
     ranked = sorted(asked, key=lambda prediction: prediction.details["confidence"])
     return [
         prediction

@@ -11,6 +11,7 @@ from solution.engine.contract import EngineSpec
 from solution.engine.hardware.cards import GIB, MIB, Card, shared_memory
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
+from solution.notices import say_once
 
 MEMORY_SHARE = 0.88
 SHARED_MEMORY_NEEDED = 160 * MIB
@@ -22,6 +23,9 @@ _SHORTEST_CONTEXT = 1024
 _NO_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")
 _BYTES = {"float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
 _INT8_PARAMETERS = 1e9
+# vLLM's Triton attention holds 32 keys, 32 values and 16 queries in a block's shared memory.
+_ATTENTION_TILE_ROWS = 80
+_TURING_BLOCK_BYTES = 65536
 _EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts")
 
 
@@ -136,6 +140,8 @@ def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan
         raise InputError(
             f"{spec.model} would run in float32, for which vLLM has no quantised kernels: {mend}"
         )
+    if spec.backend == "vllm" and _is_old(cards):
+        _warn_of_wide_heads(spec.model, shape, dtype)
     possible = [ways for ways in range(1, max(len(cards), 1) + 1) if not shape.split_fault(ways)]
     if spec.tensor_parallel and spec.tensor_parallel not in possible:
         cause = shape.split_fault(spec.tensor_parallel) or f"this machine has {len(cards)} cards"
@@ -190,6 +196,16 @@ def _dtype(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> str:
     if shape.family in _NO_FLOAT16:
         return "float32" if _is_old(cards) else "bfloat16"
     return "float16" if _is_old(cards) or shape.quantisation else "bfloat16"
+
+
+def _warn_of_wide_heads(model: str, shape: ModelShape, dtype: str) -> None:
+    needed = _ATTENTION_TILE_ROWS * shape.head_width * _BYTES[dtype]
+    if needed > _TURING_BLOCK_BYTES:
+        say_once(
+            f"{model} will probably not start: in {dtype}, vLLM's attention needs {needed:,} bytes "
+            f"of shared memory for its heads, and a T4 has {_TURING_BLOCK_BYTES:,}; "
+            "give --backend transformers, or use another model"
+        )
 
 
 def _require_shared_memory(ways: int) -> None:

@@ -177,3 +177,26 @@ def test_doctor_reports_the_fit_and_an_old_driver(monkeypatch):
         words in shown
         for words in ("Tesla T4", "too old", "model fits", "4 replicas", "NCCL_P2P_DISABLE")
     )
+
+
+def shape_of(**config):
+    Path("config.json").write_text(json.dumps(config))
+    return ModelShape.of(".")
+
+
+def test_a_mixture_of_experts_is_sized_with_all_of_its_experts():
+    shape = shape_of(  # Qwen3-30B-A3B
+        **{"hidden_size": 2048, "intermediate_size": 6144, "num_hidden_layers": 48},
+        **{"num_attention_heads": 32, "num_key_value_heads": 4, "head_dim": 128},
+        **{"num_experts": 128, "moe_intermediate_size": 768, "vocab_size": 151936},
+    )
+    assert shape.weight_bytes("bfloat16") / 2**30 == pytest.approx(57, abs=0.5)
+    with pytest.raises(InputError, match="needs about 57 GiB"):
+        plan_for(EngineSpec("vllm", "moe"), shape, find_cards())
+
+
+@pytest.mark.parametrize(("family", "is_warned"), [("gemma2", True), ("gemma", False)])
+def test_wide_heads_in_float32_get_a_warning_on_a_t4(caplog, family, is_warned):
+    shape = shape_of(model_type=family, hidden_size=2304, num_attention_heads=8, head_dim=256)
+    plan_for(EngineSpec("vllm", family), shape, find_cards())
+    assert ("81,920 bytes of shared memory" in caplog.text) is is_warned

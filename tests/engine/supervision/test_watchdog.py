@@ -1,9 +1,13 @@
 import subprocess
+from contextlib import closing
 
 import psutil
 import pytest
 
 from models.user_config import UserModel
+from solution.engine.contract import Deadline, EngineSpec, GenerateRequest, Message, Prompt
+from solution.engine.supervision.watchdog import Watchdog
+from tests.scripted import BACKEND
 from tests.support import (
     Script,
     choice,
@@ -104,3 +108,12 @@ def test_both_evaluator_interfaces_and_a_hang_between_them(caplog):
     wait_until(lambda: model.predict(prompts[0], True) == "2")
     assert isinstance(model.predict("", False), str)
     model.close()
+
+
+def test_a_listener_that_raises_fails_its_own_call_and_the_engine_serves_on():
+    request = GenerateRequest(Prompt((Message("user", "Hello"),)), 8)
+    with closing(Watchdog(EngineSpec(BACKEND, str(Script.of().path)))) as engine:
+        with pytest.raises(ZeroDivisionError):
+            engine.stream(request, Deadline.after(120), lambda _: 1 / 0)
+        assert engine.wait_ready(60)
+        assert engine.generate([request], Deadline.after(60))[0].texts == ("A scripted answer.",)
