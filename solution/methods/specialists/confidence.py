@@ -23,12 +23,16 @@ def calibrated(evidence: Evidence, calibration: Calibration) -> list[float]:
     return chances
 
 
-def fit_calibration(evidence: Evidence, right: Sequence[bool]) -> Calibration:
-    """Logistic regression, with a prior that keeps a fit on few rows near the network's own view."""
+def fit_calibration(judged: Sequence[tuple[Sequence[float], bool]]) -> Calibration:
+    """Logistic regression, with a prior that keeps a fit on few rows near the network's own view.
+
+    Each of `judged` is an answer's evidence, and whether the answer was right.
+    """
     from scipy.optimize import minimize
 
-    if not evidence:
+    if not judged:
         return ()
+    evidence, right = zip(*judged, strict=True)
     features, signs = _features(evidence), np.where(right, 1, -1)
     unchanged = np.eye(features.shape[1])[1]
 

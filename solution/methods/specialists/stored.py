@@ -39,6 +39,7 @@ class Description(BaseModel):
     groups: dict[str, tuple[str, ...]] = {}  # the fields of each group
     labels: tuple[str, ...] = ()
     calibration: Calibration = ()
+    empty_calibration: Calibration = ()  # of a tagger's "the text has none"
     signal_weights: tuple[float, ...] = ()  # of `Classifier.signals`
     held_out: dict[str, Any] = {}  # the figures that training printed
 

@@ -96,6 +96,10 @@ class Tagger:
                 values[field], confidences[field] = best, found[best] / max(1, any_value)
             else:
                 confidences[field] = max(0.0, 1 - any_value)
+        empty = [field for field, value in values.items() if value is None]
+        # The true value may be no candidate at all.
+        absent = calibrated([[confidences[f]] for f in empty], self.description.empty_calibration)
+        confidences.update(zip(empty, absent, strict=True))
         return Tagged(values, confidences, len(text) > MOST_CHARACTERS)
 
     def _spans(self, texts: Sequence[str], groups: Sequence[str | None]) -> list[dict[str, Spans]]:

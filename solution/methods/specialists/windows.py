@@ -54,6 +54,15 @@ def occurrences(value: str, text: str) -> list[Span]:
     return [span for span in spans if _inside_words(text).isdisjoint(span)]
 
 
+def split_unspaced_text(tokenizer: Any) -> None:
+    """Make each Chinese or Japanese character a token, or one could straddle the edge of a value."""
+    from tokenizers import Regex, pre_tokenizers
+
+    characters = pre_tokenizers.Split(Regex("[\u3040-\u9fff]"), "isolated")
+    own = [tokenizer.pre_tokenizer] if tokenizer.pre_tokenizer else []
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*own, characters])
+
+
 def windows_of(text: str, tokenizer: Any) -> list[Window]:
     text = text[:MOST_CHARACTERS]
     inside = _inside_words(text)

@@ -102,7 +102,7 @@ class Classifying(Objective["LabelledIds"]):
                 [right[at] for at in confident_half(confidences)]
             ),
         }
-        calibration = fit_calibration([[confidence] for confidence in confidences], right)
+        calibration = fit_calibration([([c], r) for c, r in zip(confidences, right, strict=True)])
         return classifier.description.model_copy(
             update={"calibration": calibration, "held_out": figures}
         )

@@ -14,6 +14,7 @@ from solution.methods.specialists.windows import (
     Window,
     occurrences,
     plain_value,
+    split_unspaced_text,
     windows_of,
 )
 from solution.notices import log
@@ -88,6 +89,7 @@ class Tagging(Objective["TaggedWindow"]):
     def build(self, backbone: "Backbone", training: Sequence[Example]) -> "SpanNetwork":
         from solution.methods.specialists.span_network import SpanNetwork
 
+        split_unspaced_text(backbone.tokenizer)
         self._network = SpanNetwork(backbone, self.description)
         self._tokenizer, self._mask_id = backbone.tokenizer, backbone.mask_id
         self._values: dict[tuple[str | None, str], list[str]] = defaultdict(list)
@@ -130,8 +132,17 @@ class Tagging(Objective["TaggedWindow"]):
             for c in found
             if c.field in example.labels
         ]
-        calibration = fit_calibration([e for e, _ in judged], [right for _, right in judged])
+        calibration = fit_calibration(judged)
         tagger.description = self.description.model_copy(update={"calibration": calibration})
+        empties = [
+            ([tagged.confidences[field]], not true)
+            for example, tagged in zip(held_out, map(tagger.choose, texts, candidates), strict=True)
+            for field, true in example.labels.items()
+            if tagged.values[field] is None
+        ]
+        tagger.description = tagger.description.model_copy(
+            update={"empty_calibration": fit_calibration(empties)}
+        )
         rows = list(zip(held_out, map(tagger.choose, texts, candidates), strict=True))
         half = confident_half([tagged.confidence for _, tagged in rows])
         figures = {

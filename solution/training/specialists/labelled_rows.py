@@ -15,7 +15,7 @@ from solution.files.tables import column_name
 from solution.files.text import whole_characters
 from solution.methods.specialists import Example
 from solution.methods.specialists.classifier import LABEL
-from solution.methods.specialists.windows import plain_value
+from solution.methods.specialists.windows import occurrences, plain_value
 from solution.notices import log
 from solution.training.specialists.corrected_run import CorrectedRun
 from solution.training.specialists.settings import ClassifierTraining, TableTraining, TaggerTraining
@@ -30,6 +30,8 @@ def rows_to_extract(source: Path, settings: TaggerTraining) -> list[Example]:
     sheet, columns, settings = _labelled_table(source, "extract", settings)
     chosen = [field.name for field in wanted_fields(settings.fields)] if settings.fields else []
     columns = _chosen_columns(sheet, columns, chosen, settings.truth)
+    if not (chosen or settings.truth):
+        columns = _without_categories(sheet, columns, _texts(sheet, settings))
     wanted_fields({"name": name} for name in columns)  # refuses those that `extract` would
     schema = read_schema(settings.schema) if settings.schema else ()
     described = {column_name(field.name): field for field in schema}
@@ -126,6 +128,15 @@ def _chosen_columns(
                 f"or {suggest(field, found)}"
             )
     return {field: by_name[column_name(field)] for field in fields} or dict(found)
+
+
+def _without_categories(sheet: Sheet, columns: dict[str, str], texts: list[str]) -> dict[str, str]:
+    """One table may hold the labels of both commands. A `category` that is copied is a field."""
+    if LABEL not in columns or len(columns) == 1:
+        return columns
+    if any(map(occurrences, sheet.column(columns[LABEL]), texts)):
+        return columns
+    return {name: column for name, column in columns.items() if name != LABEL}
 
 
 def _texts(sheet: Sheet, settings: TableTraining) -> list[str]:
