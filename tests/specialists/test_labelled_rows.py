@@ -88,3 +88,16 @@ def test_a_normalised_label_is_found_in_its_text(field, label, text, span):
 )
 def test_a_value_is_never_a_part_of_a_word_or_number(value, text, found):
     assert occurrences(value, text) == found
+
+
+def test_a_run_brings_its_group_and_schema():
+    Path("schema.toml").write_text('[capacity]\nunit = "ml"\ngroups = ["Mugs"]\n')
+    table = write_rows("shop.csv", [{"title": "Luma cup 0,75 Ltr", "type": "Mugs"}])
+    flags = ("--text", "title", "--group", "type", "--schema", "schema.toml")
+    Script.of(writes=[["Luma", "0,75 Ltr"]]).run("extract", table, *flags)
+    assert read_rows("out/results.csv")[0]["capacity"] == "750 ml"
+    [example] = rows_to_extract(Path("out"), TaggerTraining())
+    assert (example.group, example.labels) == ("mugs", {"capacity": "0,75 Ltr"})
+    Path("schema.toml").unlink()
+    with pytest.raises(InputError, match="is not here; give --schema"):
+        rows_to_extract(Path("out"), TaggerTraining())

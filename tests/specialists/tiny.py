@@ -48,7 +48,9 @@ def train(kind, source, out, step=lambda label, done: None, **flags):
     def progress(label):
         return nullcontext(lambda done, total: step(label, done))
 
-    return dict(command(source, Path(out), settings.load(text="title", **flags), progress).rows)
+    return dict(
+        command(Path(source), Path(out), settings.load(text="title", **flags), progress).rows
+    )
 
 
 def read_rows(path):

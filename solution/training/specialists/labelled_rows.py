@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from solution.catalog.fields import wanted_fields
 from solution.catalog.schema import read_schema
@@ -93,7 +93,7 @@ def _labelled_table(
         true = (name.strip() for name in sheet.header if column_name(name).startswith(_TRUE))
         return sheet, {name[len(_TRUE) :]: name for name in true if name[len(_TRUE) :]}, settings
     run = CorrectedRun.read(source, task, settings.encoding)
-    inherited = {
+    inherited: dict[str, Any] = {
         name: run.settings[name]
         for name in ("text", "group", "schema", "taxonomy")
         if run.settings.get(name)

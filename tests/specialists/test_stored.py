@@ -1,0 +1,26 @@
+"""The first stored form of a specialist and of its unfinished training."""
+
+import pytest
+
+import solution
+from tests.specialists.tiny import read_rows, train
+from tests.test_stored_formats import restore
+
+
+def test_stored_specialists_answer_as_they_did():
+    restore("specialists-1")
+    solution.run("extract", "rows.csv", text="title", group="type", specialist="tagger", out="a")
+    solution.run("categorize", "rows.csv", text="title", specialist="classifier", out="b")
+    tagged, filed = read_rows("a/results.csv")[1], read_rows("b/results.csv")[1]
+    assert (tagged["color"], tagged["size"]) == ("", "2 Person")
+    assert float(tagged["confidence"]) == pytest.approx(0.57, abs=0.03)
+    assert filed["category"] == "Outdoors > Camping > Tents"
+    assert float(filed["confidence"]) == pytest.approx(0.92, abs=0.03)
+
+
+def test_a_stored_checkpoint_resumes():
+    restore("specialists-1")
+    steps = []
+    flags = {"fields": "color", "base": "tiny-encoder", "epochs": 2}
+    train("extract", "rows.csv", "interrupted", lambda *step: steps.append(step), **flags)
+    assert steps[0] == ("training", 3)
