@@ -16,8 +16,10 @@ CHARACTERS_A_TOKEN = 3
 _RECENT_SAMPLES = 6
 _SHARE_OF_DEADLINE = 0.85
 # A batch is full once its tokens take this many times as long as its steps. More would only wait.
-_FULL_BATCH = 8
+_FULL_BATCH = 6
 _HARMLESS_WAIT = 0.05  # of the deadline
+# Of the deadline. Tokens are forecast poorly where one kind of sample follows another.
+_MOST_QUEUED = 0.3
 _USUAL_SHARE_OF_CAP = 0.5
 
 
@@ -52,6 +54,8 @@ class Forecast:
         steps = fmean(work.steps for work in self._recent or [_UNTIL_KNOWN])
         if queued > max(_FULL_BATCH * steps * self._pace.step_seconds, _HARMLESS_WAIT * seconds):
             return False
+        if queued + new.token_seconds > _MOST_QUEUED * seconds:
+            return False
         return new.finish <= new.due and all(
             self._finish_of(meter) + new.token_seconds <= flight.due
             for meter, flight in self._flights.items()
@@ -73,7 +77,9 @@ class Forecast:
         recent, now = self._recent or [_UNTIL_KNOWN], time.monotonic()
         usual = fmean(work.tokens for work in recent)
         longer = (characters - fmean(work.characters for work in recent)) / CHARACTERS_A_TOKEN
-        own = max(usual + longer, usual / 2) * self._pace.token_seconds / self._replicas
+        # Recent samples may have found most of their text in the cache, and this one may not.
+        tokens = max(usual + longer, usual / 2, characters / CHARACTERS_A_TOKEN)
+        own = tokens * self._pace.token_seconds / self._replicas
         steps = max(work.steps for work in recent) * self._pace.step_seconds
         finish = now + steps + own + self._backlog(now)
         return _Flight(characters, own, now, now + _SHARE_OF_DEADLINE * seconds, finish)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Slots = NDArray[np.int64]
 NO_SLOTS: Slots = np.empty(0, np.int64)
 
-_GROWTH = 1024
+_GROWTH = 512
 
 
 class KVPool:
@@ -26,9 +26,13 @@ class KVPool:
     def bytes_a_token(self) -> int:
         return sum(tensor[:, 0].nbytes for layer in self._layers for tensor in layer)
 
+    def make_room(self, slots: int) -> None:
+        """Growing copies every layer, so it is done once. A CPU pays only for the slots in use."""
+        self._holders = np.pad(self._holders, (0, max(0, slots - len(self._holders))))
+
     def allocate(self, count: int) -> Slots:
-        if (lacking := self.used + count - len(self._holders)) > 0:
-            self._holders = np.pad(self._holders, (0, max(lacking, _GROWTH)))
+        if self.used + count > len(self._holders):
+            self.make_room(self.used + count + _GROWTH)
         return self.hold(np.flatnonzero(self._holders == 0)[:count])
 
     def hold(self, slots: Slots) -> Slots:

@@ -60,6 +60,7 @@ class BatchedRunner:
         on_gpu = self._model.device.type == "cuda"
         room = torch.cuda.mem_get_info(self._model.device)[0] // 2 if on_gpu else _CACHE_BYTES
         self.capacity = min(max(room // self.pool.bytes_a_token, _FEWEST_CACHED), _MOST_CACHED)
+        self.pool.make_room(self.capacity)
 
     def start(self, sequence: Sequence, running: abc.Sequence[Sequence]) -> bool:
         cached = self._prefixes.longest(sequence.tokens[: sequence.prompt_length - 1])
