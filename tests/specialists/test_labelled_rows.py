@@ -101,3 +101,14 @@ def test_a_run_brings_its_group_and_schema():
     Path("schema.toml").unlink()
     with pytest.raises(InputError, match="is not here; give --schema"):
         rows_to_extract(Path("out"), TaggerTraining())
+
+
+def test_a_run_of_categorize_brings_its_taxonomy():
+    flags = ("--text", "title", "--taxonomy", SAMPLES / "taxonomy.txt", "--sample", 3)
+    Script.of().run("categorize", SAMPLES / "catalog.csv", *flags)
+    rows = read_rows("out/results.csv")
+    rows[0]["shoptalk_category"] = "bags > backpacks"
+    write_rows("out/results.csv", rows)
+    examples, paths = rows_to_categorize(Path("out"), ClassifierTraining())
+    assert [example.text for example in examples] == [row["title"] for row in rows]
+    assert (examples[0].labels, len(paths)) == ({"category": "Bags > Backpacks"}, 16)

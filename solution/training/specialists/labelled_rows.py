@@ -132,11 +132,11 @@ def _chosen_columns(
 
 def _without_categories(sheet: Sheet, columns: dict[str, str], texts: list[str]) -> dict[str, str]:
     """One table may hold the labels of both commands. A `category` that is copied is a field."""
-    if LABEL not in columns or len(columns) == 1:
-        return columns
-    if any(map(occurrences, sheet.column(columns[LABEL]), texts)):
-        return columns
-    return {name: column for name, column in columns.items() if name != LABEL}
+    return {
+        name: column
+        for name, column in columns.items()
+        if column_name(name) != LABEL or any(map(occurrences, sheet.column(column), texts))
+    } or columns
 
 
 def _texts(sheet: Sheet, settings: TableTraining) -> list[str]:
