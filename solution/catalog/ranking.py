@@ -13,8 +13,9 @@ from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
 # A score is the logistic function of these. `python -m benchmarks.ranking --fit` gives them.
-WEIGHTS = {"model": 0.11, "cosine": 2.16, "words": 1.11}
-_USUAL = {"model": -2.68, "cosine": 0.41, "words": 0.37}
+WEIGHTS = {"model": 0.60, "cosine": 5.26, "words": 2.20}
+_USUAL = {"model": -4.22, "cosine": 0.23, "words": 0.18}
+_TEMPERATURE = 3.0  # or the best texts of a confident model would all round to 1
 _CHARACTERS = 1200
 
 
@@ -40,11 +41,11 @@ class Ranker(Answerer[Match]):
         if not (question.text.strip() and question.query.strip()):
             yield Answer(0.0, {"method": "empty"})
             return
-        signals = self.likeness(question)
+        signals = self.similarities(question)
         yield _answer(signals, "likeness")
         yield _answer(signals | {"model": self.log_odds([question], model)[0]}, "judged")
 
-    def likeness(self, match: Match) -> dict[str, float]:
+    def similarities(self, match: Match) -> dict[str, float]:
         query, text = match.query[:_CHARACTERS], match.text[:_CHARACTERS]
         signals = {"words": share_of(stems_of(query), stems_of(text))}
         if self._encoders:
@@ -65,4 +66,7 @@ class Ranker(Answerer[Match]):
 def _answer(signals: dict[str, float], method: str) -> Answer:
     total = sum(WEIGHTS[name] * (value - _USUAL[name]) for name, value in signals.items())
     shown = {name: round(float(value), 3) for name, value in signals.items()}
-    return Answer(round(float(1 / (1 + np.exp(-total))), 6), {"method": method, "signals": shown})
+    return Answer(
+        round(float(1 / (1 + np.exp(-total / _TEMPERATURE))), 6),
+        {"method": method, "signals": shown},
+    )

@@ -21,3 +21,10 @@ def test_a_merged_query_counts_for_each_of_its_rows():
     script = Script.of(picks=[["Dome", "Yes"], ["lamp\nProduct: Desk", "Yes"], ["", "No"]])
     script.run("rank", ROOT / "tests" / "cases" / "sheets" / "merged.xlsx", *FLAGS)
     assert [row["rank"] for row in results()] == list("31221")
+
+
+def test_the_model_outweighs_shared_words_and_they_order_what_it_is_sure_of():
+    titles = ["Steel pan lid", "Skillet", "Steel skillet"]
+    table = write_lines("t.jsonl", [{"query": "steel pan", "title": title} for title in titles])
+    Script.of(picks=[["killet", "Yes"], ["", "No"]]).run("rank", table, *FLAGS)
+    assert [row["rank"] for row in results()] == list("321")

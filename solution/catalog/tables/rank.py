@@ -39,8 +39,8 @@ class RankTask(TableTask[Match, RankSettings]):
     row_type = Row[Match]
     output_type = float
     methods: ClassVar = {
-        "judged": "The model judged the match, and its likeness to the query was added",
-        "likeness": "Likeness to the query alone, by words and the sentence encoder",
+        "judged": "The model judged the match, and its similarity to the query was added",
+        "likeness": "Similarity to the query alone, by words and the sentence encoder",
         "empty": "The query or the text is empty",
     }
 
