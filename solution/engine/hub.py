@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from solution.engine.prompting.chat_format import missing_template
 from solution.errors import InputError, ShoptalkError, first_line
 
 Loaded = TypeVar("Loaded")
@@ -93,6 +94,12 @@ def refuse_adapter(name: str) -> None:
             f"{name} is a LoRA adapter, not a whole model: "
             f"give --model {adapters_base(folder) or 'ITS_BASE_MODEL'} --adapter {name}"
         )
+
+
+def tokenizer_source(model: str, adapter: Path | None) -> str:
+    """An adapter that was saved with a tokenizer may have added tokens, or its own chat template."""
+    is_own = adapter and any((adapter / n).is_file() for n in ("tokenizer.json", "tokenizer.model"))
+    return str(adapter) if is_own and not missing_template(model) else model
 
 
 def adapters_base(adapter: Path) -> str | None:

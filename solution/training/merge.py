@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from solution.engine.hub import adapters_base, load_pretrained, quieten_libraries
+from solution.engine.hub import adapters_base, load_pretrained, quieten_libraries, tokenizer_source
 from solution.errors import InputError, import_extra
 from solution.files.stored import refuse_other_files
 
@@ -14,8 +14,10 @@ def merge_adapter(adapter: Path, out: Path, weight: float, base: str | None) -> 
     base = base or adapters_base(adapter)
     if base is None:
         raise InputError(f"{adapter}: does not name its base model; give --model")
-    peft = import_extra("peft", "train")
+    import_extra("peft", "train")
     from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    from solution.engine.backends.transformers.adapters import merged
 
     quieten_libraries()
     model = load_pretrained(AutoModelForCausalLM.from_pretrained, base)
@@ -23,9 +25,7 @@ def merge_adapter(adapter: Path, out: Path, weight: float, base: str | None) -> 
         raise InputError(
             f"{base} is quantised; merge into the original with --model, then run `quantize`"
         )
-    adapted = peft.PeftModel.from_pretrained(model, adapter)
-    for layer in adapted.modules():
-        if isinstance(layer, peft.tuners.lora.LoraLayer):
-            layer.set_scale("default", weight)
-    adapted.merge_and_unload().save_pretrained(out)
-    load_pretrained(AutoTokenizer.from_pretrained, base).save_pretrained(out)
+    merged(model, adapter, weight).save_pretrained(out)
+    load_pretrained(AutoTokenizer.from_pretrained, tokenizer_source(base, adapter)).save_pretrained(
+        out
+    )

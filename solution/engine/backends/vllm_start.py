@@ -11,6 +11,7 @@ from solution.engine.contract import Deadline, EngineSpec
 from solution.engine.hardware.cards import Card, find_cards
 from solution.engine.hardware.driver import driver_environment
 from solution.engine.hardware.planning import Plan, memory_share
+from solution.engine.hub import tokenizer_source
 from solution.engine.supervision.startup_check import OverflowingModelError
 from solution.errors import first_line
 from solution.notices import say_once
@@ -49,6 +50,7 @@ class Setup:
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {
             "model": self.spec.model,
+            "tokenizer": tokenizer_source(self.spec.model, self.spec.adapter),
             # Left to itself vLLM prefers Mistral's own files, whose tokenizer has no chat template.
             "tokenizer_mode": "hf",
             "config_format": "hf",

@@ -43,6 +43,7 @@ class ModelShape:
     quantisation: dict[str, Any]
     expert_parameters: int = 0  # of all layers; 0 for a dense model
     dense_layers: int | None = None  # those with a plain MLP, if not all
+    vocabulary: int = 0
 
     @classmethod
     def of(cls, model: str) -> Self:
@@ -67,6 +68,7 @@ class ModelShape:
             quantisation=_flattened(config.get("quantization_config") or {}),
             expert_parameters=3 * width * expert_width * expert_layers,
             dense_layers=layers - expert_layers,
+            vocabulary=config.get("vocab_size", 0),
         )
 
     def weight_bytes(self, dtype: str) -> float:

@@ -31,7 +31,7 @@ from solution.engine.contract import (
 )
 from solution.engine.grammar import grammar_of
 from solution.engine.hardware.planning import DEFAULT_CONTEXT
-from solution.engine.hub import load_pretrained, quieten_libraries
+from solution.engine.hub import load_pretrained, quieten_libraries, tokenizer_source
 from solution.engine.prompting.tokenising import PromptTokeniser, TokenisedPrompt, cut_at_stop
 from solution.notices import say_once
 
@@ -39,7 +39,9 @@ from solution.notices import say_once
 class TransformersEngine:
     def __init__(self, spec: EngineSpec) -> None:
         quieten_libraries()
-        tokenizer: Any = load_pretrained(AutoTokenizer.from_pretrained, spec.model)
+        tokenizer: Any = load_pretrained(
+            AutoTokenizer.from_pretrained, tokenizer_source(spec.model, spec.adapter)
+        )
         model = load_causal_model(spec.model, spec.dtype, spec.adapter)
         config, about = model.config.get_text_config(), number_format(model)
         trained_length = getattr(config, "max_position_embeddings", None) or DEFAULT_CONTEXT

@@ -7,6 +7,11 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
+from solution.engine.backends.transformers.adapters import (
+    merged,
+    need_of_base_weights,
+    with_adapter,
+)
 from solution.engine.backends.transformers.cpu_speedups import speed_up
 from solution.engine.backends.transformers.int4_layers import Int4Linear
 from solution.engine.backends.transformers.int4_model import is_packed, load_packed
@@ -14,7 +19,7 @@ from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.int8_model import convert_layers, use_int8
 from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import checkpoint_folder, load_pretrained
-from solution.errors import InputError, first_line, import_extra
+from solution.errors import InputError, first_line
 
 INT8 = "int8"
 
@@ -37,11 +42,19 @@ def best_dtype(device: str) -> torch.dtype:
 
 def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | None = None) -> Any:
     device, shape = best_device(), ModelShape.of(name)
-    if dtype_name == INT8 or (dtype_name is None and device == "cpu" and shape.suits_int8):
+    need = adapter and need_of_base_weights(adapter, shape.vocabulary)
+    in_4_bits = device != "cuda" and is_packed(shape.quantisation)
+    if need and (dtype_name == INT8 or in_4_bits):
+        raise InputError(
+            f"--adapter {adapter} has {need}, which cannot go on top of 8-bit or 4-bit layers: "
+            "run `train merge` first"
+        )
+    is_open = dtype_name is None and device == "cpu" and not need
+    if dtype_name == INT8 or (is_open and shape.suits_int8):
         return _checked(_load_in_int8(name, shape, adapter), name, "give --dtype bfloat16")
-    if device != "cuda" and is_packed(shape.quantisation):
+    if in_4_bits:
         model = load_packed(name, shape.quantisation)
-        adapted = _with_adapter(model, adapter).get_base_model() if adapter else model
+        adapted = with_adapter(model, adapter).get_base_model() if adapter else model
         return _checked(adapted.eval(), name, "use its unquantised build, with --dtype bfloat16")
     # Experts would double in size as float32, and few of them run for any one token.
     usual = torch.bfloat16 if shape.expert_parameters and device == "cpu" else best_dtype(device)
@@ -53,8 +66,9 @@ def load_causal_model(name: str, dtype_name: str | None = None, adapter: Path | 
     )
     quantised = getattr(model, "hf_quantizer", None) is not None
     if adapter is not None:
-        adapted = _with_adapter(model, adapter)
-        model = adapted.get_base_model() if quantised else adapted.merge_and_unload()
+        model = (
+            with_adapter(model, adapter).get_base_model() if quantised else merged(model, adapter)
+        )
     if device == "cpu" and model.dtype == best_dtype(device) == torch.bfloat16 and not quantised:
         speed_up(model)
     return model.eval()
@@ -79,7 +93,7 @@ def _load_in_int8(name: str, shape: ModelShape, adapter: Path | None) -> Any:
         )
     load = partial(load_pretrained, AutoModelForCausalLM.from_pretrained, name, dtype="auto")
     files = convert_layers(name, load, checkpoint_folder(name))
-    model = _with_adapter(load(), adapter).get_base_model() if adapter else load()
+    model = with_adapter(load(), adapter).get_base_model() if adapter else load()
     use_int8(model, files)
     return model.eval()
 
@@ -94,7 +108,3 @@ def _checked(model: Any, name: str, fix: str) -> Any:
             f"{name} cannot run on the CPU's integer kernels ({first_line(error)}); {fix}"
         ) from error
     return model
-
-
-def _with_adapter(model: Any, adapter: Path) -> Any:
-    return import_extra("peft", "train").PeftModel.from_pretrained(model, adapter)
