@@ -37,6 +37,7 @@ _PROTECTED = re.compile(
 _MASK = re.compile(r"(\{\d+\}|</?a\d+>)")
 _MARGINS = re.compile(r"(\s*+(?:[-–—*•·✓✔►#>]++\s++)?)(.*)", re.S)
 _SENTENCE_END = re.compile(r"(?<=\w{4}[.!?])(?=\s+[^\sa-z\d])|(?<=[。！？])")
+_PUNCTUATION = " ,;:.!?"
 _SEGMENT_CHARACTERS = 300  # a longer paragraph goes a few sentences at a time
 
 
@@ -81,7 +82,14 @@ class Segment:
             if part in masks:
                 parts.append(masks[part])
             else:
-                parts += _segment([_Piece(_Kind.TEXT, self.escape(part), part)], self.is_html)
+                start = len(part) - len(part.lstrip(_PUNCTUATION))
+                words = part[start:].rstrip(_PUNCTUATION)
+                piece = _Piece(_Kind.TEXT, self.escape(words), words)
+                parts += [
+                    part[:start],
+                    *_segment([piece], self.is_html),
+                    part[start + len(words) :],
+                ]
         return parts
 
 

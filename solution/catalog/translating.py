@@ -1,7 +1,7 @@
 """A shop's text in another language, segment by segment, checked for what the model lost."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from solution.catalog.glossary import Glossary
 from solution.catalog.segments import Segment, split_cell
@@ -95,11 +95,16 @@ class Translator(Answerer[Translation]):
             )
         if not segment.masks or PARTIAL in model.marks:
             return _Translated(segment.untranslated, frozenset([UNTRANSLATED, FALLBACK]), False)
-        parts = segment.in_pieces()
-        pieces = _joined(
-            parts, {p: self._translate(p, language, model) for p in parts if isinstance(p, Segment)}
-        )
-        return _Translated(pieces.text, pieces.marks | {IN_PIECES, FALLBACK}, pieces.is_usable)
+        return self._in_pieces(segment, language, model)
+
+    def _in_pieces(self, segment: Segment, language: str, model: Model) -> _Translated:
+        parts, done = segment.in_pieces(), {}
+        for piece in dict.fromkeys(part for part in parts if isinstance(part, Segment)):
+            translated = self._translate(piece, language, model)
+            # The model takes a piece for a whole sentence.
+            done[piece] = replace(translated, text=translated.text.rstrip(".。"))
+        joined = _joined(parts, done)
+        return replace(joined, marks=joined.marks | {IN_PIECES, FALLBACK})
 
 
 def _joined(parts: Sequence[str | Segment], done: dict[Segment, _Translated]) -> _Translated:

@@ -52,11 +52,11 @@ def test_tags_links_and_the_vendors_name_are_kept_and_never_shown():
 
 def test_a_glossary_holds_even_when_the_model_loses_a_mask():
     Path("g.csv").write_text("term,translation\nmug,Haferl\nRed Fox,\n")
-    writes = [["Blue {1}", "Blaues {1}"], ["New {1}", "Neue Tasse"], [": New", "Neu"]]
-    rows, _ = translate(["Blue Mug", "New Red Fox", "Mug"], writes, "--glossary", "g.csv")
+    writes = [["Blue {1}", "Blaues {1}"], ["New, {1}", "Neue Tasse"], [": New", "Neu."]]
+    rows, _ = translate(["Blue Mug", "New, Red Fox", "Mug"], writes, "--glossary", "g.csv")
     assert rows == [
         ("Blaues Haferl", []),
-        ("Neu Red Fox", ["fallback", "in_pieces"]),
+        ("Neu, Red Fox", ["fallback", "in_pieces"]),
         ("Haferl", []),
     ]
 
