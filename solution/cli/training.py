@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from solution.cli.options import RUN_ONLY, EncodingFlag, with_settings
+from solution.cli.options import RUN_ONLY, with_settings
 from solution.cli.terminal import progress_bar, show_table
 from solution.emotion.labelling import classify_file
-from solution.files.encoding import encoding_named
 from solution.settings import Settings
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings
@@ -16,6 +15,7 @@ from solution.training import quantize as quantizing
 from solution.training.calibrate import calibrate
 from solution.training.convert import command as converting
 from solution.training.convert.source import ECINSTRUCT_SETTING, Source
+from solution.training.convert.table.settings import TableColumns
 from solution.training.emotion import train_emotion
 from solution.training.lora import LoraSettings, train_lora
 from solution.training.merge import merge_adapter
@@ -137,21 +137,21 @@ def quantize(file: Path, out: OutFolder, settings: Settings) -> None:
 
 
 @commands.command()
+@with_settings(only={*_own_flags(TableColumns), "templates", "encoder", "multilingual_encoder"})
 def convert(
     data_set: converting.DataSet,
     file: Path,
     out: Annotated[Path, typer.Option(help="The JSON Lines file to write.")],
+    settings: TableColumns,
     products: Annotated[
         Path | None, typer.Option(help="ESCI's products, unless FILE has titles.")
     ] = None,
     split: Annotated[str, typer.Option(help="train, test, or all.")] = "train",
-    limit: Annotated[int | None, typer.Option(min=1, help="Write only N rows.")] = None,
     setting: Annotated[
         str,
         typer.Option(help="ECInstruct repeats its rows for each setting: the one to keep, or all."),
     ] = ECINSTRUCT_SETTING,
-    encoding: EncodingFlag = None,
 ) -> None:
-    """Turn your copy of Amazon ESCI or ECInstruct into ShopBench rows."""
-    source = Source(file, products, split, setting, encoding and encoding_named(encoding))
-    show_table(converting.convert(data_set, source, out, limit))
+    """Turn a labelled table, or your copy of Amazon ESCI or ECInstruct, into ShopBench rows."""
+    source = Source(file, products, split, setting, settings.encoding)
+    show_table(converting.convert(data_set, source, out, settings))

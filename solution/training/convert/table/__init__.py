@@ -1,0 +1,1 @@
+"""`convert table`: a labelled table as ShopBench questions of every type that its columns allow."""

@@ -1,0 +1,52 @@
+"""From a table's columns to its questions, in a seeded order."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from solution.errors import InputError
+from solution.files.html import html_to_text
+from solution.files.sheets import read_sheet
+from solution.shop.evaluation.samples import ShopSample
+from solution.training.convert.table import questions
+from solution.training.convert.table.arithmetic import from_amounts
+from solution.training.convert.table.asking import Asker
+from solution.training.convert.table.settings import TableColumns
+
+
+def table_rows(path: Path, columns: TableColumns) -> Iterator[ShopSample]:
+    sheet, ask = read_sheet(path, columns.needed(), columns.encoding), Asker(columns)
+    cells = {
+        name: [" ".join(html_to_text(cell).split()) for cell in sheet.column(name)]
+        for name in columns.needed()
+    }
+    texts = cells[columns.text or ""]
+    rows = list(from_amounts(ask, texts))
+    for name in columns.label:
+        rows += questions.from_labels(ask, _spoken(name), texts, cells[name])
+    if columns.field:
+        rows += questions.from_fields(ask, texts, {_spoken(n): cells[n] for n in columns.field})
+    if columns.query and columns.gain:
+        judged = zip(cells[columns.query], texts, cells[columns.gain], strict=True)
+        known = ((q, text, _gain(path, gain)) for q, text, gain in judged if q and text and gain)
+        rows += questions.from_searches(ask, known)
+    if columns.basket:
+        rows += questions.from_baskets(ask, texts, cells[columns.basket])
+    if columns.translation and columns.to:
+        rows += questions.from_translations(ask, texts, cells[columns.translation], columns.to)
+    ask.chance.shuffle(rows)  # so that --limit keeps every type
+    return iter(rows)
+
+
+def _spoken(column: str) -> str:
+    return column.lower().removeprefix("true_").replace("_", " ")
+
+
+def _gain(path: Path, cell: str) -> float:
+    try:
+        gain = float(cell.replace(",", "."))
+    except ValueError:
+        gain = math.nan
+    if not 0 <= gain < math.inf:
+        raise InputError(f"{path}: --gain should be a number from 0 up, but one row has {cell!r}")
+    return gain
