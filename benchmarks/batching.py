@@ -90,27 +90,26 @@ def main() -> None:
     parser.add_argument("--checkout", type=Path, help="Another version, such as a release.")
     parser.add_argument("--llama-server", type=Path)
     parser.add_argument("--gguf", type=Path)
+    parser.add_argument("--job", choices=JOBS, action="append", help="Default: all three.")
     arguments = parser.parse_args()
     data, out, local = arguments.data, arguments.out, ["--model", arguments.model]
     out.mkdir(parents=True, exist_ok=True)
-    rows: list[list[Any]] = []
-
-    def run_jobs(side: str, checkout: Path, flags: list[Any]) -> None:
-        rows.extend(
-            [job, side, *measure(checkout, job, data, flags, out / f"{side}-{job}")] for job in JOBS
-        )
-
-    with ProcessPoolExecutor(1) as apart:
-        rate = apart.submit(prefill_rate, arguments.model).result()
-    print(f"Pure prefill runs at {rate:.0f} tokens a second.", flush=True)
-    run_jobs("this", HERE, local)
-    if arguments.checkout:
-        run_jobs("other", arguments.checkout, local)
-    if arguments.llama_server:
-        with llama_server(arguments.llama_server, arguments.gguf) as url:
-            run_jobs("llama-server", HERE, ["--base-url", url, "--deadline", 600])
-    headings = ("score", "seconds", "rows/s", "computed tokens/s", "late", "client's peak GiB")
-    show_table(Table(arguments.model, ("job", "side", *headings), sorted(rows, key=lambda r: r[0])))
+    if not (rate := out / "prefill.json").exists():
+        with ProcessPoolExecutor(1) as apart:
+            rate.write_text(json.dumps(apart.submit(prefill_rate, arguments.model).result()))
+    print(f"Pure prefill runs at {json.loads(rate.read_bytes()):.0f} tokens a second.", flush=True)
+    rows = []
+    # A job's sides run one after another, since a shared machine's speed drifts.
+    for job in arguments.job or JOBS:
+        rows.append([job, "this", *measure(HERE, job, data, local, out / f"this-{job}")])
+        if other := arguments.checkout:
+            rows.append([job, "other", *measure(other, job, data, local, out / f"other-{job}")])
+        if arguments.llama_server:
+            with llama_server(arguments.llama_server, arguments.gguf) as url:
+                flags = ["--base-url", url, "--deadline", 600]
+                rows.append([job, "llama", *measure(HERE, job, data, flags, out / f"llama-{job}")])
+    headings = ("score", "seconds", "rows/s", "computed tokens/s", "late", "Shoptalk's peak GiB")
+    show_table(Table(arguments.model, ("job", "side", *headings), rows))
 
 
 if __name__ == "__main__":
