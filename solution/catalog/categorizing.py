@@ -17,9 +17,10 @@ from solution.methods.specialists.classifier import LABEL
 from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
-# What is added to the model's log-probability of a path.
-_SIMILARITY_WEIGHT = 10.0
-_VOTE_WEIGHT = 1.0
+# What is added to the model's log-probability of a path. The first two were chosen on training rows.
+_SIMILARITY_WEIGHT = 20.0
+_PARENT_PENALTY = 3.0  # a model likes the safe parent where shops file under its child
+_VOTE_WEIGHT = 2.0
 _LEAST_PROBABILITY = 0.01
 
 
@@ -50,6 +51,7 @@ class Categorizer(Answerer[Categorization]):
         """`categories` are the paths, each with its id or nothing."""
         self._templates, self._paths, self._examples = templates, categories, examples
         self._index = OptionIndex(list(categories), encoders)
+        self._parents = {path.rpartition(">")[0].strip() for path in categories}
 
     def last_resort(self, question: Categorization) -> Answer:
         return Answer("", {"confidence": 0.0})
@@ -65,7 +67,9 @@ class Categorizer(Answerer[Categorization]):
         examples = self._nearest(text)
         votes = Counter(path for _, path in examples)
         evidence = {
-            path: _SIMILARITY_WEIGHT * similarity + _VOTE_WEIGHT * votes[path]
+            path: _SIMILARITY_WEIGHT * similarity
+            + _VOTE_WEIGHT * votes[path]
+            - _PARENT_PENALTY * (path in self._parents and path not in votes)
             for path, similarity in self._index.shortlist(text, votes, model.deadline).items()
         }
         nearest = max(evidence, key=evidence.__getitem__)
@@ -97,8 +101,18 @@ class Categorizer(Answerer[Categorization]):
             model.marks.add(SHORTLISTED)
         labels = one_token_labels(range(len(paths)))
         prompt = self._templates.prompt(
-            "catalog/categorize", text=text, paths=paths, labels=labels, examples=examples
+            "catalog/categorize",
+            text=text,
+            paths=_without_root(paths),
+            labels=labels,
+            examples=examples,
         )
         chances = softmax(label_logprobs(model, prompt, labels) + np.array([*evidence.values()]))
         best, confidence = paths[int(chances.argmax())], round(float(chances.max()), 4)
         return filed_under(best, self._paths, method="picked", confidence=confidence)
+
+
+def _without_root(paths: Sequence[str]) -> Sequence[str]:
+    """A first step that all the paths share costs tokens and tells none apart."""
+    roots, _, rests = zip(*(path.partition(" > ") for path in paths), strict=True)
+    return rests if len(set(roots)) == 1 and all(rests) else paths

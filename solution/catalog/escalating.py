@@ -2,16 +2,19 @@
 
 import threading
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
 
 from solution.catalog.categorizing import Categorization, Categorizer, filed_under, needing_no_model
 from solution.catalog.extracting import Extraction, Extractor
-from solution.catalog.values import Values, normalised
+from solution.catalog.fields import WantedField
+from solution.catalog.values import Values, normalised, plain
 from solution.files.tables import column_name
 from solution.methods.model import SHORTENED, Model
 from solution.methods.specialists import Classified, Classifier, Tagged, Tagger
+from solution.methods.specialists.confidence import calibrated
 from solution.runs.family import SPECIALIST, Answer, Answerer, BatchAnswerer, Question
 
 Helper = TypeVar("Helper")
@@ -19,7 +22,9 @@ Helper = TypeVar("Helper")
 _FIRST = {"method": SPECIALIST, "answered_by": "specialist"}
 _SECOND = {"method": "escalated", "answered_by": "model"}
 _DOUBTS_SHOWN_BELOW = 0.9
-_SURE_FROM = 0.6
+# Chosen on OA-Mine's training rows: how much the model's vote multiplies the odds of a value and
+# of no value, the chance of a value that the tagger did not consider, and the least to give one.
+_VALUE_VOTE, _NO_VALUE_VOTE, _UNCONSIDERED, _WORTH_GIVING = 8.0, 3.0, 0.05, 0.4
 
 
 class Specialist(Answerer[Question], BatchAnswerer[Question], Generic[Question, Helper]):
@@ -75,12 +80,22 @@ class TaggerAnswerer(Specialist[Extraction, Extractor]):
     def _reconsider(
         self, helper: Extractor, question: Extraction, first: Answer, model: Model
     ) -> Answer:
-        *_, second = helper.answers(question, model)
-        doubts = first.details["doubts"]
-        kept = {
-            name: v for name, v in first.output.items() if v and doubts.get(name, 1) >= _SURE_FROM
+        """The model votes among the tagger's candidates, for it alone is no more often right."""
+        # Hurried, it takes no second look at its values: the tagger has given that.
+        *_, second = helper.answers(question, replace(model, hurried=True))
+        with self._lock:
+            [candidates] = self._tagger.candidates([question.text], [question.group])
+        calibration = self._tagger.description.calibration
+        spans: dict[str, dict[str, float]] = defaultdict(dict)
+        for found, chance in zip(
+            candidates, calibrated([c.evidence for c in candidates], calibration), strict=True
+        ):
+            spans[column_name(found.field)][found.value] = chance
+        values = {
+            f.name: _voted(f, spans[column_name(f.name)], second.output[f.name], question.text)
+            for f in question.fields
         }
-        return replace(second, output=second.output | kept)
+        return replace(second, output=values, details={**second.details, "votes": second.output})
 
 
 class ClassifierAnswerer(Specialist[Categorization, Categorizer]):
@@ -107,6 +122,26 @@ class ClassifierAnswerer(Specialist[Categorization, Categorizer]):
         self, helper: Categorizer, question: Categorization, first: Answer, model: Model
     ) -> Answer:
         return helper.second_opinion(question.text, first.details["likeliest"], model)
+
+
+def _voted(
+    field: WantedField, spans: Mapping[str, float], vote: str | None, text: str
+) -> str | None:
+    odds: dict[str, float] = defaultdict(float)
+    spelt = {plain(vote): vote}
+    for span, chance in spans.items():
+        if value := normalised(field, span, text)[0]:
+            odds[plain(value)] += chance
+            spelt[plain(value)] = value
+    no_value = max(_UNCONSIDERED, 1 - sum(spans.values())) * (1 if vote else _NO_VALUE_VOTE)
+    if vote:
+        odds[plain(vote)] = _VALUE_VOTE * max(odds[plain(vote)], _UNCONSIDERED)
+    best = max(odds, key=odds.__getitem__, default="")
+    return (
+        spelt[best]
+        if best and odds[best] > _WORTH_GIVING * (no_value + sum(odds.values()))
+        else None
+    )
 
 
 def _tagged_answer(question: Extraction, tagged: Tagged, names: Mapping[str, str]) -> Answer:

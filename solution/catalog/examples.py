@@ -8,7 +8,7 @@ from solution.methods.specialists import Example
 
 Examples = ExampleBank[Example]
 
-_MOST_SHOWN = 5
+_MOST_SHOWN = 4
 
 
 def example_bank(examples: Sequence[Example]) -> Examples | None:

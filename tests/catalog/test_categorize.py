@@ -136,3 +136,12 @@ def test_a_small_real_model_files_plain_products():
     flags = ("--model", SMALL_MODEL, "--limit", 4, "--deadline", 120, "--out", "out")
     shoptalk("categorize", SAMPLES / "catalog.csv", *FLAGS, *flags)
     assert [row["shoptalk_category"] for row in results()] == [KETTLES] * 3 + [MUGS]
+
+
+def test_a_child_goes_before_its_parent_unless_the_model_is_sure():
+    Path("t.txt").write_text("Home > Kettles\nHome > Kettles > Filters\n")
+    table = saved("t.csv", ["title"], [["Brava 200"], ["Luma 300"]])
+    script = Script.of(picks=[["Luma", "0"]])
+    script.run("categorize", table, "--text", "title", "--taxonomy", "t.txt")
+    assert [row["category"] for row in results()] == ["Home > Kettles > Filters", "Home > Kettles"]
+    assert "Home" not in script.logged("prompt")[0]

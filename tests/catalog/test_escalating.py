@@ -16,6 +16,7 @@ from solution.methods.specialists import (
     Tagger,
 )
 from solution.methods.specialists.stored import finish_folder
+from solution.methods.specialists.tagger import Candidate
 from tests.catalog.test_tables import results, saved
 from tests.support import Script, count_lines
 
@@ -29,8 +30,15 @@ class ScriptedTagger:
     fields = ("brand", "color")
     examples = (Example(text="Nordvik desk lamp", labels={"brand": "Nordvik", "color": ""}),)
 
+    description = Description(kind="extract", base="none")
+
     def __init__(self):
         self.batches = []
+
+    def candidates(self, texts, groups):
+        first, second, *_ = texts[0].split()
+        chances = {first: _sure(texts[0]), second: 1 - _sure(texts[0])}
+        return [[Candidate("brand", word, [chance]) for word, chance in chances.items()]]
 
     def tag(self, texts, groups):
         self.batches.append(len(texts))
@@ -104,6 +112,11 @@ def test_the_least_confident_share_goes_to_the_model_with_its_nearest_examples(s
     assert count_lines("out/predictions.jsonl") == 10
     run(script, escalate=0.2)
     assert (by_model(), len(script.logged("loaded"))) == (["20", "30"], 1)
+
+
+def test_the_model_does_not_overrule_a_sure_specialist(script):
+    run(script, ["Luma Brava lamp 95", "Luma Brava lamp 65"], escalate=1)
+    assert ([row["brand"] for row in results()], by_model()) == (["Luma", "Brava"], ["95", "65"])
 
 
 def test_escalating_resumes_after_the_model_could_not_load(script, tagger):
