@@ -20,6 +20,7 @@ from solution.files.stored import write_atomically
 from solution.methods.chinese import unspaced
 from solution.methods.corpus import Pair
 from solution.methods.encoder import Vector
+from solution.methods.meter import Meter
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs_of_each
 from solution.runs.admission.dispatcher import Dispatcher, Job
@@ -62,13 +63,17 @@ def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Label
     dispatcher = Dispatcher()
     with closing(start_engine(settings)) as engine:
 
-        def label(text: str) -> int:
-            model = Model(engine, Deadline.after(settings.deadline))
+        def label(text: str, meter: Meter) -> int:
+            model = Model(engine, Deadline.after(settings.deadline), meter=meter)
             return int(model_probabilities(model, templates, [text]).argmax())
 
-        def label_all(texts: Sequence[str]) -> list[int]:
+        def job(text: str) -> Job[int]:
             # A Chinese character is about a token, and a job's size is counted in thirds of one.
-            jobs = (Job(partial(label, text), 3 * len(text), settings.deadline) for text in texts)
+            meter = Meter()
+            return Job(partial(label, text, meter), 3 * len(text), settings.deadline, meter)
+
+        def label_all(texts: Sequence[str]) -> list[int]:
+            jobs = map(job, texts)
             return list(dispatcher.in_order(jobs, engine.capabilities, engine.wait_ready))
 
         try:

@@ -9,7 +9,9 @@ from solution.engine.contract import Pace, Usage
 
 
 class Meter:
-    def __init__(self) -> None:
+    def __init__(self, whole: "Meter | None" = None) -> None:
+        """`whole` is the sample's, where this one counts a part of it."""
+        self._whole = whole
         self.prompt_tokens = self.generated_tokens = self.computed_tokens = self.steps = 0
         self.pace: Pace | None = None
         self.generation: tuple[float, int] | None = None  # the one under way: its start and its cap
@@ -32,6 +34,8 @@ class Meter:
                 self.computed_tokens += usage.computed_tokens
                 self.pace = usage.pace
             self.steps += max((usage.steps for usage in known), default=0)
+        if self._whole:
+            self._whole.add_call(known)
 
     def tokens(self) -> dict[str, int]:
         counts = {"prompt": self.prompt_tokens, "generated": self.generated_tokens}

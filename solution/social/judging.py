@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from solution.engine.contract import EngineError, EngineTimeoutError, Prompt
+from solution.methods.meter import Meter
 from solution.methods.model import PARTIAL, Model
 from solution.methods.rate import Rating, rate
 from solution.methods.write import SENTENCE_END, whole_sentences
@@ -70,12 +71,15 @@ class Judge(Answerer[Episode]):
 
     def _all(self, episode: Episode, model: Model) -> Iterator[tuple[Judged, EngineError | None]]:
         """The first judgement puts the episode in the engine's cache, and the rest go together."""
-        works = (
-            partial(self._one, episode, agent, dimension, model)
-            for agent in episode.agents
-            for dimension in self.dimensions
-        )
-        jobs = [Job(work, _JUDGEMENT_CHARACTERS, self.seconds) for work in works]
+
+        def job(
+            agent: AgentProfile, dimension: Dimension
+        ) -> Job[tuple[Judged, EngineError | None]]:
+            own = replace(model, meter=Meter(model.meter))
+            work = partial(self._one, episode, agent, dimension, own)
+            return Job(work, _JUDGEMENT_CHARACTERS, self.seconds, own.meter)
+
+        jobs = [job(agent, dimension) for agent in episode.agents for dimension in self.dimensions]
         capabilities = model.capabilities
         if capabilities.concurrency == capabilities.replicas:
             # Replicas that take a call at a time are kept busy by the other episodes.

@@ -193,8 +193,9 @@ class Watchdog:
             reply = worker.receive(_POLL_SECONDS)
             with self._changed:
                 if reply is not None and isinstance(reply[1], TextSoFar):
-                    call, text = self._pending[reply[0]], without_surrogates(reply[1].text)
-                    if not call.wants_more_after(text):
+                    # A step that was under way at the deadline may be heard after the result.
+                    call, text = self._pending.get(reply[0]), without_surrogates(reply[1].text)
+                    if call and not call.wants_more_after(text):
                         worker.send(Cancel(reply[0]))
                 elif reply is not None:
                     number, result = reply

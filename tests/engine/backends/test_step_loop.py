@@ -117,13 +117,14 @@ def test_a_call_returns_its_text_at_its_deadline_even_in_mid_step():
     model.register_forward_hook(
         lambda *_: may_go_on.wait() and None if len(loop.steps) == 3 else None
     )
-    slow = generating(PREFIX, 50, temperature=1.0)
+    heard = []
+    slow = generating(PREFIX, 50, temperature=1.0, listener=lambda text: not heard.append(text))
     with ThreadPoolExecutor() as pool:
         pool.submit(loop.scheduler.run, [slow], Deadline.after(2)).result(60)
     assert (slow.generated, slow.finished.is_set()) == (2, False)
     may_go_on.set()
     loop.scheduler.run([generating(PREFIX, 2)], FOREVER)
-    assert slow.generated <= 3
+    assert (slow.generated, len(heard)) == (3, 2)
 
 
 def test_the_earliest_deadline_is_prefilled_first():

@@ -89,4 +89,6 @@ class GeneratedSequence(Sequence):
             return True
         if self._constraint and self._constraint.is_complete:
             return True
-        return bool(chosen) and self._listener is not None and not self._listener(self.text)
+        if self.is_cancelled or not chosen or self._listener is None:
+            return False
+        return not self._listener(self.text)
