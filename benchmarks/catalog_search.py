@@ -1,8 +1,8 @@
-"""Searching 100,000 products, remixed from a real catalogue.
+"""Searching 100,000 products, remixed from a real catalogue, and reloading with 1% of them changed.
 
     python -m benchmarks.catalog_search catalog.csv
 
-To save encoding them all, each gets the vector of the product whose title opens its own. Queries
+To save encoding them all, the first load gives each a random vector. Queries and changed products
 are encoded for real, and a search's time does not depend on what the vectors hold.
 """
 
@@ -11,43 +11,76 @@ import random
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
-from solution.catalog.assistant import search
+from solution.catalog.assistant.finding import Finder
+from solution.catalog.assistant.judge import Judge
+from solution.catalog.assistant.limits import read_limits
 from solution.catalog.assistant.products import Catalog
+from solution.catalog.assistant.relevance import Relevance
+from solution.catalog.assistant.turns import Plan
+from solution.catalog.assistant.watching import Shop
 from solution.files.sheets import read_sheet
 from solution.files.spreadsheet import csv_text
-from solution.methods.encoder import load_encoder
+from solution.methods.encoder import Encoder, load_encoder
 from solution.settings import ENGLISH_ENCODER, Settings
+from solution.templates import Templates
 
-PRODUCTS, SEARCHES = 100_000, 200
+PRODUCTS, CHANGED, SEARCHES = 100_000, 1000, 100
+
+
+def seconds(job: Callable[[], object]) -> float:
+    started = time.monotonic()
+    job()
+    return time.monotonic() - started
 
 
 def main(source: Path, scratch: Path) -> None:
     os.environ["SHOPTALK_CACHE"] = str(scratch)
     titles, chance = read_sheet(source).column("title"), random.Random(0)
+    feed, noise = scratch / "catalog.csv", np.random.default_rng(0)
+
+    def row() -> tuple[str, int]:
+        return f"{chance.choice(titles)[:60]} {chance.choice(titles)[-40:]}", chance.randrange(500)
+
+    rows = [row() for _ in range(PRODUCTS)]
+    feed.write_text(csv_text([("title", "price"), *rows]))
+    width = load_encoder(ENGLISH_ENCODER).embed(["a"]).shape[1]
     started = time.monotonic()
-    vectors = load_encoder(ENGLISH_ENCODER).embed(titles).astype(np.float16)
-    print(f"encoding {len(titles):,} titles: {time.monotonic() - started:.0f} s")
-    origins = chance.choices(range(len(titles)), k=PRODUCTS)
-    rows = [(f"{titles[at][:60]} {chance.choice(titles)[-40:]}", at % 500) for at in origins]
-    (scratch / "catalog.csv").write_text(csv_text([("title", "price"), *rows]))
-    for job in ("indexing the words", "opening it again"):
-        started = time.monotonic()
-        with patch.object(search, "_embedded", return_value=vectors[origins]):
-            catalog = Catalog(scratch / "catalog.csv")
-            index = search.ProductSearch(catalog, Settings())
-        print(f"{job}: {time.monotonic() - started:.1f} s")
-    for name, allowed in (("plain", None), ("filtered", catalog.numbers["price"] < 50)):
-        waits = []
-        for title in chance.sample(titles, SEARCHES):
-            started = time.monotonic()
-            index.find(" ".join(title.split()[1:5]), 4, allowed)
-            waits.append(1000 * (time.monotonic() - started))
-        print(f"{name} search: median {np.median(waits):.0f} ms, slowest {max(waits):.0f} ms")
+    with patch.object(
+        Encoder, "embed", lambda _, texts: noise.normal(0, 0.05, (len(texts), width))
+    ):
+        shop = Shop(Catalog(feed), None, Settings(), partial(Catalog, feed))
+    print(f"reading and indexing the words: {time.monotonic() - started:.1f} s")
+    for at in chance.sample(range(PRODUCTS), CHANGED):
+        rows[at] = row()
+    feed.write_text(csv_text([("title", "price"), *rows]))
+    before = shop.search
+    shop.look()
+    print(f"reloading with {CHANGED:,} changed: {seconds(shop.look):.1f} s")
+    assert shop.search is not before
+    judge = Judge(Templates())
+    finder = Finder(shop.search, Relevance(judge.trials), judge)
+    limits = read_limits("black, under $50", shop.search.catalog)[0]
+    jobs: dict[str, Callable[[str], object]] = {
+        "search": lambda words: shop.search.find(words, 16),
+        "search and relevance": lambda words: finder.find(Plan("search", words), None),
+        "the same within limits": lambda w: finder.find(Plan("search", w, limits=limits), None),
+    }
+    for name, job in jobs.items():
+        queries = [
+            " ".join(title.split()[1:5]) or title for title in chance.sample(titles, SEARCHES)
+        ]
+        waits = [1000 * seconds(partial(job, words)) for words in queries]
+        middle, late = np.percentile(waits, [50, 95])
+        print(
+            f"{name}: median {middle:.0f} ms, 95th percentile {late:.0f}, slowest {max(waits):.0f}"
+        )
 
 
 if __name__ == "__main__":

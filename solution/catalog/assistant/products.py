@@ -1,5 +1,6 @@
-"""A shop's catalogue: any table with a row for each product."""
+"""A feed as the assistant uses it: names to say, facts to read, and amounts to filter by."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,127 +9,170 @@ from pathlib import Path
 
 import numpy as np
 
-from solution.errors import InputError
-from solution.files.sheets import read_sheet
-from solution.files.tables import column_name
+from solution.catalog.assistant.terms import head_of, heads_of, stems
+from solution.catalog.feeds.amounts import read_amounts
+from solution.catalog.feeds.product import Variant
+from solution.catalog.feeds.reading import read_feed
+from solution.catalog.feeds.table import Choices, key_of
 from solution.methods.encoder import Vector
-from solution.notices import say_once
 
-_TITLES = ("title", "product_title", "name", "product_name", "item_name", "product", "item")
-_IDENTIFIER = re.compile(r"(?:^|_)(?:id|sku|asin|upc|ean|gtin|isbn|mpn|barcode|code)$")
-_PRICE = re.compile(r"price|preis|prix|precio|prezzo|价格|価格")
-_AMOUNT = re.compile(r"([^\d\s-]{0,4})\s*(-?\d+(?:[.,'\s]\d+)*)\s*([^\d\s]{0,8})")
-_NUMERIC_SHARE = 0.8
+PRICE = "price"
+_BRANDS = ("brand", "brands", "vendor", "manufacturer")
 _NAME_CHARACTERS = 70
+_HEADING_CHARACTERS = 100
 _CELL_CHARACTERS = 400
 _ROW_CHARACTERS = 800
-_NAMED = re.compile(r"“([^“”]+)”")
+_SAMPLED_FOR_KINDS = 5000
+_KIND_SHARE = 0.3  # of a word's uses in titles, those in which it says what the thing is
+_UNIT_IN_A_NAME = re.compile(r"([^\W_]+)\W*$")
+_CATEGORY_BREAK = re.compile(r"\s*(?:>|»|/|\|)\s*")
 # A product's text must not pass for our own marks: “a name” and [1].
-_DEFUSED = str.maketrans("“”[]", '""()')
+_ESCAPED = str.maketrans("“”[]", '""()')
 
 
 class Catalog:
-    def __init__(self, path: Path, title: str | None = None, encoding: str | None = None) -> None:
-        self.path = path
-        sheet = read_sheet(path, [title] if title else [], encoding)
-        self._header, self._rows = sheet.header, sheet.rows
-        columns = {name: sheet.column(name) for name in sheet.header if name.strip()}
-        described = {n: c for n, c in columns.items() if not _IDENTIFIER.search(column_name(n))}
-        self.numbers = {n: v for n, c in described.items() if (v := _numbers(c)) is not None}
-        self.price = next((n for n in described if _PRICE.search(column_name(n))), None)
-        places = (sheet.place_of(name) for name in ([title] if title else _TITLES))
-        place = next((place for place in places if place is not None), None)
-        worded = [name for name in described if name not in self.numbers]
-        if place is None and not worded:
-            raise InputError(f"{path}: has no column of words; name the products' with --title")
-        self.title = worded[0] if place is None else sheet.header[place]
-        if place is None:
-            say_once(f"{path}: products are named by the column '{self.title}'; see --title")
-        self._shown = [
-            (name, sheet.header.index(name)) for name in dict.fromkeys([self.title, *described])
-        ]
-        self.names = _distinct_names(columns[self.title])
-        self._by_name = {name: product for product, name in enumerate(self.names)}
+    def __init__(
+        self,
+        path: Path,
+        title: str | None = None,
+        encoding: str | None = None,
+        choices: Choices | None = None,
+    ) -> None:
+        self.path, self.stamp = path, stamp_of(path)  # before reading, so that no change is missed
+        self.feed = read_feed(path, choices or Choices(title), encoding)
+        self.ends_a_line = _ends_a_line(path)
+        self.products, self.title = self.feed.products, self.feed.title_column
+        self.price = PRICE if self.feed.price_columns else None
+        self.numbers: dict[str, Vector] = {}
+        self.units: dict[str, str] = {}
+        for name in set(self.feed.public) - {self.title}:
+            if amounts := read_amounts([product.facts.get(name, "") for product in self.products]):
+                self.numbers[name] = np.array(amounts[0])
+                self.units[name] = amounts[1] or "".join(_UNIT_IN_A_NAME.findall(name)).lower()
+        prices = [[v.price for v in product.variants if v.price] for product in self.products]
+        self.lowest = np.array([min((p.low for p in ps), default=np.nan) for ps in prices])
+        self.highest = np.array([max((p.high for p in ps), default=np.nan) for ps in prices])
+        self.has_options = any(v.options for product in self.products for v in product.variants)
+        self.names = _distinct_names([product.title for product in self.products])
+        self.by_name = {name: product for product, name in enumerate(self.names)}
 
     def __len__(self) -> int:
-        return len(self._rows)
-
-    def row(self, product: int) -> dict[str, str]:
-        return dict(zip(self._header, self._rows[product], strict=True))
-
-    def card(self, product: int, number: int) -> dict[str, object]:
-        """What a page shows of a product that a reply gives this `number`."""
-        row = {column_name(name): cell for name, cell in self.row(product).items()}
-        links = {n: c for n, c in row.items() if c.startswith(("http://", "https://"))}
-        return {
-            "number": number,
-            "name": self.names[product],
-            "price": self.facts(product).get(self.price or ""),
-            "in_stock": None,
-            "link": links.get("link"),
-            "image": links.get("image"),
-        }
+        return len(self.products)
 
     def facts(self, product: int) -> dict[str, str]:
-        """What the model is shown of a row: the title first, and no identifier or link."""
-        facts, room = {}, _ROW_CHARACTERS
-        for name, place in self._shown:
-            cell = _one_line(self._rows[product][place][:_CELL_CHARACTERS])
-            cell = cell if name in self.numbers or name == self.price else cell[: max(0, room)]
-            if cell and not cell.startswith(("http://", "https://")):
-                facts[name], room = cell, room - len(cell)
-        return facts
+        """What the model is shown: the title first, and no identifier or link."""
+        variants = self.products[product].variants
+        prices = {label_of(v): v.price.text for v in variants if v.price}
+        if len(set(prices.values())) > 1:
+            price = "; ".join(f"{label} {text}" for label, text in prices.items())
+        else:
+            price = next(iter(prices.values()), "")
+        return self._described(product) | ({PRICE: one_line(price)} if price else {})
 
     def text(self, product: int) -> str:
-        return ". ".join(v for name, v in self.facts(product).items() if name not in self.numbers)
+        """What is indexed. It has no price or stock, which change too often to encode."""
+        return ". ".join(v for n, v in self._described(product).items() if n not in self.numbers)
 
-    def named_in(self, reply: str) -> list[int]:
-        """Our replies put names in “quotes”, which is all the state that a conversation needs."""
-        names = dict.fromkeys(_NAMED.findall(reply))
-        return [self._by_name[name] for name in names if name in self._by_name]
+    def heading(self, product: int) -> str:
+        """Enough to tell what kind of thing it is."""
+        title = one_line(self.products[product].title[:_HEADING_CHARACTERS])
+        return title + "".join(f" ({one_line(name)})" for name in self.categories(product)[-1:])
+
+    def categories(self, product: int) -> list[str]:
+        """The widest first."""
+        return list(filter(None, _CATEGORY_BREAK.split(self.products[product].category)))
 
     @cached_property
     def brands(self) -> set[str]:
         """Words that open several titles and are never written in lower case."""
         openers = Counter(name.partition(" ")[0] for name in self.names)
-        plain = {
-            word for row in self._rows for cell in row for word in cell.split() if word.islower()
-        }
+        cells = (cell for product in self.products for cell in product.facts.values())
+        plain = {word for cell in cells for word in cell.split() if word.islower()}
         return {word for word, count in openers.items() if count > 1 and word.lower() not in plain}
 
+    @cached_property
+    def brand_stems(self) -> set[str]:
+        columns = [name for name in self.feed.public if key_of(name) in _BRANDS]
+        stated = {product.facts.get(name, "") for product in self.products for name in columns}
+        return set(map(head_of, stated | self.brands)) - self.kinds
 
-def _one_line(text: str) -> str:
-    return " ".join(text.translate(_DEFUSED).split())
+    @cached_property
+    def category_names(self) -> set[str]:
+        paths = {product.category for product in self.products}
+        return {name for path in paths for name in _CATEGORY_BREAK.split(path) if name}
+
+    @cached_property
+    def kinds(self) -> set[str]:
+        """The stems of the words for what the shop sells: kettle, tent."""
+        names = self.names[:: max(1, len(self) // _SAMPLED_FOR_KINDS)]
+        heads = Counter(map(head_of, names))
+        uses = Counter(stem for name in names for stem in set(stems(name)))
+        usual = {head for head, count in heads.items() if count >= _KIND_SHARE * uses[head]}
+        return (usual | self.category_kinds) - {""}
+
+    @cached_property
+    def category_kinds(self) -> set[str]:
+        return heads_of(self.category_names)
+
+    def _described(self, product: int) -> dict[str, str]:
+        facts, room = {}, _ROW_CHARACTERS
+        for name, text in self.products[product].facts.items():
+            cell = one_line(text[:_CELL_CHARACTERS])
+            cell = cell if name in self.numbers else cell[: max(0, room)]
+            if cell and not cell.startswith(("http://", "https://")):
+                facts[name], room = cell, room - len(cell)
+        for name, values in options_of(self.products[product].variants).items():
+            facts[one_line(name)] = one_line(", ".join(values)[:_CELL_CHARACTERS])
+        return facts
+
+
+def stamp_of(path: Path) -> tuple[int, int, int] | None:
+    """What changes when the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _ends_a_line(path: Path) -> bool:
+    """Only of delimited text, where nothing else shows that the last row is whole."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return False
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - 2))
+        return file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
+
+
+def options_of(variants: Sequence[Variant]) -> dict[str, list[str]]:
+    options: dict[str, list[str]] = {}
+    for variant in variants:
+        for name, values in variant.options.items():
+            options[name] = list(dict.fromkeys([*options.get(name, ()), *values]))
+    return options
+
+
+def label_of(variant: Variant) -> str:
+    return one_line(" / ".join(each[0] for each in variant.options.values() if len(each) == 1))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.translate(_ESCAPED).split())
 
 
 def _distinct_names(titles: Sequence[str]) -> list[str]:
     """Short enough to say, but whole where two would be alike, and numbered if they still are."""
-    whole = [_one_line(title[:_CELL_CHARACTERS]) or "(no title)" for title in titles]
+    whole = [one_line(title[:_CELL_CHARACTERS]) for title in titles]
     short = [
         title
         if len(title) <= _NAME_CHARACTERS
         else title[:_NAME_CHARACTERS].rsplit(" ", 1)[0] + "…"
         for title in whole
     ]
-    shorts, wholes = Counter(short), Counter(whole)
-    return [
-        name if shorts[name] == 1 else title if wholes[title] == 1 else f"{name} (row {row})"
-        for row, (name, title) in enumerate(zip(short, whole, strict=True), 1)
-    ]
-
-
-def _numbers(cells: Sequence[str]) -> Vector | None:
-    """If the column holds amounts in one unit: each of them, and NaN for a cell that does not."""
-    found = [_AMOUNT.fullmatch(cell.strip()) for cell in cells]
-    amounts = [amount for amount in found if amount]
-    units = {(amount[1] + amount[3]).lower() for amount in amounts} - {""}
-    filled = sum(bool(cell.strip()) for cell in cells)
-    if not amounts or len(amounts) < _NUMERIC_SHARE * filled or len(units) > 1:
-        return None
-    has_decimal_comma = any(re.search(r",\d{1,2}$", amount[2]) for amount in amounts)
-    return np.array([_value(a[2], has_decimal_comma) if a else np.nan for a in found])
-
-
-def _value(written: str, has_decimal_comma: bool) -> float:
-    digits = re.sub(r"[.'\s]" if has_decimal_comma else r"[,'\s]", "", written).replace(",", ".")
-    return float(digits) if digits.count(".") < 2 else np.nan
+    shorts, wholes, seen = Counter(short), Counter(whole), Counter[str]()
+    names = []
+    for name, title in zip(short, whole, strict=True):
+        seen[name] += wholes[title] > 1
+        numbered = title if wholes[title] == 1 else f"{name} ({seen[name]})"
+        names.append(name if shorts[name] == 1 else numbered)
+    return names

@@ -1,0 +1,132 @@
+import logging
+import shutil
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import solution
+from solution.catalog.assistant.products import Catalog
+from solution.catalog.assistant.search import ProductSearch
+from solution.catalog.assistant.watching import Shop
+from solution.methods.encoder import Encoder
+from solution.settings import Settings
+from tests.support import ROOT, SAMPLES, Script, wait_until
+
+FEED = Path("feed.csv")
+WHOLE = (SAMPLES / "catalog.csv").read_text()
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """Every text that reaches the real encoder."""
+    texts, embed = [], Encoder.embed
+
+    def recorded(self, given, *more):
+        texts.extend(given)
+        return embed(self, given, *more)
+
+    monkeypatch.setattr(Encoder, "embed", recorded)
+    return texts
+
+
+def shop_of(text, **settings):
+    FEED.write_text(text)
+    return Shop(Catalog(FEED), None, Settings(**settings), lambda: Catalog(FEED))
+
+
+def settle(shop):
+    shop.look()
+    shop.look()
+    return shop.search.catalog
+
+
+def test_a_change_to_the_feed_or_the_policies_reaches_the_next_shopper():
+    FEED.write_text(WHOLE)
+    Path("terms.txt").write_text("Delivery takes a week.\n")
+    with solution.Assistant(catalog=FEED, policies="terms.txt", **Script.of().settings) as shop:
+        listed = shop.chat("A mug?").output
+        FEED.write_text(WHOLE.replace("Brava Ceramic Travel Mug", "Orla Mug"))
+        Path("terms.txt").write_text("Delivery takes a day.\n")
+        wait_until(lambda: "a day" in shop.chat("When do you deliver?").output)
+        wait_until(lambda: "Orla Mug" in shop.chat("A mug?").output)
+        history = [("user", "A mug?"), ("assistant", listed), ("user", "How big is the first?")]
+        gone = shop.chat([{"role": role, "content": text} for role, text in history])
+    assert ("no longer for sale" in gone.output, gone.details["products"]) == (True, [])
+
+
+def test_only_a_changed_text_is_encoded_again_even_after_a_restart(encoded):
+    shop = shop_of(WHOLE)
+    assert len(encoded) == 20
+    FEED.write_text(WHOLE.replace("$24.00", "$19.00").replace("Oak Desk Lamp", "Cello"))
+    assert settle(shop).lowest[0] == 19
+    assert [text.split(".")[0] for text in encoded[20:]] == ["Luma Cello"]
+    restarted = ProductSearch(Catalog(FEED.rename("renamed.csv")), Settings())
+    assert len(encoded) == 21
+    assert np.array_equal(restarted.vectors, shop.search.vectors)
+    assert restarted.find("violin", 1) == [12]
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        (WHOLE[: WHOLE.index("9.00,Fits")], "ends in the middle of a line"),
+        ("".join(WHOLE.splitlines(keepends=True)[:6]), "it has 5 rows, where it had 20"),
+        (WHOLE.replace("price", "amount"), "it has no prices"),
+        (WHOLE + '021,"Open quote\n', "not valid CSV"),
+        ("", "is empty"),
+        (None, "no such file"),
+    ],
+)
+def test_a_broken_feed_leaves_the_last_good_one_in_service(broken, cause, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("shoptalk"), "propagate", True)
+    shop = shop_of(WHOLE, encoder="none")
+    good = shop.search.catalog
+    FEED.unlink() if broken is None else FEED.write_text(broken)
+    assert settle(shop) is settle(shop) is good
+    [line] = [line for line in caplog.messages if "the last good version stays" in line]
+    assert cause in line
+    FEED.write_text(WHOLE + "021,Orla Sofa,Sofas,$500.00,Soft.\n")
+    assert len(settle(shop)) == 21
+
+
+def test_a_sale_ends_though_the_file_has_not_changed():
+    end = datetime.now() + timedelta(hours=1)
+    shop = shop_of(f"title,price,sale_price,sale_end\nMug,9,5,{end}\n", encoder="none")
+    assert settle(shop).lowest[0] == 5
+
+    class Later(datetime):
+        @classmethod
+        def now(cls):
+            return end + timedelta(seconds=1)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("feeds.table", "assistant.watching"):
+            patch.setattr(f"solution.catalog.{module}.datetime", Later)
+        assert settle(shop).lowest[0] == 9
+
+
+def test_a_feed_replaced_during_start_up_is_never_searched_by_the_old_rows():
+    FEED.write_text("title\nKettle\nTent\n")
+    read_first = Catalog(FEED)
+    FEED.write_text("title\nSofa\nTent\nKettle\n")
+    shop = Shop(read_first, None, Settings(), lambda: Catalog(FEED))
+    settle(shop)
+    for search in (shop.search, ProductSearch(Catalog(FEED), Settings())):
+        assert (search.find("couch", 1), search.find("kettle", 1)) == ([0], [2])
+
+
+@pytest.mark.parametrize("sample", ["catalog-1", "catalog-2"])
+def test_a_stored_index_is_used_without_encoding_its_products(sample, encoded):
+    shutil.copytree(ROOT / "tests" / "stored" / sample, ".", dirs_exist_ok=True)
+    search = ProductSearch(Catalog(Path("catalog.csv")), Settings())
+    assert (search.find("abroad on holiday", 1), encoded) == ([2], ["abroad on holiday"])
+
+
+def test_a_damaged_store_is_built_again(encoded):
+    shop_of("title\nKettle\nTent\n")
+    [stored] = Path("cache").rglob("*.npy")
+    stored.write_bytes(stored.read_bytes()[:200])
+    assert ProductSearch(Catalog(FEED), Settings()).find("camping", 1) == [1]
+    assert encoded.count("Tent") == 2
