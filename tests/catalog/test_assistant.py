@@ -113,6 +113,10 @@ def test_a_brand_a_code_or_a_material_is_searched_for_but_a_mere_mention_is_not(
     assert sorted(skus(replies(asked)[0])) == right
 
 
+def test_another_brand_replaces_the_first():
+    assert skus(replies("A Brava kettle", "A Luma one?")[1]) == ["002"]
+
+
 def test_a_bound_that_only_the_model_reads_is_applied():
     Path("c.csv").write_text("sku,title,weight,price\n1,Steel Pan,0.900,20\n2,Tin Pan,0.200,40\n")
     writes = [

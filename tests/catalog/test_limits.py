@@ -60,6 +60,7 @@ def test_a_bound_is_read_from_the_shoppers_own_words(message, bounds):
         ("red or gray", ["Tee X-Large", "Boot"]),
         ("anything but blue", ["Tee X-Large", "Boot"]),
         ("to go with my red bag", ["Tee M", "Tee X-Large", "Navy Coat", "Boot"]),
+        ("but not suede", ["Tee M", "Tee X-Large", "Navy Coat"]),
         ("for women", ["Tee M", "Tee X-Large", "Boot"]),
         ("from the shoes section", ["Boot"]),
         ("lighter than 1 lb", ["Tee M", "Tee X-Large"]),

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 
 from solution.catalog.assistant.products import Catalog
-from solution.catalog.assistant.terms import COLOURS, stems
+from solution.catalog.assistant.terms import COLOURS, stems, topic_words
 from solution.catalog.feeds.product import Variant
 from solution.methods.words import words_of
 
-COLOUR, SIZE, AUDIENCE, CATEGORY = "colour", "size", "audience", "category"
+COLOUR, SIZE, AUDIENCE, CATEGORY, WORD = "colour", "size", "audience", "category", "word"
 _SHADES = {"navy": "blue", "olive": "green", "burgundy": "red", "charcoal": "grey", "tan": "brown"}
 _COLOUR = rf"(?:{'|'.join([*COLOURS, *_SHADES, 'gray'])})"
 _COLOURS_SAID = re.compile(
@@ -31,6 +31,8 @@ _CATEGORY_SAID = re.compile(
     r"\b(?:in|from|under) (?:the |your )?([\w&' -]{3,40}?) (?:category|section|department|range)\b"
     r"|\b(?:in|from) (?:the |your )?(?:category )?([\w&' -]{3,40}?)\s*(?:[.,;!?]|$)"
 )
+_REFUSED_WORD = re.compile(r"\b(?:not|without)(?: made)?(?: of| in| an?| any)? ([a-z]{3,})\b")
+_SAID_TO_LACK = re.compile(r"\b(?:no|non|not|without)[ -]\w+|\w+[ -]free\b", re.I)
 _OPTION_NAMES = {
     COLOUR: re.compile(r"colou?r|farbe|couleur"),
     SIZE: re.compile(r"size|größe|taille"),
@@ -45,6 +47,9 @@ class Facet:
     is_loose: bool = False  # a product that does not say passes: "a large kettle" has no size L
 
     def admits(self, catalog: Catalog, product: int, variant: Variant) -> bool:
+        if self.name == WORD:
+            text = _SAID_TO_LACK.sub(" ", catalog.text(product))
+            return set(stems(self.values[0])).isdisjoint(stems(text))
         has = _values_of(self.name, catalog, product, variant)
         if self.is_refused:
             return not has & set(self.values)
@@ -59,6 +64,10 @@ def read_facets(text: str, catalog: Catalog) -> tuple[list[Facet], str]:
             colours = tuple(re.findall(rf"\b{_COLOUR}\b", said[0].replace("gray", "grey")))
             facets.append(Facet(COLOUR, colours, is_refused=bool(said["not"])))
             text = text.replace(said[0], " ") if said["not"] else text
+    for said in _REFUSED_WORD.finditer(text):
+        if topic_words(said[1]):
+            facets.append(Facet(WORD, (said[1],), is_refused=True))
+            text = text.replace(said[0], " ")
     if size := _SIZE_SAID.search(text):
         named = _size(size["named"] or size["after_in"] or size["loose"])
         facets.append(Facet(SIZE, (named,), is_loose=bool(size["loose"])))

@@ -9,7 +9,8 @@ from solution.methods.words import FUNCTION_WORDS, words_of
 
 # What follows these says what a thing comes with or is for: a case for a tablet is a case.
 _QUALIFIER = re.compile(
-    r"\s(?:for|with|w/|in|that|which|from|by|compatible|fits?|includ\w+|made|[-–|+])\s|[,(;:]", re.I
+    r"\s(?:for|with|w/|in|that|which|from|by|compatible|fits?|includ\w+|made|[-–|+])\s|[,(<\[;:]",
+    re.I,
 )
 _AMOUNT = re.compile(r"\S*\d\S*(?: (?:\w{1,3}|inch|feet|pack)\b(?<!for)(?<! in))?", re.I)
 FOR_A_PURPOSE = "something "
@@ -24,7 +25,7 @@ _ASKING = frozenset(
     other others another else more instead maybe about good nice new kind sort pair though still
     available price priced cost costs costing spend pay budget all don doesn
     first second third similar same much many best meant mean most expensive
-    great lot bye goodbye cool perfect ideally preferably really very maximum max nothing""".split()
+    sure pricey great lot bye goodbye cool perfect ideally preferably really very maximum max nothing""".split()
 )
 
 

@@ -56,6 +56,8 @@ class Topic:
             limits = (budget if self.words else before.limits).then(stated)
             return Topic(said, limits, budget, stated, said, is_new=True)
         earlier = without_facets(self.words) if stated.facets else self.words
+        if (brands := search.catalog.brand_stems) & set(stems(said)):  # a Nikon one, after Canon
+            earlier = " ".join(word for word in earlier.split() if head_of(word) not in brands)
         names_it = head_of(earlier) in stems(said) or head_of(said) in search.catalog.kinds
         words = said if names_it else f"{said} {earlier}".strip()
         return Topic(words, before.limits.then(stated), budget, stated, said)
