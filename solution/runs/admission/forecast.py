@@ -17,7 +17,8 @@ _RECENT_SAMPLES = 6
 _SHARE_OF_DEADLINE = 0.85
 # A batch is full once its tokens take this many times as long as its steps. More would only wait.
 _FULL_BATCH = 6
-_HARMLESS_WAIT = 0.05  # of the deadline
+# A long deadline can afford more: this share of what it has beyond these seconds.
+_HARMLESS_WAIT, _TIGHT_SECONDS = 0.3, 12.5
 # Of the deadline. Tokens are forecast poorly where one kind of sample follows another.
 _MOST_QUEUED = 0.3
 _USUAL_SHARE_OF_CAP = 0.5
@@ -52,7 +53,8 @@ class Forecast:
         new = self._plan(characters, seconds)
         queued = sum(flight.token_seconds for flight in self._flights.values())
         steps = fmean(work.steps for work in self._recent or [_UNTIL_KNOWN])
-        if queued > max(_FULL_BATCH * steps * self._pace.step_seconds, _HARMLESS_WAIT * seconds):
+        harmless = _HARMLESS_WAIT * (seconds - _TIGHT_SECONDS)
+        if queued > max(_FULL_BATCH * steps * self._pace.step_seconds, harmless):
             return False
         if queued + new.token_seconds > _MOST_QUEUED * seconds:
             return False
