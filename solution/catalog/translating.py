@@ -80,7 +80,11 @@ class Translator(Answerer[Translation]):
     def _translate(self, segment: Segment, language: str, model: Model) -> _Translated:
         source = segment.source
         prompt = self._templates.prompt(
-            "catalog/translate", text=source, language=language, examples=self._examples
+            "catalog/translate",
+            text=source,
+            language=language,
+            examples=self._examples,
+            has_masks=bool(segment.masks),
         )
         written = model.write(prompt, translation_tokens(source, language), stop=("\n",)).strip()
         if written == source:

@@ -143,3 +143,9 @@ def test_a_small_real_model_cannot_lose_a_tag_a_link_or_the_brand():
     assert "<strong>Red Fox</strong>" in mug
     assert '<a href="https://shop.example/care">' in mug
     assert (bowl[:9], bowl[-11:]) == ("<ul>\n<li>", "</li>\n</ul>")
+
+
+def test_only_a_text_with_masks_is_shown_the_examples_that_teach_them():
+    _, script = translate(["Blue cap", "Blue {size} cap"], [["{1} cap", "Blaue {1} Mütze"]])
+    plain, masked = sorted(script.logged("prompt"), key=len)
+    assert ("<a1>" in plain, "<a1>recycelter Wolle</a1>" in masked) == (False, True)
