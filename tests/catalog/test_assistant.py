@@ -113,6 +113,13 @@ def test_a_brand_a_code_or_a_material_is_searched_for_but_a_mere_mention_is_not(
     assert sorted(skus(replies(asked)[0])) == right
 
 
+def test_a_question_on_the_shop_or_on_a_product_leaves_the_search_as_it_was():
+    asides = ("When do you open?", "Does the second come with anything, like a mug?")
+    *_, about, steel = replies("Kettles under $30", *asides, "What about steel?")
+    assert about.details["plan"] == "about"
+    assert (skus(steel), "(under $30)" in steel.output) == (["001"], True)
+
+
 def test_another_brand_replaces_the_first():
     assert skus(replies("A Brava kettle", "A Luma one?")[1]) == ["002"]
 

@@ -94,9 +94,8 @@ def _checked(words: str, turn: Turn, catalog: Catalog, is_trusted: bool) -> str:
         return words if own or not (turn.limits or turn.plan.order) else ""
     is_faithful = set(topic_stems(words)) <= set(topic_stems(f"{own} {turn.asked[-1]}"))
     keeps_the_kind = head_of(words) == head_of(own) or head_of(own) not in catalog.kinds
-    keeps_the_news = not without_facets(turn.topic.said) or set(topic_stems(turn.topic.said)) & set(
-        topic_stems(words)
-    )
+    news = set(topic_stems(without_facets(turn.topic.said)))
+    keeps_the_news = not news or news & set(topic_stems(words))
     return words if is_faithful and keeps_the_kind and keeps_the_news else own
 
 

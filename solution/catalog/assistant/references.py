@@ -62,8 +62,8 @@ def is_a_list(reply: str) -> bool:
     return bool(_LISTED.search(reply))
 
 
-def names_a_product(reply: str) -> bool:
-    return bool(_NAMED.search(reply))
+def names_in(reply: str) -> list[str]:
+    return _LISTED.findall(reply) or _NAMED.findall(reply)
 
 
 def products_in_view(catalog: Catalog, replies: Sequence[str]) -> InView:
@@ -71,8 +71,8 @@ def products_in_view(catalog: Catalog, replies: Sequence[str]) -> InView:
     last_named: list[int] = []
     seen: list[int] = []
     numbers: dict[int, int] = {}
-    for reply in filter(names_a_product, replies):
-        names = dict.fromkeys(_LISTED.findall(reply) or _NAMED.findall(reply))
+    for reply in filter(names_in, replies):
+        names = dict.fromkeys(names_in(reply))
         last_named = [catalog.by_name.get(name, GONE) for name in names][:_MOST_IN_VIEW]
         # A shop's own template may list without numbers.
         if is_a_list(reply) or not set(last_named) <= set(seen):

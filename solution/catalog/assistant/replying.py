@@ -31,12 +31,8 @@ class ShopAssistant(Answerer[Talk]):
     def __init__(
         self, shop: Shop, relevance: Relevance, judge: Judge, templates: Templates
     ) -> None:
-        self._shop, self._relevance, self._judge, self._templates = (
-            shop,
-            relevance,
-            judge,
-            templates,
-        )
+        self._shop, self._templates = shop, templates
+        self._relevance, self._judge = relevance, judge
         self._apology = Wording(templates, shop.search.catalog).stock("sorry")
 
     def prepare(self, model: Model) -> None:
@@ -46,7 +42,7 @@ class ShopAssistant(Answerer[Talk]):
         self._shop.watch()
 
     def _warm_up(self, model: Model) -> None:
-        """Fills the KV cache with the prompts' prefixes, which would take a first shopper's whole deadline."""
+        """Prefills the prompts' prefixes, which would take most of a first shopper's deadline."""
         catalog, templates = self._shop.search.catalog, self._templates
         rows, name = [catalog.facts(0)], catalog.names[0]
         unasked = {"shown": [], "last_named": [], "earlier": [], "asked": name}
@@ -168,7 +164,6 @@ class _Reply:
 
 def _written(stock: Answer, text: str, checker: Checker) -> Answer:
     """`stock` with the model's text in place of its own, if there is any."""
-    details = {**stock.details, "dropped": checker.dropped} | (
-        {"method": "written"} if text else {}
-    )
+    method = "written" if text else stock.details["method"]
+    details = {**stock.details, "method": method, "dropped": checker.dropped}
     return Answer(text or stock.output, details, (UNGROUNDED,) * bool(checker.dropped))

@@ -1,6 +1,7 @@
 """What a turn's words settle without a model: limits, products pointed at, and what it cannot be."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -14,13 +15,14 @@ from solution.catalog.assistant.references import (
     InView,
     implied,
     is_a_list,
-    names_a_product,
+    names_in,
     pointed_at,
     products_in_view,
 )
 from solution.catalog.assistant.search import ProductSearch
 from solution.catalog.assistant.terms import head_of, stems
 from solution.catalog.assistant.topics import Topic
+from solution.engine.contract import Message
 from solution.methods.talk import Talk
 
 Kind = Literal["search", "about", "compare", "policy", "chat"]
@@ -29,10 +31,14 @@ _MESSAGE_CHARACTERS = 1000
 _MESSAGES = 80
 _REQUEST = re.compile(
     r"\b(?:(?:do|have) you (?:\w+ )?(?:have|got|sell|stock|carry|do|offer)|i(?:['’]?[dm]| would| am)?"
-    r" (?:also |just |really )?(?:need|want|like|after)|looking for|show me|find me|recommend"
+    r" (?:also |just |really )?(?:need|want|like|after)|looking for|show me|find|recommend|suggest|can i (?:get|buy|see)"
     r"|(?:what|how) about|^(?:is|are) there)\b"
     r"(?! (?:the|it|th[ai][st]|them|those|these|number|to (?:know|ask|see the))\b| #)"
-    r"|^(?:and |also )?(?:an?|some) |(?:^|[,.!?] |\b(?:and|got) )any\b|\b(?:any|some)thing\b|\bsimilar\b"
+    r"|^(?:and |also )?(?:an?|some) |(?:^|[,.!?] |\b(?:and|got) )any\b|\bsimilar\b"
+)
+_ANYTHING = re.compile(r"\b(?:any|some)thing\b")
+_YES_OR_NO = re.compile(
+    r"\b(?:is|are|does|do|has|can|will) (?:it|they|th[ai][st]|the|number|#)(?![a-z])"
 )
 _ASKED_OF_IT = re.compile(
     r"\b(?:is|are|does|do|will|would|can|has|have|about|of|compare|between)(?:n['’]t)? "
@@ -40,7 +46,6 @@ _ASKED_OF_IT = re.compile(
 )
 _A_PRONOUN = re.compile(r"\b(?:it|they|them|(?:that|this) one)\b(?! possible)")
 _SEVERAL = re.compile(r"\b(?:they|them|their|these|those|both|either|the two|compare)\b")
-_WHICH = re.compile(r"\b(?:which|any|all)\b")
 _RELATIVE = {
     "<": r"cheaper|less expensive|lower price|too (?:expensive|dear|pricey)",
     ">": r"more expensive|pricier|dearer",
@@ -74,9 +79,7 @@ class Turn:
     topic: Topic
     limits: Limits  # on a search
     earlier_limits: Limits  # under which the products in view were shown
-    kinds: tuple[
-        Kind, ...
-    ]  # that the model may choose from, the likeliest first; none if it is settled
+    kinds: tuple[Kind, ...]  # open to the model, the likeliest first; none if it is settled
     plan: Plan  # for when the model has no choice, or fails to make one
 
 
@@ -84,16 +87,12 @@ def read_turn(talk: Talk, search: ProductSearch) -> Turn:
     catalog, messages = search.catalog, talk.messages[-_MESSAGES:]
     asked = [m.content[:_MESSAGE_CHARACTERS] for m in messages if m.role == "user"]
     view = products_in_view(catalog, [m.content for m in messages if m.role == "assistant"])
-    before = Topic()
-    for message, reply in pairwise(messages):
-        said = message.content[:_MESSAGE_CHARACTERS]
-        was_aside = names_a_product(reply.content) or ON_POLICY.search(said)
-        if message.role == "user" and (is_a_list(reply.content) or not was_aside):
-            before = before.after(said, search)
+    before = _topic_so_far(messages, search)
     text, topic = " ".join(asked[-1].lower().split()), before.after(asked[-1], search)
     pointed = pointed_at(text, view, catalog)
     relative = _relative_price(text, pointed or view.last_named, topic, catalog)
-    is_request = bool(_REQUEST.search(text))
+    is_yes_or_no = (pointed or view.last_named) and _YES_OR_NO.search(text)
+    is_request = bool(_REQUEST.search(text) or (_ANYTHING.search(text) and not is_yes_or_no))
     names_a_kind = head_of(topic.said) in catalog.kinds
     of_it = _ASKED_OF_IT.search(text) or (_A_PRONOUN.search(text) and not is_request)
     limits = topic.limits.then(relative)
@@ -106,7 +105,7 @@ def read_turn(talk: Talk, search: ProductSearch) -> Turn:
 
     if ON_POLICY.search(text) and not (names_a_kind and is_request):
         return turn(Plan("policy"), is_settled=True)
-    if relative or (topic.stated.bounds and not pointed and (_WHICH.search(text) or not of_it)):
+    if relative or (topic.stated.bounds and not (is_yes_or_no and (pointed or of_it))):
         return turn(searching)
     if pointed and not is_request:
         return turn(_about(pointed, before), is_settled=True)
@@ -139,6 +138,27 @@ def read_turn(talk: Talk, search: ProductSearch) -> Turn:
     if topic.said or is_request:
         return turn(searching, *about, "policy", "chat")
     return turn(Plan("chat"), *about, "search")
+
+
+def _topic_so_far(messages: Sequence[Message], search: ProductSearch) -> Topic:
+    """Only searches move it on, and not questions on a product or on the shop."""
+    topic = Topic()
+    for message, reply in pairwise(messages):
+        if message.role != "user":
+            continue
+        text = message.content[:_MESSAGE_CHARACTERS].lower()
+        after = topic.after(text, search)
+        if names := " ".join(names_in(reply.content)):
+            was_a_search = is_a_list(reply.content) or (
+                after.is_new and head_of(after.words) in stems(names)
+            )
+        else:
+            is_of_the_shop = _QUESTION.match(text) and _OF_THE_SHOP.search(text)
+            was_a_search = not (
+                ON_POLICY.search(text) or (is_of_the_shop and not _REQUEST.search(text))
+            )
+        topic = after if was_a_search else topic
+    return topic
 
 
 def _about(products: list[int], topic: Topic) -> Plan:
