@@ -115,7 +115,7 @@ def test_woocommerce_variations_drafts_sales_and_hidden_attributes():
         f"2,variation,,Tee - S,1,visible,1,7.77,20,{TOMORROW} 0:00:00,,id:1,Size,S,\n"
         f"3,variation,,Tee - M,1,visible,backorder,15,20,,{TODAY},tee,Size,M,\n"
         "4,variation,,Tee - L,0,visible,1,,20,,,tee,Size,L,\n"
-        f"5,simple,,Cap,1,visible,1,7.77,12,,{YESTERDAY},,Supplier,Quillon,0\n"
+        f"5,simple,,Cap,1.0,visible,1.0,7.77,12,,{YESTERDAY},,Supplier,Quillon,0\n"
         "6,simple,,Draft,'-1,visible,1,,5,,,,,,\n"
         "7,simple,,Hidden,1,hidden,1,,5,,,,,,\n"
     )
@@ -169,7 +169,7 @@ def test_a_file_that_is_no_feed_is_refused_with_its_cause(text, cause):
 def test_a_plain_table_has_variants_stock_sales_and_drafts():
     feed = feed_of(
         "name,size,list_price,price,sale_price,stock,published\n"
-        "Tee,S,30,20,,0,yes\nTee,M,30,20,15,4,yes\nCap,,30,12,,sold out,yes\nNew,,9,9,,1,no\n"
+        "Tee,S,30,20,,0,yes\nTee,M,30,20,15,4,yes\nCap,,30,12,,sold out,yes\nNew,,9,9,,1,0.0\n"
     )
     assert offers(feed) == {"Tee": [(20, False), (15, True)], "Cap": [(12, False)]}
 

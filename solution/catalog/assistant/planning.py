@@ -35,9 +35,10 @@ def plan_grammar(turn: Turn, catalog: Catalog, *, is_trusted: bool) -> str:
     said = dict.fromkeys(f"{turn.topic.said} {turn.topic.words}".split())
     word = one_of(said) if said and not is_trusted else r"[^ ;,<>\n]{1,24}"
     more = (len(said) if said and not is_trusted else _MOST_WORDS) - 1
+    words = f'{word} (" " {word}){{0,{more}}}' if more else word  # {0,0} does not compile
     conditions = _conditions(turn, catalog, places) if is_trusted else ""
     forms = {
-        "search": f'"search: " {word} (" " {word}){{0,{more}}}{conditions}',
+        "search": f'"search: " {words}{conditions}',
         "about": f'"about: " {one_of(places)}' if places else "",
         "compare": f'"compare: " {one_of(places)} (", " {one_of(places)}){{1,2}}' if places else "",
         "policy": '"policy"',

@@ -7,7 +7,7 @@ from dataclasses import replace
 from solution.catalog.feeds.amounts import has_currency, number_of, read_amounts
 from solution.catalog.feeds.privacy import is_private
 from solution.catalog.feeds.product import Feed, Product, Row, Variant
-from solution.catalog.feeds.table import Choices, Table, key_of, web_address
+from solution.catalog.feeds.table import Choices, Table, flag_of, key_of, web_address
 from solution.errors import InputError
 from solution.files.sheets import Sheet
 
@@ -127,7 +127,7 @@ def _first_of_words(table: Table, names: list[str]) -> str:
 
 def _is_published(row: Row, states: list[str]) -> bool:
     for name in states:
-        key, cell = key_of(name), row[name].lower()
+        key, cell = key_of(name), flag_of(row[name])
         if cell in _UNPUBLISHED or cell in (_YES if key in _HIDDEN_IF else _NO):
             return False
     return True

@@ -35,6 +35,11 @@ def key_of(name: str) -> str:
     return _WORD_BREAK.sub("_", name.removeprefix("g:")).strip("_").lower()
 
 
+def flag_of(cell: str) -> str:
+    """In lower case, and 1 for the 1.0 that a data frame saves."""
+    return cell.lower().removesuffix(".0")
+
+
 def web_address(cell: str) -> str | None:
     """The first address in a cell, if it is http or https."""
     first = _NEXT_ADDRESS.split(cell, 1)[0].replace(" ", "%20")

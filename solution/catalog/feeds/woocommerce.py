@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from solution.catalog.feeds.product import Feed, Product, Row, Variant
-from solution.catalog.feeds.table import Choices, Table, key_of, web_address
+from solution.catalog.feeds.table import Choices, Table, flag_of, key_of, web_address
 from solution.files.sheets import Sheet
 
 _TEXTS = ("short_description", "description")
@@ -89,7 +89,7 @@ class _Reader:
         return Variant(
             columns,
             price,
-            _IN_STOCK.get(self._cell(row, "in_stock").lower()),
+            _IN_STOCK.get(flag_of(self._cell(row, "in_stock"))),
             self._options(parent) | self._options(row),  # an empty one means any of the parent's
             table.link(parent, table.find_public("external_url")),
             web_address(columns.get(table.find("images"), "")),
@@ -107,12 +107,15 @@ class _Reader:
         chosen_by = {self._cell(c, f"{a}_name") for c in children for a in self._attributes}
         for attribute in self._attributes:
             name, values = (self._table.find(f"{attribute}_{end}") for end in ("name", "value_s"))
-            if self._cell(row, f"{attribute}_visible") == "0" and row[name] not in chosen_by:
+            if (
+                flag_of(self._cell(row, f"{attribute}_visible")) == "0"
+                and row[name] not in chosen_by
+            ):
                 row[name] = row[values] = ""
 
     def _is_published(self, row: Row) -> bool:
         """0 is private, and -1 a draft."""
-        return self._cell(row, "published").lower() in ("", "1", "true")
+        return flag_of(self._cell(row, "published")) in ("", "1", "true")
 
     def _references(self, row: Row) -> list[str]:
         number, sku = self._cell(row, "id"), self._cell(row, "sku")
