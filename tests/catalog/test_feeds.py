@@ -63,7 +63,9 @@ def test_prices_are_read_as_the_shop_writes_them(name, right):
         (["CHF 1'299.50"], 1299.5),
         (["Rs.500"], 500),
         (["2 for $10"], 10),
+        (["８９．５０"], 89.5),
         (["Call us"], None),
+        (["#DIV/0!"], None),
     ],
 )
 def test_the_column_settles_what_a_cell_cannot(column, right):

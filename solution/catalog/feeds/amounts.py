@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 from price_parser.parser import extract_currency_symbol, get_decimal_separator, parse_number
 
@@ -30,7 +31,7 @@ def read_prices(cells: Sequence[str]) -> dict[str, Price | None]:
     """The price in each distinct cell of a column."""
     distinct = [cell for cell in dict.fromkeys(cells) if len(cell) <= _LONGEST_PRICE]
     mark = _usual_mark(distinct) or ("." if any(map(_THREE_DECIMALS.search, distinct)) else None)
-    return dict.fromkeys(cells) | {cell: _price(cell, mark) for cell in distinct}
+    return dict.fromkeys(cells) | {cell: _price(normalize("NFKC", cell), mark) for cell in distinct}
 
 
 def read_amounts(cells: Sequence[str]) -> tuple[list[float], str] | None:
@@ -72,7 +73,7 @@ def _price(cell: str, mark: str | None) -> Price | None:
     if len(found) > 1 and not _RANGE.fullmatch(cell, found[0].end(), found[1].start()):
         found = [number for number in found if _is_money(cell, number)]  # "$5 per 100 g"
     values = [number_of(number[0], mark) for number in found]
-    if not values or any(map(math.isnan, values)) or cell.startswith("-"):
+    if not values or any(map(math.isnan, values)) or cell.startswith(("-", "#")):  # as in #DIV/0!
         return None
     return Price(min(values), max(values), " ".join(cell.split()))
 

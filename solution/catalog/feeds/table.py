@@ -134,11 +134,18 @@ class Table:
             raise InputError(
                 f"{self.path}: read as {kind}, it has no published product with a name"
             )
+        prices = [self.price] if self.price else list(filter(None, prices))
+        for name in prices:
+            if unread := [r[name] for r in self.rows if r[name] and not self.price_in(r, name)]:
+                say_once(
+                    f"{self.path}: no price can be read in {len(unread):,} of the cells of "
+                    f"'{name}', such as {unread[0][:40]!r}; they meet no limit on price"
+                )
         return Feed(
             kind,
             products,
             title,
-            [self.price] if self.price else list(filter(None, prices)),
+            prices,
             self.public,
             [name for name in self.names if name not in self.public],
             unpublished,
