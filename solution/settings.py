@@ -144,8 +144,13 @@ class Settings(BaseModel):
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path}: not valid TOML: {error}") from None
         table.pop("submission", None)  # a bundle's facts about its track, which are not settings
+        return cls.anchored(table, path.parent)
+
+    @classmethod
+    def anchored(cls, table: dict[str, Any], folder: Path) -> dict[str, Any]:
+        """The settings in a TOML table of a file in `folder`."""
         stored = {key.replace("-", "_"): value for key, value in table.items()}
-        return {name: cls._anchored(name, value, path.parent) for name, value in stored.items()}
+        return {name: cls._anchored(name, value, folder) for name, value in stored.items()}
 
     @classmethod
     def _anchored(cls, name: str, value: Any, folder: Path) -> Any:

@@ -15,6 +15,7 @@ from solution.methods.translation import lost_figures
 from solution.methods.words import share_of, stems_of
 from solution.methods.write import whole_sentences
 from solution.runs.family import UNUSABLE, Answer, Answerer
+from solution.runs.training_rows import TrainingExample, yes_or_no
 from solution.templates import Templates
 
 # A passage is worth the model's log-odds that it answers, plus its likeness to the question.
@@ -87,6 +88,20 @@ class QuestionAnswerer(Answerer[Inquiry]):
             yield Answer(quoted, {"method": "quoted", **details}, (UNGROUNDED,))
         else:
             yield Answer(quoted | {"answer": answer}, {"method": "written", **details})
+
+    def training_examples(self, question: Inquiry, reference: str) -> Iterator[TrainingExample]:
+        """An answer's own passage says it. Of the others, that is not known."""
+        passages = passages_of(question.texts)
+        if not (passages and question.question.strip()):
+            return
+        asked = question.question
+        if reference:
+            evidence = _worked(question, reference).passage
+            yield yes_or_no(self._prompt("catalog/states", asked, evidence), True)
+            yield TrainingExample(self._prompt("catalog/answer", asked, evidence), reference)
+        else:
+            nearest = passages[int(self._likeness(asked, passages).argmax())]
+            yield yes_or_no(self._prompt("catalog/states", asked, nearest), False)
 
     def _likeness(self, question: str, passages: list[str]) -> Vector:
         asked = stems_of(question)

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from solution.catalog.examples import Examples
+from solution.engine.contract import Prompt
 from solution.methods.encoder import EncoderChoice
 from solution.methods.model import SHORTLISTED, Model
 from solution.methods.pick import label_logprobs, one_token_labels, softmax
 from solution.methods.shortlist import OptionIndex
 from solution.methods.specialists.classifier import LABEL
 from solution.runs.family import Answer, Answerer
+from solution.runs.training_rows import NOT_SHOWN, TrainingExample, UntrainableError
 from solution.templates import Templates
 
 # What is added to the model's log-probability of a path. The first two were chosen on training rows.
@@ -85,6 +87,32 @@ class Categorizer(Answerer[Categorization]):
         }
         return self._pick(text, evidence, self._nearest(text), model)
 
+    def training_examples(
+        self, question: Categorization, reference: str
+    ) -> Iterator[TrainingExample]:
+        if needing_no_model(question, self._paths):
+            return
+        examples = self._nearest(question.text)
+        voted = dict.fromkeys(path for _, path in examples)
+        paths = list(self._index.shortlist(question.text, voted, None))
+        if reference not in paths:
+            raise UntrainableError(NOT_SHOWN)
+        prompt, labels = self._prompt(question.text, paths, examples)
+        yield TrainingExample(prompt, labels[paths.index(reference)], ends_turn=False)
+
+    def _prompt(
+        self, text: str, paths: Sequence[str], examples: Sequence[tuple[str, str]]
+    ) -> tuple[Prompt, list[str]]:
+        labels = one_token_labels(range(len(paths)))
+        prompt = self._templates.prompt(
+            "catalog/categorize",
+            text=text,
+            paths=_without_root(paths),
+            labels=labels,
+            examples=examples,
+        )
+        return prompt, labels
+
     def _nearest(self, text: str) -> list[tuple[str, str]]:
         examples = self._examples.nearest(text) if self._examples else []
         return [(e.text, e.labels[LABEL]) for e in examples if e.labels[LABEL] in self._paths]
@@ -99,14 +127,7 @@ class Categorizer(Answerer[Categorization]):
         paths = list(evidence)
         if len(paths) < len(self._paths):
             model.marks.add(SHORTLISTED)
-        labels = one_token_labels(range(len(paths)))
-        prompt = self._templates.prompt(
-            "catalog/categorize",
-            text=text,
-            paths=_without_root(paths),
-            labels=labels,
-            examples=examples,
-        )
+        prompt, labels = self._prompt(text, paths, examples)
         chances = softmax(label_logprobs(model, prompt, labels) + np.array([*evidence.values()]))
         best, confidence = paths[int(chances.argmax())], round(float(chances.max()), 4)
         return filed_under(best, self._paths, method="picked", confidence=confidence)

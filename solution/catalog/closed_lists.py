@@ -8,11 +8,12 @@ import numpy as np
 
 from solution.catalog.fields import WantedField
 from solution.catalog.values import joined, vocabulary_of
-from solution.engine.contract import Deadline
+from solution.engine.contract import Deadline, Prompt
 from solution.methods.encoder import EncoderChoice
 from solution.methods.model import SHORTLISTED, Model
 from solution.methods.pick import MOST_LABELS, label_logprobs, one_token_labels, softmax
 from solution.methods.shortlist import OptionIndex
+from solution.runs.training_rows import NOT_SHOWN, TrainingExample, UntrainableError
 from solution.templates import Templates
 
 _SHOWN_WHOLE_CHARACTERS = 1200
@@ -47,20 +48,14 @@ class ListPicker:
         self, text: str, field: WantedField, examples: Sequence[tuple[str, str]], model: Model
     ) -> tuple[str | None, float]:
         """The value and its probability. `examples` are texts with their values, which may be empty."""
-        vocabulary, options = vocabulary_of(field), list(field.values)
-        mentioned = vocabulary.mentioned(text)
-        if index := self.index(field, model.deadline):
+        mentioned = vocabulary_of(field).mentioned(text)
+        options = self._options(text, field, examples, model.deadline)
+        if len(options) < len(field.values):
             model.marks.add(SHORTLISTED)
-            labelled = filter(None, (vocabulary.canonical(value) for _, value in examples))
-            options = list(index.shortlist(text, [*mentioned, *labelled], model.deadline))
         picked: list[str] = []
         confidence = 1.0
         while options and len(picked) < (_MOST_VALUES if field.multiple else 1):
-            labels = one_token_labels(range(len(options) + 1))
-            shown = field.model_copy(update={"values": tuple(options)})
-            prompt = self._templates.prompt(
-                "catalog/closed_field", text=text, field=shown, labels=labels, examples=examples
-            )
+            prompt, labels = self._prompt(text, field, options, examples)
             evidence = _MENTION_EVIDENCE * np.array([*(o in mentioned for o in options), False])
             chances = softmax(label_logprobs(model, prompt, labels) + evidence)
             best = int(chances.argmax())
@@ -70,3 +65,39 @@ class ListPicker:
                 break
             picked.append(options.pop(best))
         return joined(picked), confidence
+
+    def training_example(
+        self, text: str, field: WantedField, examples: Sequence[tuple[str, str]], label: str
+    ) -> TrainingExample:
+        """Of several values, the first."""
+        options = self._options(text, field, examples, None)
+        first = label.split(";")[0].strip() if field.multiple else label.strip()
+        value = vocabulary_of(field).canonical(first) if first else None
+        if first and value not in options:
+            raise UntrainableError(NOT_SHOWN)
+        prompt, labels = self._prompt(text, field, options, examples)
+        return TrainingExample(prompt, labels[options.index(value) if value else -1], False)
+
+    def _options(
+        self,
+        text: str,
+        field: WantedField,
+        examples: Sequence[tuple[str, str]],
+        deadline: Deadline | None,
+    ) -> list[str]:
+        if not (index := self.index(field, deadline)):
+            return list(field.values)
+        vocabulary = vocabulary_of(field)
+        labelled = filter(None, (vocabulary.canonical(value) for _, value in examples))
+        return list(index.shortlist(text, [*vocabulary.mentioned(text), *labelled], deadline))
+
+    def _prompt(
+        self, text: str, field: WantedField, options: list[str], examples: Sequence[tuple[str, str]]
+    ) -> tuple[Prompt, list[str]]:
+        """The last label is for none of them."""
+        labels = one_token_labels(range(len(options) + 1))
+        shown = field.model_copy(update={"values": tuple(options)})
+        prompt = self._templates.prompt(
+            "catalog/closed_field", text=text, field=shown, labels=labels, examples=examples
+        )
+        return prompt, labels

@@ -11,13 +11,16 @@ from solution.catalog.closed_lists import ListPicker
 from solution.catalog.examples import Examples
 from solution.catalog.fields import WantedField
 from solution.catalog.values import Values, as_written, joined, normalised, plain
+from solution.engine.contract import Prompt
 from solution.files.tables import column_name
 from solution.methods.copying import Source
 from solution.methods.encoder import EncoderChoice
 from solution.methods.grammar import literal
 from solution.methods.model import Model
 from solution.methods.pick import yes_log_odds
+from solution.runs import training_rows
 from solution.runs.family import UNUSABLE, Answer, Answerer
+from solution.runs.training_rows import TrainingExample, UntrainableError, yes_or_no
 from solution.templates import Templates
 
 NOT_IN_TEXT = "not_in_text"  # the model gave a value that the text does not hold, which is left out
@@ -91,6 +94,29 @@ class Extractor(Answerer[Extraction]):
             self._look_again(text, copied, model, found)
         yield self._answer(found, is_final=True)
 
+    def training_examples(
+        self, question: Extraction, reference: dict[str, str]
+    ) -> Iterator[TrainingExample]:
+        text = question.text
+        if not text.strip():
+            return
+        if any(wanted.name not in reference for wanted in question.fields):
+            raise UntrainableError("a field has no true column")
+        if copied := [wanted for wanted in question.fields if not wanted.values]:
+            spans = {f: _true_span(f, reference[f.name].strip(), text) for f in copied}
+            prompt, labels = self._copying_prompt(text, copied, self._nearest(question, copied))
+            lines = (label + (spans[f] or "none") for label, f in zip(labels, copied, strict=True))
+            yield TrainingExample(prompt, " " * bool(prompt.prefill) + "".join(lines))
+            # The second look must learn both answers: a value is wrong for any other field.
+            if filled := next((f for f in copied if spans[f]), None):
+                other = next((f for f in copied if spans[f] != spans[filled]), None)
+                for wanted in (filled, other) if other else ():
+                    looking = self._value_prompt(text, wanted, spans[filled])
+                    yield yes_or_no(looking, wanted is filled)
+        for wanted in (wanted for wanted in question.fields if wanted.values):
+            examples = [(t, given[wanted.name]) for t, given in self._nearest(question, [wanted])]
+            yield self._lists.training_example(text, wanted, examples, reference[wanted.name])
+
     def _answer(
         self, found: _Findings, method: str = "copied", *, is_final: bool = False
     ) -> Answer:
@@ -112,16 +138,26 @@ class Extractor(Answerer[Extraction]):
                 shown.append((example.text, values))
         return shown
 
-    def _copy(
-        self, text: str, fields: list[WantedField], examples: Shown, model: Model, found: _Findings
-    ) -> None:
+    def _copying_prompt(
+        self, text: str, fields: Sequence[WantedField], examples: Shown
+    ) -> tuple[Prompt, list[str]]:
+        """With what stands before each value in the reply."""
         prompt = self._templates.prompt(
             "catalog/extract", text=text, fields=fields, examples=examples
         )
-        source = Source(text)
         labels = [f"\n{wanted.name}: " for wanted in fields]
         # A user's own template may not start the reply with the first field's name.
         labels[0] = "" if prompt.prefill else labels[0].lstrip()
+        return prompt, labels
+
+    def _value_prompt(self, text: str, wanted: WantedField, value: str) -> Prompt:
+        return self._templates.prompt("catalog/is_value", text=text, field=wanted, value=value)
+
+    def _copy(
+        self, text: str, fields: list[WantedField], examples: Shown, model: Model, found: _Findings
+    ) -> None:
+        prompt, labels = self._copying_prompt(text, fields, examples)
+        source = Source(text)
         rules = ["values" if wanted.multiple else "value" for wanted in fields]
         reply = " ".join(
             f"{literal(label)} {rule}" for label, rule in zip(labels, rules, strict=True)
@@ -149,18 +185,22 @@ class Extractor(Answerer[Extraction]):
     ) -> None:
         """A model that is asked for a brand tends to find one, so it looks at each value again."""
         given = [wanted for wanted in fields if found.values[wanted.name]]
-        prompts = [
-            self._templates.prompt(
-                "catalog/is_value", text=text, field=f, value=found.spans[f.name]
-            )
-            for f in given
-        ]
+        prompts = [self._value_prompt(text, f, found.spans[f.name]) for f in given]
         log_odds = yes_log_odds(model, prompts)
         names = [f.name for f, odds in zip(given, log_odds, strict=True) if odds < _DOUBTED_BELOW]
         if names:
             found.details["doubted"] = {name: found.values[name] for name in names}
             found.values |= dict.fromkeys(names)
         found.chances += (1 / (1 + np.exp(-log_odds))).tolist()
+
+
+def _true_span(wanted: WantedField, label: str, text: str) -> str:
+    if not label:
+        return ""
+    spans = Source(text).spans_in(as_written(wanted, label, text), several=wanted.multiple)
+    if not spans:
+        raise UntrainableError(training_rows.NOT_IN_TEXT)
+    return ", ".join(spans)
 
 
 def _by_field(fields: Sequence[WantedField], prefill: str, written: str) -> dict[str, str]:

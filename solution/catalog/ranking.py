@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from solution.engine.contract import Prompt
 from solution.methods.encoder import EncoderPair, Vector
 from solution.methods.model import Model
 from solution.methods.pick import yes_log_odds
 from solution.methods.words import share_of, stems_of
 from solution.runs.family import Answer, Answerer
+from solution.runs.training_rows import TrainingExample, yes_or_no
 from solution.templates import Templates
 
 # A score is the logistic function of these. `python -m benchmarks.ranking --fit` gives them.
@@ -56,11 +58,14 @@ class Ranker(Answerer[Match]):
 
     def log_odds(self, matches: Sequence[Match], model: Model) -> Vector:
         """That the model finds each text to be what its search asks for."""
-        prompts = [
-            self._templates.prompt("catalog/rank", match=match, examples=self._examples)
-            for match in matches
-        ]
-        return yes_log_odds(model, prompts)
+        return yes_log_odds(model, list(map(self._prompt, matches)))
+
+    def training_examples(self, question: Match, reference: bool) -> Iterator[TrainingExample]:
+        if question.text.strip() and question.query.strip():
+            yield yes_or_no(self._prompt(question), reference)
+
+    def _prompt(self, match: Match) -> Prompt:
+        return self._templates.prompt("catalog/rank", match=match, examples=self._examples)
 
 
 def _answer(signals: dict[str, float], method: str) -> Answer:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from solution.catalog.glossary import Glossary
 from solution.catalog.segments import Segment, split_cell
+from solution.engine.contract import Prompt
 from solution.files.html import html_to_text
 from solution.methods.model import PARTIAL, Model
 from solution.methods.translation import (
@@ -15,6 +16,7 @@ from solution.methods.translation import (
     without_loop,
 )
 from solution.runs.family import FALLBACK, UNUSABLE, Answer, Answerer
+from solution.runs.training_rows import TrainingExample, UntrainableError
 from solution.templates import Templates
 
 LOST_FIGURE = "lost_figure"
@@ -65,10 +67,7 @@ class Translator(Answerer[Translation]):
         yield Answer("", {"method": "empty"})
         if not question.text.strip():
             return
-        language = self._names.get(question.language.strip().casefold(), question.language)
-        parts = split_cell(
-            question.text, Glossary(dict.fromkeys(question.keep, "")) | self._glossary
-        )
+        language, parts = self._language(question), self._split(question.text, question)
         segments = dict.fromkeys(part for part in parts if isinstance(part, Segment))
         if not segments:
             yield Answer(_joined(parts, {}).text.strip(), {"method": "copy"})
@@ -77,15 +76,33 @@ class Translator(Answerer[Translation]):
             done[segment] = self._translate(segment, language, model)
             yield _answer(question, _joined(parts, done))
 
-    def _translate(self, segment: Segment, language: str, model: Model) -> _Translated:
-        source = segment.source
-        prompt = self._templates.prompt(
+    def training_examples(self, question: Translation, reference: str) -> Iterator[TrainingExample]:
+        sources, targets = (
+            [part for part in self._split(text, question) if isinstance(part, Segment)]
+            for text in (question.text, reference)
+        )
+        if [s.masks for s in sources] != [s.masks for s in targets]:
+            raise UntrainableError("its translation has other sentences, tags or kept terms")
+        for source, target in zip(sources, targets, strict=True):
+            yield TrainingExample(self._prompt(source, self._language(question)), target.source)
+
+    def _language(self, question: Translation) -> str:
+        return self._names.get(question.language.strip().casefold(), question.language)
+
+    def _split(self, text: str, question: Translation) -> Sequence[str | Segment]:
+        return split_cell(text, Glossary(dict.fromkeys(question.keep, "")) | self._glossary)
+
+    def _prompt(self, segment: Segment, language: str) -> Prompt:
+        return self._templates.prompt(
             "catalog/translate",
-            text=source,
+            text=segment.source,
             language=language,
             examples=self._examples,
             has_masks=bool(segment.masks),
         )
+
+    def _translate(self, segment: Segment, language: str, model: Model) -> _Translated:
+        source, prompt = segment.source, self._prompt(segment, language)
         written = model.write(prompt, translation_tokens(source, language), stop=("\n",)).strip()
         if written == source:
             marks = frozenset([UNTRANSLATED] * should_differ(source, language))

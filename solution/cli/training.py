@@ -17,8 +17,10 @@ from solution.training.convert import command as converting
 from solution.training.convert.source import ECINSTRUCT_SETTING, Source
 from solution.training.convert.table.settings import TableColumns
 from solution.training.emotion import train_emotion
-from solution.training.lora import LoraSettings, train_lora
-from solution.training.merge import merge_adapter
+from solution.training.lora.command import train_lora
+from solution.training.lora.settings import LoraSettings
+from solution.training.merge import merge_adapter, merge_at_best_weight
+from solution.training.scoring import ScoredFile
 from solution.training.specialists.categorize import train_categorize
 from solution.training.specialists.extract import train_extract
 from solution.training.specialists.settings import ClassifierTraining, TaggerTraining
@@ -29,6 +31,8 @@ train = typer.Typer(
 )
 OutFolder = Annotated[Path, typer.Option(help="The folder to write.")]
 _READING = ("model", "templates", "limit", "seed", "context_length", "encoding")
+_ENCODERS = ("encoder", "multilingual_encoder")
+_ANSWERING = ("backend", "templates", "encoding", *_ENCODERS)
 _TRAINING = LoraSettings.model_fields.keys() - Settings.model_fields.keys()
 
 
@@ -70,26 +74,37 @@ def calibration(
 
 
 @train.command()
-@with_settings(only=(*_READING, *_TRAINING))
+@with_settings(only=(*_READING, *_TRAINING, *_ENCODERS, "budget"))
 def lora(files: list[Path], out: OutFolder, settings: LoraSettings) -> None:
-    """Fine-tune an adapter on shopping or dialogue files. The same command resumes."""
-    show_table(train_lora(files, out, settings))
+    """Fine-tune an adapter on labelled files, or by a .toml recipe. The same command resumes."""
+    for table in train_lora(files, out, settings):
+        show_table(table)
 
 
 @train.command()
+@with_settings(only=_ANSWERING)
 def merge(
     adapter: Path,
     out: OutFolder,
+    settings: Settings,
     weight: Annotated[
-        float, typer.Option(min=0, max=4, help="0 is the base model, 1 the adapter as trained.")
-    ] = 1.0,
+        float | None,
+        typer.Option(min=0, max=4, help="0 is the base model, and 1 the adapter. Default: 1."),
+    ] = None,
     model: Annotated[
         str | None, typer.Option(help="The base model. Default: the adapter's own.")
     ] = None,
+    score_on: Annotated[
+        Path | None, typer.Option(help="ShopBench questions by which to choose the weight.")
+    ] = None,
 ) -> None:
     """Fold an adapter into its base model, for `quantize` or `submit`."""
-    merge_adapter(adapter, out, weight, model)
-    print(f"Merged model in {out}")
+    if score_on:
+        scored = ScoredFile(score_on, settings)
+        show_table(merge_at_best_weight(adapter, out, weight, model, scored))
+    else:
+        merge_adapter(adapter, out, 1.0 if weight is None else weight, model)
+        print(f"Merged model in {out}")
 
 
 @train.command()
@@ -130,10 +145,18 @@ def classify(
 
 
 @commands.command()
-@with_settings(only=_READING)
-def quantize(file: Path, out: OutFolder, settings: Settings) -> None:
+@with_settings(only=(*_READING, *_ANSWERING))
+def quantize(
+    file: Path,
+    out: OutFolder,
+    settings: Settings,
+    score_on: Annotated[
+        Path | None, typer.Option(help="ShopBench questions to score before and after.")
+    ] = None,
+) -> None:
     """Quantise a model to 4-bit GPTQ, calibrated on the prompts of FILE."""
-    show_table(quantizing.quantize(file, out, settings))
+    for table in quantizing.quantize(file, out, settings, score_on):
+        show_table(table)
 
 
 @commands.command()

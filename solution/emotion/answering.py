@@ -13,7 +13,7 @@ import numpy as np
 from solution.emotion.classifier import EmotionClassifier
 from solution.emotion.labelling import model_probabilities
 from solution.emotion.labels import NAMES
-from solution.engine.contract import EngineError
+from solution.engine.contract import EngineError, Prompt
 from solution.engine.prompting.shortening import cut_middle
 from solution.methods.chinese import chinese_drafts, is_chinese_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair, search_terms
@@ -51,6 +51,11 @@ class Helpers:
     corpus: Corpus | None
     classifier: EmotionClassifier | None
     encoder: Encoder | None
+
+
+def reply_prompt(wanted: Wanted, templates: Templates) -> Prompt:
+    post = cut_middle(wanted.post, _POST_CHARACTERS)
+    return templates.prompt("emotion/reply", post=post, emotion=wanted.emotion)
 
 
 class EmotionAnswerer(Answerer[Wanted]):
@@ -106,7 +111,7 @@ class EmotionAnswerer(Answerer[Wanted]):
         yield cheap
         if not self._model_writes:
             return
-        prompt = templates.prompt("emotion/reply", post=wanted.post, emotion=wanted.emotion)
+        prompt = reply_prompt(wanted, templates)
         if self._plain:
             text = unspaced(model.write(prompt, _PLAIN_TOKENS))
             yield (

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import orjson
 from pydantic import BaseModel, Field, field_validator
 
-from solution.emotion.answering import EmotionAnswerer, Helpers, Wanted
+from solution.emotion.answering import EmotionAnswerer, Helpers, Wanted, reply_prompt
 from solution.emotion.classifier import EmotionClassifier
 from solution.emotion.files import corpus_pairs, read_posts
 from solution.emotion.labelling import relabelled
@@ -24,6 +24,7 @@ from solution.methods.write import variety
 from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.runs.training_rows import TrainingExample, TrainingRow
 from solution.settings import MayChange, Settings
 from solution.templates import Templates
 
@@ -95,6 +96,14 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
         encoder = assisting_encoder(settings, multilingual=True)
         helpers = Helpers(Templates(settings.templates), *_corpus_and_classifier(settings), encoder)
         return EmotionAnswerer(helpers, plain=settings.plain)
+
+    def training_rows(self, path: Path, settings: EmotionSettings) -> Iterator[TrainingRow]:
+        templates = Templates(settings.templates)
+        for pair in corpus_pairs(path, settings.encoding):
+            if pair.label is not None:
+                prompt = reply_prompt(Wanted(pair.prompt, pair.label), templates)
+                example = TrainingExample(prompt, pair.reply)
+                yield TrainingRow.of([example], [pair.prompt], NAMES[pair.label])
 
     def score(self, answered: Answered, settings: EmotionSettings) -> Scorecard:
         hits = _hits(answered, _second_classifier(settings))

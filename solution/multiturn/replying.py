@@ -16,6 +16,7 @@ from solution.methods.pick import likelihoods
 from solution.methods.write import Draft, LikelyReply, distinct_drafts, says_again
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
+from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates
 
 # What each kind of text adds to the chance that a character, or a pair, is in the true reply.
@@ -82,9 +83,7 @@ class ReplyAnswerer(Answerer[list[str]]):
             return
 
         examples = [] if self._plain else _examples(pairs)
-        prompt = self._templates.prompt(
-            "multiturn/reply", context=list(map(unspaced, question)), examples=examples
-        )
+        prompt = self._prompt(question, examples)
         if self._plain:
             text = unspaced(model.write(prompt, _PLAIN_TOKENS)).removeprefix("乙：")
             is_usable = is_chinese_reply(text)
@@ -97,6 +96,16 @@ class ReplyAnswerer(Answerer[list[str]]):
         yield best or replace(cheap, marks=UNUSABLE)
         if len(written) > 1 and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
             yield _most_fluent(written, prompt, model)
+
+    def training_examples(self, question: list[str], reference: str) -> Iterator[TrainingExample]:
+        query, reply = unspaced(question[-1])[-_CONTEXT_CHARACTERS:], unspaced(reference)
+        pairs = self._corpus.search(query, _RETRIEVED) if self._corpus else []
+        others = [pair for pair in pairs if pair.reply != reply]
+        yield TrainingExample(self._prompt(question, _examples(others)), reply)
+
+    def _prompt(self, turns: list[str], examples: Sequence[Pair]) -> Prompt:
+        context = list(map(unspaced, turns))
+        return self._templates.prompt("multiturn/reply", context=context, examples=examples)
 
 
 def _most_fluent(drafts: list[str], prompt: Prompt, model: Model) -> Answer:

@@ -1,14 +1,14 @@
 """The `reply` and `select` tasks."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from solution.files.conversations.reading import read_conversations
-from solution.methods.chinese import session_pairs
+from solution.files.conversations.reading import read_conversations, read_corpus
+from solution.methods.chinese import session_pairs, unspaced
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.write import variety
@@ -19,6 +19,7 @@ from solution.multiturn.replying import ReplyAnswerer
 from solution.multiturn.selecting import Choices, SelectAnswerer
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.runs.training_rows import TrainingRow
 from solution.settings import MayChange, Settings
 from solution.templates import Templates
 
@@ -79,6 +80,14 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
         return ReplyAnswerer(
             Templates(settings.templates), settings.open_corpus(), plain=settings.plain
         )
+
+    def training_rows(self, path: Path, settings: ReplySettings) -> Iterator[TrainingRow]:
+        answerer = self.answerer(settings)
+        for conversation in read_corpus(path, settings.encoding):
+            *context, reply = conversation.texts
+            if context:
+                key = unspaced(context[-1] + reply)
+                yield TrainingRow.of(answerer.training_examples(context, reply), [key])
 
     def score(
         self, answered: Sequence[tuple[Session, Prediction]], settings: ReplySettings

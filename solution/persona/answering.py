@@ -24,6 +24,7 @@ from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
 from solution.persona.vetting import OFF_TOPIC, UNVETTED, verdict_on
 from solution.runs.family import UNUSABLE, Answer, Answerer
+from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates
 
 # A seventh of the prompt track's 10,000 and 1,000 tokens for a dialogue.
@@ -84,6 +85,10 @@ class PersonaAnswerer(_WithStockReplies):
             verdicts[answer.output] = verdict_on(answer.output, question, self._templates, model)
             answer = self.choose(question, grounding, written, verdicts)
         yield answer
+
+    def training_examples(self, question: Turn, reference: str) -> Iterator[TrainingExample]:
+        turn = within_limits(question)
+        yield TrainingExample(self.prompt(turn, self.ground(turn)), tidy(reference))
 
     def ground(self, turn: Turn, model: Model | None = None) -> Grounding:
         """With a `model`, the encoder has half of its time."""

@@ -1,7 +1,7 @@
 """The `persona` task."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -17,6 +17,7 @@ from solution.persona.knowledge import open_graph
 from solution.persona.metrics import bleu4, normalised_words, uses_persona, word_f1
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.runs.training_rows import TrainingRow
 from solution.settings import Settings
 from solution.templates import Templates
 
@@ -76,6 +77,13 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
             return PlainAnswerer(Templates(settings.templates))
         answerer = persona_answerer(settings)
         return PromptTrackAnswerer(answerer) if settings.prompt_track else answerer
+
+    def training_rows(self, path: Path, settings: PersonaSettings) -> Iterator[TrainingRow]:
+        answerer = persona_answerer(settings)
+        for sample in read_turns(path, settings.encoding):
+            if reply := sample.gold_reference:
+                examples = answerer.training_examples(sample.turn(), reply)
+                yield TrainingRow.of(examples, [f"{sample.last_heard} {reply}"])
 
     def score(
         self, answered: Sequence[tuple[PersonaSample, Prediction]], settings: PersonaSettings

@@ -1,15 +1,17 @@
 """What a task family gives the run loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
+from solution.errors import InputError
 from solution.methods.model import Model
 from solution.runs.scorecard import Scorecard
+from solution.runs.training_rows import TrainingExample, TrainingRow
 from solution.settings import Settings
 
 Sample = TypeVar("Sample", bound=BaseModel)
@@ -75,6 +77,10 @@ class Answerer(ABC, Generic[Question]):
         """
         return Answer("0")
 
+    def training_examples(self, question: Question, reference: Any) -> Iterable[TrainingExample]:
+        """The prompts that `answers` sends, with the replies that lead to `reference`."""
+        return ()
+
     def prepare(self, model: Model) -> None:
         """Called once the model has loaded, before any sample's clock starts."""
 
@@ -136,6 +142,9 @@ class Family(ABC, Generic[Sample, Question, Options]):
     def score(
         self, answered: Sequence[tuple[Sample, Prediction]], settings: Options
     ) -> Scorecard: ...
+
+    def training_rows(self, path: Path, settings: Options) -> Iterator[TrainingRow]:
+        raise InputError(f"`{self.name}` gives no training examples; leave {path} out")
 
     def settings_for(self, path: Path, settings: Options) -> Options:
         """Fill in the settings whose default depends on the input."""

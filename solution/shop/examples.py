@@ -10,18 +10,23 @@ from solution.errors import InputError
 from solution.methods.pick import best_first
 from solution.methods.words import words_of
 from solution.shop.evaluation.samples import ShopSample
-from solution.shop.question import Kind, Question
-from solution.shop.routing.router import read_question
+from solution.shop.question import Form, Kind, Question, Writing
+from solution.shop.routing.router import Routing, read_question
 
 _EXAMPLES_SHOWN = 3
 _LONGEST_EXAMPLE = 1200
 _NEAREST_CONSIDERED = 50
+_FORM_OF_METRIC: dict[str, Form] = {
+    **dict.fromkeys(("bleu", "jp-bleu", "zh-bleu"), Writing.TRANSLATION),
+    **dict.fromkeys(("rougel", "unicode-rougel"), Writing.EXTRACTION),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
     question: Question
     reference: Any
+    knows_form: bool = True  # false where it is only the usual form of such a question
 
     @property
     def best_options(self) -> list[int]:
@@ -55,26 +60,33 @@ class Example:
 
 
 def labelled_examples(samples: Sequence[ShopSample]) -> list[Example]:
-    """The rows whose reference fits the question as the router reads it."""
-    examples = []
-    for sample in samples:
-        routing = read_question(sample.input_field, sample.is_multiple_choice)
-        question, reference = routing.question(), sample.output_field
-        if question.kind is not sample.task_type and sample.task_type in routing.forms:
-            question = routing.question(sample.task_type)
-        if reference is None or question.kind is not sample.task_type:
-            continue
-        if question.kind is Kind.RANKING:
-            fits = len(reference) == len(question.options) and max(reference) > 0
-        elif question.options:
-            fits = set(reference if isinstance(reference, list) else [reference]) <= set(
-                question.labels
-            )
-        else:
-            fits = bool(reference) or question.kind is Kind.ENTITIES
-        if fits:
-            examples.append(Example(question, reference))
-    return examples
+    routings = (read_question(s.input_field, s.is_multiple_choice) for s in samples)
+    return list(filter(None, map(labelled_example, samples, routings)))
+
+
+def labelled_example(sample: ShopSample, routing: Routing) -> Example | None:
+    """None unless the reference fits a form that the question's structure allows."""
+    reference, guess = sample.output_field, routing.guess
+    told = _FORM_OF_METRIC.get(sample.metric or "", sample.task_type)
+    if told is Kind.GENERATION:
+        is_open = isinstance(guess.form, Writing) and guess.form is not Writing.EXTRACTION
+        is_kept = is_open or (guess.is_settled and isinstance(guess.form, Writing))
+        form, knows_form = (guess.form, guess.is_cued) if is_kept else (Writing.ANSWER, False)
+    else:
+        form, knows_form = told or guess.form, True
+    if form not in routing.forms:
+        form, knows_form = guess.form, False
+    question = routing.question(form)
+    if reference is None or question.kind is not sample.task_type:
+        return None
+    if question.kind is Kind.RANKING:
+        fits = len(reference) == len(question.options) and max(reference) > 0
+    elif question.options:
+        right = reference if isinstance(reference, list) else [reference]
+        fits = set(right) <= set(question.labels)
+    else:
+        fits = bool(reference) or question.kind is Kind.ENTITIES
+    return Example(question, reference, knows_form) if fits else None
 
 
 class ExampleBank:

@@ -15,6 +15,7 @@ from solution.files.spreadsheet import results_csv
 from solution.methods.encoder import EncoderPair
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import Scorecard
+from solution.runs.training_rows import TrainingRow
 from solution.settings import Settings
 from solution.shop.answering import Asked, Calibrated, ShopAnswerer
 from solution.shop.answers.aids import Aids
@@ -31,6 +32,8 @@ from solution.shop.method_names import METHODS
 from solution.shop.prompts import ShopPrompts
 from solution.shop.question import Question
 from solution.shop.routing.router import route
+from solution.shop.training_examples import training_row
+from solution.shop.tuned_weights import read_weights
 from solution.templates import Templates
 
 _ALL_AROUND = 5
@@ -135,8 +138,13 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
             return DirectAnswerer(shop_prompts(settings))
         if settings.protocol == "completion":
             return CompletionAnswerer(shop_prompts(settings), settings.preamble)
-        aids = Aids(shop_prompts(settings), EncoderPair.load(settings))
+        tuned = read_weights(settings.adapter or Path(engine_spec(settings).model))
+        aids = Aids(shop_prompts(settings), EncoderPair.load(settings), tuned)
         return ShopAnswerer(aids, _calibrated(settings, aids))
+
+    def training_rows(self, path: Path, settings: ShopSettings) -> Iterator[TrainingRow]:
+        prompts, samples = shop_prompts(settings), self.read(path, settings)
+        return (training_row(samples[at], prompts) for at in self.wanted_ids(samples, settings))
 
     def score(
         self, answered: Sequence[tuple[ShopSample, Prediction]], settings: ShopSettings

@@ -1,41 +1,35 @@
-"""Examples as tokens, exactly as an engine would send them, with loss on the answer only."""
+"""Examples as tokens, exactly as an engine would send them."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
+from solution.engine.contract import EngineError
 from solution.engine.prompting.tokenising import PromptTokeniser
-from solution.training.training_examples import TrainingExample
-
-IGNORED = -100
+from solution.runs.training_rows import TrainingExample
 
 
-def encode_examples(
-    examples: Iterable[TrainingExample], tokenizer: Any, context_length: int
-) -> list[dict[str, list[int]]]:
-    prompts = PromptTokeniser(tokenizer, context_length - 1)
-    end_of_turn = _end_of_turn(tokenizer)
-    encoded = []
-    for example in examples:
-        prompt, [ending] = prompts.encode_with_continuations(example.prompt, [example.answer])
-        answer = [*ending, end_of_turn] if example.ends_turn else list(ending)
-        ids = [*prompt.ids, *answer]
-        encoded.append(
-            {
-                "input_ids": ids,
-                "attention_mask": [1] * len(ids),
-                "labels": [IGNORED] * len(prompt.ids) + answer,
-            }
-        )
-    return encoded
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    prompt: tuple[int, ...]
+    answer: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.prompt) + len(self.answer)
 
 
-def _end_of_turn(tokenizer: Any) -> int:
-    """What the chat template puts after a reply, which is not always the end-of-text token."""
-    if tokenizer.chat_template:
-        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "§"}]
-        after = tokenizer.apply_chat_template(turns, tokenize=False).rpartition("§")[2]
-        added = set(tokenizer.get_added_vocab().values())
-        for token in tokenizer.encode(after, add_special_tokens=False):
-            if token in added:
-                return int(token)
-    return int(tokenizer.eos_token_id)
+class ExampleEncoder:
+    def __init__(self, tokenizer: Any, context_length: int) -> None:
+        self._prompts = PromptTokeniser(tokenizer, context_length - 1)
+        self._longest_answer = (context_length - 1) // 2
+
+    def encode(self, example: TrainingExample) -> Tokens:
+        """A long prompt is shortened, as it is in answering."""
+        prompt, [answer] = self._prompts.encode_with_continuations(example.prompt, [example.answer])
+        return Tokens(prompt.ids, (*answer, *self._prompts.end_tokens()[-1:] * example.ends_turn))
+
+    def fits(self, example: TrainingExample) -> bool:
+        """An answer that was cut would teach the model to stop in mid-sentence."""
+        try:
+            return 0 < len(self.encode(example).answer) < self._longest_answer
+        except EngineError:
+            return False

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,42 +12,71 @@ from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.errors import InputError, import_extra
 from solution.files.stored import refuse_other_files
 from solution.runs.scorecard import Table
+from solution.runs.training_rows import TrainingExample
 from solution.settings import Settings
-from solution.training.encoding import encode_examples
-from solution.training.training_examples import read_training_examples
+from solution.shop import tuned_weights
+from solution.shop.evaluation.files import read_shop
+from solution.shop.prompts import ShopPrompts
+from solution.shop.routing.router import route
+from solution.templates import Templates
+from solution.training.encoding import ExampleEncoder
+from solution.training.scoring import ScoredFile, scores_table, warn_of_falls
+from solution.training.sources import Source
 
 _GROUP_SIZES = (128, 64, 32)
 _DEFAULT_PROMPTS = 256
 _DEFAULT_LENGTH = 1024
 
 
-def quantize(source: Path, out: Path, settings: Settings) -> Table:
+def quantize(source: Path, out: Path, settings: Settings, score_on: Path | None) -> list[Table]:
     if settings.model is None:
         raise InputError(
             "--model is missing: name the unquantised model, or a folder from `train merge`"
         )
-    rows = read_training_examples(
-        source, settings.templates, need_answers=False, encoding=settings.encoding
-    )
-    rows = random.Random(settings.seed).sample(
-        rows, min(len(rows), settings.limit or _DEFAULT_PROMPTS)
-    )
+    scored = ScoredFile(score_on, settings) if score_on else None
+    tables = [_quantize(settings.model, _calibration_rows(source, settings), out, settings)]
+    if (Path(settings.model) / tuned_weights.FILE_NAME).is_file():
+        shutil.copy(Path(settings.model) / tuned_weights.FILE_NAME, out)
+    if scored:
+        before, after = scored.score_model(settings.model), scored.score_model(str(out))
+        warn_of_falls("in 4 bits", after, before)
+        cost = {kind: after[kind] - before[kind] for kind in before}
+        rows = [("before", before), ("in 4 bits", after), ("difference", cost)]
+        tables.append(scores_table(f"Scores on {score_on}", rows))
+    return tables
+
+
+def _calibration_rows(path: Path, settings: Settings) -> list[TrainingExample]:
+    """Shopping questions need no answers for this."""
+    rows = [row.examples[-1] for row in Source(file=path).rows(settings) if row.examples]
+    if not rows:
+        prompts = ShopPrompts(Templates(settings.templates))
+        asked = (
+            route(s.input_field, s.is_multiple_choice) for s in read_shop(path, settings.encoding)
+        )
+        rows = [TrainingExample(prompts.main(question), "", False) for question in asked]
+    count = min(len(rows), settings.limit or _DEFAULT_PROMPTS)
+    return random.Random(settings.seed).sample(rows, count)
+
+
+def _quantize(name: str, rows: list[TrainingExample], out: Path, settings: Settings) -> Table:
     refuse_other_files(out)
+    group_size = _group_size(name)
     # Its logger takes hold of standard output when it is imported, and writes three lines a layer.
     os.environ.setdefault("LLM_COMPRESSOR_LOG_LEVEL", "ERROR")
     with contextlib.redirect_stdout(sys.stderr):
         llmcompressor = import_extra("llmcompressor", "quantize")
-    group_size = _group_size(settings.model)
     from datasets import Dataset
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     quieten_libraries()
-    tokenizer = load_pretrained(AutoTokenizer.from_pretrained, settings.model)
-    model = load_pretrained(AutoModelForCausalLM.from_pretrained, settings.model)
+    tokenizer = load_pretrained(AutoTokenizer.from_pretrained, name)
+    model = load_pretrained(AutoModelForCausalLM.from_pretrained, name)
     length = settings.context_length or _DEFAULT_LENGTH
+    encoded = map(ExampleEncoder(tokenizer, length).encode, rows)
     prompts = Dataset.from_list(
-        encode_examples((row[0] for row in rows), tokenizer, length)
-    ).remove_columns("labels")
+        [{"input_ids": [*e.prompt, *e.answer], "attention_mask": [1] * len(e)} for e in encoded]
+    )
     weights = {
         "num_bits": 4,
         "type": "int",
@@ -84,6 +114,9 @@ def _group_size(model: str) -> int:
     shape = ModelShape.of(model)
     if shape.quantisation:
         raise InputError(f"{model} is quantised already; give the original model")
+    if shape.expert_parameters or shape.has_towers:
+        part = "experts, which" if shape.expert_parameters else "a vision or audio tower, which"
+        raise InputError(f"{model} has {part} this cannot quantise; choose a dense text model")
     widths = (shape.width, shape.inner_width, shape.heads * shape.head_width)
     for size in _GROUP_SIZES:
         if not any(width % size for width in widths):

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from solution.submission import notebook
 from tests.support import ROOT, Script, choice, summary, write_lines
 
 
@@ -28,9 +29,11 @@ def run_cells(**parameters):
 
 
 def run_notebook(**settings):
+    Path("input/datasets/owner").mkdir(parents=True)
+    Path("input/datasets/owner/slug").symlink_to(ROOT)
     Path("pins.txt").write_text("jinja2\n")
     return run_cells(
-        CHECKOUT=f"Path({str(ROOT)!r})",
+        INPUTS="Path('input').resolve()",
         FILE=repr(str(write_lines("in.jsonl", [choice()] * 2))),
         SETTINGS=repr(settings),
         ENVIRONMENT="Path('env')",
@@ -54,3 +57,29 @@ def test_a_fault_stops_the_notebook_and_shows_its_cause():
     assert done.returncode == 1
     assert "./absent does not exist" in done.stdout
     assert not Path("runs").exists()
+
+
+def test_tuning_resumes_from_an_earlier_runs_output_and_skips_what_is_done(monkeypatch):
+    commands = []
+    monkeypatch.setattr(notebook, "_install", lambda *_: None)
+    monkeypatch.setattr(notebook, "_run", lambda *words: commands.append(words))
+    earlier = Path("input/notebooks/owner/slug/runs/adapter")
+    earlier.mkdir(parents=True)
+    (earlier / "training.json").write_text("{}")
+    host = notebook.Notebook(Path("env"), Path("runs"), {})
+    host.restore(Path("input"))
+    assert Path("runs/adapter/training.json").exists()
+    host.tune(Path("recipe.toml"), Path("dev.json"), 2)
+    assert [words[2:4] for words in commands] == [
+        ("train", "lora"),
+        ("train", "merge"),
+        ("quantize", Path("dev.json")),
+    ]
+    assert "--budget=120" in commands[0]
+    assert commands[2][0] != commands[0][0]
+    Path("runs/4-bit").mkdir()
+    Path("runs/4-bit/config.json").touch()
+    host.tune(Path("recipe.toml"), Path("dev.json"), 2)
+    host.score(Path("dev.json"))
+    assert [words[2] for words in commands[3:]] == ["shop"] * 3
+    assert "--model=runs/4-bit" in commands[-1]

@@ -1,6 +1,6 @@
 """The `extract` task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -30,6 +30,7 @@ from solution.methods.specialists import Tagger, read_examples
 from solution.notices import say_once
 from solution.runs.family import Answer, Answerer, BatchAnswerer
 from solution.runs.scorecard import Scorecard
+from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates
 
 
@@ -61,6 +62,11 @@ class _RowAnswerer(Answerer[RowExtraction], BatchAnswerer[RowExtraction]):
         return map(
             partial(self._whole, question), self._inner.answers(self._asked(question), model)
         )
+
+    def training_examples(
+        self, question: RowExtraction, reference: dict[str, str]
+    ) -> Iterable[TrainingExample]:
+        return self._inner.training_examples(self._asked(question), reference)
 
     def answer_batch(self, questions: Sequence[RowExtraction]) -> list[Answer]:
         assert isinstance(self._inner, TaggerAnswerer)

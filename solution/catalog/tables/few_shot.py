@@ -1,12 +1,13 @@
 """Giving each row its own few-shot examples, with an answerer that takes one fixed set."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from solution.engine.surrogates import texts_in
 from solution.methods.few_shot import ExampleBank
 from solution.methods.model import Model
 from solution.runs.family import Answer, Answerer, Question
+from solution.runs.training_rows import TrainingExample
 
 
 class FewShot(Answerer[Question]):
@@ -17,6 +18,10 @@ class FewShot(Answerer[Question]):
 
     def answers(self, question: Question, model: Model) -> Iterator[Answer]:
         return self._build(self._examples.nearest(_text(question))).answers(question, model)
+
+    def training_examples(self, question: Question, reference: Any) -> Iterable[TrainingExample]:
+        answerer = self._build(self._examples.nearest(_text(question)))
+        return answerer.training_examples(question, reference)
 
     def last_resort(self, question: Question) -> Answer:
         return self._zero_shot.last_resort(question)

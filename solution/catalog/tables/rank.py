@@ -61,10 +61,14 @@ class RankTask(TableTask[Match, RankSettings]):
     def kinds_of(self, truth: float) -> set[Any]:
         return {truth}
 
+    def references(self, rows: Sequence[Row[Match]]) -> list[Any]:
+        """Whether each is a match: its gain is over half the highest."""
+        middle = max((row.truth or 0 for row in rows), default=0) / 2
+        return [None if row.truth is None else row.truth > middle for row in rows]
+
     def answerer(self, settings: RankSettings) -> Ranker:
         rows = self.examples(settings)
-        middle = max((row.truth for row in rows), default=0) / 2
-        examples = [(row.asked, row.truth > middle) for row in rows]
+        examples = list(zip((row.asked for row in rows), self.references(rows), strict=True))
         return Ranker(Templates(settings.templates), EncoderPair.load(settings), examples)
 
     def columns(self, answered: Answered[Match]) -> list[dict[str, Any]]:

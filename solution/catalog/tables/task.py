@@ -5,7 +5,8 @@ import io
 import random
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -25,6 +26,7 @@ from solution.files.tables import column_name
 from solution.methods.few_shot import ExampleBank
 from solution.notices import log
 from solution.runs.family import Answerer, Family, Prediction, Question, RunPlan
+from solution.runs.training_rows import NO_ANSWER, TrainingRow
 from solution.settings import MayChange, Settings
 
 _MOST_EXAMPLES = 12
@@ -137,6 +139,20 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
 
     def check(self, settings: Options) -> None:
         self.examples(settings)
+
+    def training_rows(self, path: Path, settings: Options) -> Iterator[TrainingRow]:
+        rows = self.read(path, settings)
+        answerer, references = self.answerer(settings), self.references(rows)
+        for row, reference in zip(rows, references, strict=True):
+            texts = getattr(row.asked, "text", None) or " ".join(texts_in(row.asked))
+            if reference is None:
+                yield replace(TrainingRow.of((), [texts]), fault=NO_ANSWER)
+            else:
+                yield TrainingRow.of(answerer.training_examples(row.asked, reference), [texts])
+
+    def references(self, rows: Sequence[Row[Question]]) -> list[Any]:
+        """The true values, as the answerer's `training_examples` takes them."""
+        return [row.truth for row in rows]
 
     def exports(self, answered: Answered[Question]) -> dict[str, bytes]:
         """Not by `results_csv`, whose care for rows of differing columns makes it several times as slow."""

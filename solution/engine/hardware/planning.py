@@ -44,6 +44,7 @@ class ModelShape:
     expert_parameters: int = 0  # of all layers; 0 for a dense model
     dense_layers: int | None = None  # those with a plain MLP, if not all
     vocabulary: int = 0
+    has_towers: bool = False  # encoders of images or sound, beside the language model
 
     @classmethod
     def of(cls, model: str) -> Self:
@@ -69,6 +70,7 @@ class ModelShape:
             expert_parameters=3 * width * expert_width * expert_layers,
             dense_layers=layers - expert_layers,
             vocabulary=config.get("vocab_size", 0),
+            has_towers="vision_config" in whole or "audio_config" in whole,
         )
 
     def weight_bytes(self, dtype: str) -> float:
@@ -195,6 +197,11 @@ def _dtype(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> str:
         in_int8 = spec.backend == "transformers" and shape.suits_int8
         unquantised = "bfloat16" if shape.expert_parameters else "float32"
         return spec.dtype or ("int8" if in_int8 else unquantised)
+    return gpu_dtype(shape, cards)
+
+
+def gpu_dtype(shape: ModelShape, cards: Sequence[Card]) -> str:
+    """For serving and training alike."""
     if shape.family in _NO_FLOAT16:
         return "float32" if _is_old(cards) else "bfloat16"
     return "float16" if _is_old(cards) or shape.quantisation else "bfloat16"

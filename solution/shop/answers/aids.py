@@ -1,8 +1,10 @@
 """What every way of answering is given beside the question and the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from solution.methods.encoder import EncoderPair
+from solution.methods.fusion import Weights
+from solution.shop.answers.weights import LIST
 from solution.shop.prompts import ShopPrompts
 
 
@@ -10,3 +12,4 @@ from solution.shop.prompts import ShopPrompts
 class Aids:
     prompts: ShopPrompts
     encoders: EncoderPair | None
+    list_weights: Weights = field(default_factory=lambda: LIST)

@@ -14,12 +14,16 @@ from solution.shop.question import Kind, Question
 _TOKENS = 64
 
 
+def source_of(question: Question) -> Source:
+    """The router may have missed the source. The name of what is asked for is no answer, though."""
+    return Source(question.source or question.text, question.text.replace(question.target, "", 1))
+
+
 def answer_spans(question: Question, aids: Aids, model: Model) -> Iterator[Answer]:
     is_entities = question.kind is Kind.ENTITIES
     cheap = Answer(write_entities([]), {"method": "copy"}) if is_entities else stand_in(question)
     yield cheap
-    # The router may have missed the source. The name of what is asked for is no answer, though.
-    source = Source(question.source or question.text, question.text.replace(question.target, "", 1))
+    source = source_of(question)
     grammar = source.grammar("values" if is_entities else "value")
     written = model.write(aids.prompts.write(question), _TOKENS, stop=("\n",), grammar=grammar)
     spans = source.spans_in(written, several=is_entities)

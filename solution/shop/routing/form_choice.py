@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from solution.engine.contract import EngineError, ScoreRequest, Scoring
+from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scoring
 from solution.engine.prompting.shortening import cut_middle
 from solution.methods.model import Model
 from solution.methods.pick import NoLabelError, label_logprobs
@@ -33,9 +33,16 @@ _ITEM_CHARACTERS = 32
 _MOST_CHARACTERS = 700
 
 
+def form_labels(templates: Templates) -> dict[Form, str]:
+    return dict(zip(_FORMS, templates.lines("shop/form_words", len(_FORMS)), strict=True))
+
+
+def form_prompt(routing: Routing, templates: Templates) -> Prompt:
+    return templates.prompt("shop/form", request=_outline(routing))
+
+
 def choose_form(routing: Routing, templates: Templates, model: Model) -> Form:
-    words = dict(zip(_FORMS, templates.lines("shop/form_words", len(_FORMS)), strict=True))
-    prompt = templates.prompt("shop/form", request=_outline(routing))
+    words, prompt = form_labels(templates), form_prompt(routing, templates)
     try:
         scores = label_logprobs(model, prompt, [words[form] for form in routing.forms])
     except NoLabelError:

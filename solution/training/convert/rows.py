@@ -29,8 +29,9 @@ class RowWriter:
         self, task: str, kind: Kind, stem: str, options: Sequence[str], reference: Any
     ) -> ShopSample:
         options = [" ".join(option.split()) for option in options]
+        count = len(reference) if kind is Kind.RETRIEVAL else 1
         text = self.templates.prompt(
-            "shop/converted", kind=kind, stem=stem, options=options
+            "shop/converted", kind=kind, stem=stem, options=options, count=count
         ).as_text()
         return ShopSample(
             input_field=f"{text} ", output_field=reference, task_name=task, task_type=kind

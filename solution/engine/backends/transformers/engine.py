@@ -37,12 +37,13 @@ from solution.notices import say_once
 
 
 class TransformersEngine:
-    def __init__(self, spec: EngineSpec) -> None:
+    def __init__(self, spec: EngineSpec, loaded: Any = None) -> None:
+        """`loaded` is a model in memory, whose attention this replaces."""
         quieten_libraries()
         tokenizer: Any = load_pretrained(
             AutoTokenizer.from_pretrained, tokenizer_source(spec.model, spec.adapter)
         )
-        model = load_causal_model(spec.model, spec.dtype, spec.adapter)
+        model = loaded or load_causal_model(spec.model, spec.dtype, spec.adapter)
         config, about = model.config.get_text_config(), number_format(model)
         trained_length = getattr(config, "max_position_embeddings", None) or DEFAULT_CONTEXT
         context_length = min(spec.context_length or DEFAULT_CONTEXT, trained_length)
@@ -65,6 +66,9 @@ class TransformersEngine:
             takes_grammars=self._grammars is not None,
             pace=self._scheduler.pace if self._batches else None,
         )
+
+    def close(self) -> None:
+        self._scheduler.stop()
 
     def score(self, requests: abc.Sequence[ScoreRequest], deadline: Deadline) -> list[Scores]:
         encoded = [

@@ -30,7 +30,16 @@ class Scheduler:
         self._fault: Exception | None = None
         self._step_overdue: Deadline | None = None
         self.pace = Pace(0.0, 0.0)
-        threading.Thread(target=self._serve, daemon=True).start()
+        self._is_stopped = False
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Returns once the model is no longer in use."""
+        with self._changed:
+            self._is_stopped = True
+            self._changed.notify()
+        self._thread.join()
 
     def run(self, sequences: abc.Sequence[Sequence], deadline: Deadline) -> None:
         """Returns by the deadline, even in mid-step. What is not finished then is cancelled."""
@@ -61,9 +70,11 @@ class Scheduler:
     @torch.inference_mode()
     def _serve(self) -> None:
         try:
-            while True:
+            while not self._is_stopped:
                 with self._changed:
-                    self._changed.wait_for(lambda: self._arrived or self._waiting or self._running)
+                    self._changed.wait_for(
+                        lambda: self._arrived or self._waiting or self._running or self._is_stopped
+                    )
                     self._waiting += self._arrived
                     self._arrived = []
                 self._step()

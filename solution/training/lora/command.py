@@ -1,0 +1,96 @@
+"""From files or a recipe to an adapter's folder. The same command resumes."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from solution.engine.contract import Deadline
+from solution.engine.default_model import SMALL_MODEL
+from solution.engine.hardware.cards import find_cards
+from solution.engine.hub import load_pretrained, quieten_libraries
+from solution.errors import InputError, ShoptalkError, import_extra
+from solution.files.stored import read_versioned, refuse_other_files, sha256_of, write_json
+from solution.notices import log
+from solution.runs.scorecard import Table
+from solution.shop.examples import Example
+from solution.training.encoding import ExampleEncoder
+from solution.training.lora.job import FORMAT, MANIFEST, Job
+from solution.training.lora.launching import launch, lay_out
+from solution.training.lora.settings import DEFAULT_LENGTH, MAY_CHANGE, LoraSettings
+from solution.training.mixing import mix
+from solution.training.recipe import Recipe
+from solution.training.scoring import ScoredFile, scores_table
+from solution.training.sources import Source
+
+_GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct"
+# training.json keeps the names that it was released with.
+_SHOWN_AS = {"training lessons": "training examples", "validation lessons": "validation examples"}
+
+
+def train_lora(files: Sequence[Path], out: Path, settings: LoraSettings) -> list[Table]:
+    recipe = Recipe.of_files(files, settings.task)
+    folder = next((path.parent for path in files if path.suffix.lower() == ".toml"), Path())
+    flags = settings.model_dump(exclude_unset=True)
+    settings = LoraSettings.load(**LoraSettings.anchored(recipe.training, folder) | flags)
+    manifest = _open_folder(files, recipe, out, settings)
+    if "results" not in manifest:
+        job = _prepare(recipe, out, settings, manifest)
+        write_json(out / MANIFEST, manifest)
+        launch(job)
+        manifest = job.manifest()
+        if "results" not in manifest:
+            raise ShoptalkError(f"--budget is spent; the same command resumes from {out}")
+        shutil.rmtree(out / "checkpoints", ignore_errors=True)
+    figures = [(_SHOWN_AS.get(name, name), value) for name, value in manifest["results"].items()]
+    figures += [(f"rows left out: {why}", n) for why, n in manifest.get("left_out", {}).items()]
+    tables = [Table(f"Adapter in {out}", ("figure", "value"), figures)]
+    if scores := manifest.get("scores"):
+        rows = [(f"update {step}" if int(step) else "untuned", s) for step, s in scores.items()]
+        tables.append(scores_table(f"Scores on {settings.score_on}", rows))
+    return tables
+
+
+def _prepare(recipe: Recipe, out: Path, settings: LoraSettings, manifest: dict[str, Any]) -> Job:
+    due = Deadline.after(settings.budget * 60) if settings.budget else None
+    scored = ScoredFile(settings.score_on, settings) if settings.score_on else None
+    import_extra("peft", "train")
+    from transformers import AutoTokenizer
+
+    quieten_libraries()
+    cards = find_cards()
+    model = settings.model or (_GPU_MODEL if cards else SMALL_MODEL)
+    layout = lay_out(model, cards, settings.processes)
+    tokenizer = load_pretrained(AutoTokenizer.from_pretrained, model)
+    encoder = ExampleEncoder(tokenizer, settings.context_length or DEFAULT_LENGTH)
+    tests = recipe.test + [Source(file=path, task="shop") for path in [settings.score_on] if path]
+    mixture = mix(recipe.source, tests, settings, settings.validation, encoder.fits)
+    manifest["left_out"] = mixture.left_out
+    for cause, count in mixture.left_out.items():
+        log.info("%d rows are left out, because %s", count, cause)
+    training, validation = (
+        [encoder.encode(example) for row in rows for example in row.examples]
+        for rows in (mixture.training, mixture.validation)
+    )
+    held_out = [row.sample for row in mixture.validation if isinstance(row.sample, Example)]
+    out.mkdir(parents=True, exist_ok=True)
+    return Job(model, settings, layout, out, training, validation, held_out, scored, due)
+
+
+def _open_folder(
+    files: Sequence[Path], recipe: Recipe, out: Path, settings: LoraSettings
+) -> dict[str, Any]:
+    refuse_other_files(out, MANIFEST)
+    made_from = settings.model_dump(mode="json", exclude=MAY_CHANGE, exclude_defaults=True)
+    made_from |= settings.digests()
+    named = (source.file for source in (*recipe.source, *recipe.test) if source.file not in files)
+    made_from["input"] = [sha256_of(path) for path in (*files, *named)]
+    if not (out / MANIFEST).exists():
+        return {"format": FORMAT, "recipe": made_from}
+    stored = read_versioned(out / MANIFEST, "a training folder", FORMAT)
+    before = stored["recipe"]
+    if changed := [name for name in made_from | before if made_from.get(name) != before.get(name)]:
+        raise InputError(
+            f"{out} holds a training with another {', '.join(changed)}; give another --out"
+        )
+    return stored

@@ -1,0 +1,42 @@
+"""All that a training process is given."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from solution.engine.contract import Deadline
+from solution.files.stored import read_versioned
+from solution.shop.examples import Example
+from solution.training.encoding import Tokens
+from solution.training.lora.settings import LoraSettings
+from solution.training.scoring import ScoredFile
+
+FORMAT = 1
+MANIFEST = "training.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    processes: int = 1
+    gpus: tuple[str, ...] = ()  # one for each process, or all for one process that splits the model
+    dtype: str | None = None  # of a GPU's arithmetic
+
+    @property
+    def splits_model(self) -> bool:
+        return len(self.gpus) > self.processes
+
+
+@dataclass(frozen=True)
+class Job:
+    model: str
+    settings: LoraSettings
+    layout: Layout
+    out: Path
+    training: list[Tokens]
+    validation: list[Tokens]
+    held_out: list[Example]  # the shopping questions among the validation rows
+    scored: ScoredFile | None
+    due: Deadline | None
+
+    def manifest(self) -> dict[str, Any]:
+        return read_versioned(self.out / MANIFEST, "a training folder", FORMAT)

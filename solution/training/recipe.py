@@ -1,0 +1,66 @@
+"""A recipe: what to train on, how much of each source, and what must stay unseen."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from solution.api import TASKS
+from solution.errors import InputError
+from solution.files.records import describe_invalid
+from solution.files.text import read_text
+from solution.training.sources import FileKind, Source
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: Literal[1] = 1
+    source: list[Source] = Field(min_length=1)
+    test: list[Source] = []
+    training: dict[str, Any] = {}  # flags of `train lora`
+
+    @field_validator("test", mode="before")
+    @classmethod
+    def _names_as_sources(cls, given: Any) -> Any:
+        is_list = isinstance(given, list)
+        return [{"file": t} if isinstance(t, str) else t for t in given] if is_list else given
+
+    @classmethod
+    def of_files(cls, paths: Sequence[Path], task: FileKind | None) -> Self:
+        """The recipe among the files, with the others as further sources."""
+        recipes = [path for path in paths if path.suffix.lower() == ".toml"]
+        if len(recipes) > 1:
+            raise InputError(f"{recipes[1]}: is a second recipe; name its sources in the first")
+        plain = [Source(file=path, task=task) for path in paths if path not in recipes]
+        recipe = cls._read(recipes[0]) if recipes else cls(source=plain)
+        return recipe.model_copy(update={"source": recipe.source + plain}) if recipes else recipe
+
+    @classmethod
+    def _read(cls, path: Path) -> Self:
+        try:
+            recipe = cls.model_validate(tomllib.loads(read_text(path)))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path}: not valid TOML: {error}") from None
+        except ValidationError as error:
+            raise InputError(f"{path}: {describe_invalid(error)}") from None
+        sources = {
+            name: [_anchored(source, path.parent) for source in getattr(recipe, name)]
+            for name in ("source", "test")
+        }
+        missing = [s.file for part in sources.values() for s in part if not s.file.exists()]
+        if missing:
+            raise InputError(
+                f"{path}: names files that are missing: {', '.join(map(str, missing))}"
+            )
+        return recipe.model_copy(update=sources)
+
+
+def _anchored(source: Source, folder: Path) -> Source:
+    settings = TASKS.get(source.task or "", TASKS["shop"]).settings_type
+    file = folder / source.file.expanduser()
+    return source.model_copy(
+        update={"file": file, "settings": settings.anchored(source.settings, folder)}
+    )

@@ -1,0 +1,153 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file
+
+from solution.engine.hardware.cards import GIB, Card
+from solution.engine.hub import load_pretrained
+from solution.errors import InputError, ShoptalkError
+from solution.settings import Settings
+from solution.shop.answers.weights import LIST
+from solution.shop.tuned_weights import read_weights, write_weights
+from solution.training.encoding import ExampleEncoder, Tokens
+from solution.training.lora.command import train_lora
+from solution.training.lora.launching import lay_out
+from solution.training.lora.packing import keeps_apart, loss_of, packs_of
+from solution.training.lora.settings import LoraSettings
+from solution.training.merge import merge_adapter, merge_at_best_weight
+from solution.training.quantize import quantize
+from solution.training.scoring import OVERALL, warn_of_falls
+from tests.support import SMALL_MODEL, choice, predictions, refusal, shoptalk, write_lines
+from tests.training.rows import rows_of
+
+TINY = {"hidden_size": 32, "num_hidden_layers": 1, "initializer_range": 0.2}
+T4S = [Card(str(n), "Tesla T4", 15 * GIB, 15 * GIB, 7.5, "550") for n in range(2)]
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return load_pretrained(transformers.AutoTokenizer.from_pretrained, SMALL_MODEL)
+
+
+@pytest.fixture
+def base(tokenizer):
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer), intermediate_size=64, num_attention_heads=2, **TINY
+    )
+    model = transformers.LlamaForCausalLM(config).eval()
+    model.save_pretrained("base")
+    tokenizer.save_pretrained("base")
+    write_lines("in.jsonl", [choice(f"Fruit {n}?") for n in range(40)])
+    write_lines("test.jsonl", [choice(f"Fruit {n}?") for n in range(38, 42)])
+    return model
+
+
+def manifest():
+    return json.loads(Path("adapter/training.json").read_text())
+
+
+def test_the_loss_is_on_the_answer_and_on_the_end_of_a_generated_one(tokenizer):
+    explain = {"input_field": "Explain 'Mug'.", "output_field": "A cup."}
+    long = explain | {"output_field": "A cup. " * 200}
+    rows = rows_of(write_lines("in.jsonl", [choice(), explain, long]))
+    *examples, too_long = (row.examples[-1] for row in rows)
+    encoder = ExampleEncoder(tokenizer, 512)
+    learnt = [list(encoder.encode(example).answer) for example in examples]
+    assert tokenizer.batch_decode(learnt) == ["2", "A cup.<|im_end|>"]
+    assert list(map(encoder.fits, [*examples, too_long])) == [True, True, False]
+
+
+def test_a_pack_has_the_loss_of_its_examples_apart_and_a_recurrent_model_is_not_packed(base):
+    examples = [Tokens(tuple(range(5, 5 + n)), (7,) * n) for n in (3, 1, 5, 2)]
+    pack, rest = packs_of(examples, 18, 8)
+    assert (len(pack), len(rest)) == (3, 1)
+    assert loss_of(base, pack) == pytest.approx(sum(loss_of(base, [e]) for e in pack), abs=1e-4)
+    recurrent = transformers.MambaForCausalLM(transformers.MambaConfig(vocab_size=32, **TINY))
+    assert (keeps_apart(base), keeps_apart(recurrent.eval())) == (True, False)
+
+
+def test_lora_resumes_learns_merges_and_serves(base):
+    flags = {"model": "base", "batch_size": 2, "epochs": 4, "learning_rate": 0.01}
+    with pytest.raises(ShoptalkError, match="--budget is spent"):
+        train_lora([Path("in.jsonl")], Path("adapter"), LoraSettings(budget=1e-6, **flags))
+    train_lora([Path("in.jsonl")], Path("adapter"), LoraSettings(**flags))
+    results = manifest()["results"]
+    assert results["resumed from"] == "checkpoint-1"
+    assert results["validation loss after"] < results["validation loss before"] / 2
+    assert "rank" in refusal("train", "lora", "in.jsonl", "--rank", 4, "--out", "adapter")
+
+    write_weights(Path("adapter"), dict.fromkeys(LIST, 0.0))
+    shoptalk("train", "merge", "adapter", "--weight", 0.5, "--out", "half")
+    merge_adapter(Path("adapter"), Path("whole"), 1.0, None)
+    untuned, half, whole = (
+        load_file(f"{name}/model.safetensors")["model.layers.0.mlp.up_proj.weight"]
+        for name in ("base", "half", "whole")
+    )
+    assert not torch.equal(untuned, whole)
+    torch.testing.assert_close(half, (untuned + whole) / 2)
+    assert read_weights(Path("half")) == {name: weight / 2 for name, weight in LIST.items()}
+    serving = ["--model", "base", "--adapter", "adapter", "--encoder", "none", "--limit", 1]
+    shoptalk("shop", "in.jsonl", *serving, "--out", "out")
+    assert predictions()[0]["signals"]["label"][2] > -0.05
+
+    class BestAtSixTenths:
+        def score_model(self, model):
+            moved = 1 - read_weights(Path(model))["cosine"] / LIST["cosine"]
+            return {OVERALL: 1 - abs(moved - 0.6)}
+
+    table = merge_at_best_weight(Path("adapter"), Path("best"), None, None, BestAtSixTenths())
+    assert table.title.endswith("at weight 0.6")
+    chosen = load_file("best/model.safetensors")["model.layers.0.mlp.up_proj.weight"]
+    torch.testing.assert_close(chosen, untuned.lerp(whole, 0.6))
+
+
+def test_two_processes_share_a_training_and_its_scoring(base):
+    Path("recipe.toml").write_text(
+        '[[source]]\nfile = "in.jsonl"\n[training]\nmodel = "base"\nlearning-rate = 0.02\n'
+        'batch-size = 4\nepochs = 3\nencoder = "none"\nscore-on = "test.jsonl"\n'
+    )
+    done = shoptalk("train", "lora", "recipe.toml", "--processes", 2, "--out", "adapter", cwd=".")
+    stored = manifest()
+    assert stored["left_out"] == {"a test file has it": 2}
+    assert stored["results"]["updates"] == 3 * 36 // 4
+    assert list(stored["scores"]) == ["0", "7", "14", "21", "27"]
+    assert stored["scores"]["0"][OVERALL] < stored["scores"][str(stored["best"])][OVERALL] == 1
+    assert done.stderr.count("more updates will take about") == 1
+    assert "multiple-choice" in done.stdout
+    assert Path("adapter/adapter_model.safetensors").exists()
+
+
+def test_a_type_that_falls_is_named_though_the_mean_rises(caplog, monkeypatch):
+    monkeypatch.setattr("solution.notices.log.propagate", True)
+    warn_of_falls("update 9", {OVERALL: 0.6, "retrieval": 0.02}, {OVERALL: 0.5, "retrieval": 0.28})
+    assert caplog.messages == ["update 9: retrieval has fallen from 0.280 to 0.020"]
+
+
+@pytest.mark.parametrize(
+    ("family", "width", "processes", "splits", "dtype"),
+    [
+        ("qwen2", 3584, 2, False, "float16"),
+        ("gemma3_text", 640, 2, False, "float32"),
+        ("qwen2", 8192, 1, True, "float16"),
+    ],
+)
+def test_each_t4_gets_a_whole_model_that_fits_it(family, width, processes, splits, dtype):
+    config = {"hidden_size": width, "num_hidden_layers": 28, "vocab_size": 152064}
+    Path("config.json").write_text(json.dumps(config | {"model_type": family}))
+    layout = lay_out(".", T4S, None)
+    assert (layout.processes, layout.splits_model, layout.dtype) == (processes, splits, dtype)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [({"vision_config": {}}, "a vision or audio tower"), ({"num_experts": 8}, "experts")],
+)
+def test_quantize_refuses_what_it_would_get_wrong(config, cause):
+    shape = {"model_type": "llama", "hidden_size": 128, "intermediate_size": 128}
+    Path("config.json").write_text(json.dumps(shape | config))
+    with pytest.raises(InputError, match=cause):
+        quantize(write_lines("in.jsonl", [choice()]), Path("out"), Settings(model="."), None)
