@@ -51,7 +51,7 @@ def compare(
     ] = 20,
 ) -> None:
     """Runs side by side, by track, type and task, with the paired difference from the first."""
-    comparison = Comparison(runs)
+    comparison = Comparison(runs, api.TASKS)
     if comparison.caveat:
         tell(f"note: {comparison.caveat}")
     if layout != "text":

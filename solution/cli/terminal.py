@@ -13,6 +13,7 @@ from solution.runs.scorecard import Table, show_cell
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPED_WIDTH = 400
 _PIPED_UPDATES = 10
+_LONGEST_WORD = 32
 
 
 def printable(text: str) -> str:
@@ -58,17 +59,22 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 def show_table(table: Table) -> None:
     from rich import box
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table as RichTable
     from rich.text import Text
 
+    cells = [[printable(show_cell(value)) for value in row] for row in table.rows]
     shown = RichTable(box=box.SIMPLE_HEAD)
-    for column in table.columns:
-        shown.add_column(column, overflow="fold")
-    for row in table.rows:
-        shown.add_row(*(Text(printable(show_cell(value))) for value in row))
+    for at, column in enumerate(table.columns):
+        # A table that is too wide wraps between words, or else runs past the edge.
+        words = " ".join([column, *(row[at] for row in cells)]).split()
+        longest = min(max(map(cell_len, words), default=0), _LONGEST_WORD)
+        shown.add_column(Text(printable(column)), overflow="fold", min_width=longest)
+    for row in cells:
+        shown.add_row(*map(Text, row))
     print(table.title)
-    Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(shown)
+    Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(shown, crop=False)
 
 
 def show_result(result: RunResult) -> None:

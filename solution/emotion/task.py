@@ -141,8 +141,11 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
             [metrics_table(metrics)],
         )
 
-    def exports(self, answered: Answered) -> dict[str, bytes]:
+    def exports(
+        self, scored: Sequence[tuple[EmotionSample, Prediction, float | None]]
+    ) -> dict[str, bytes]:
         """Two runs in the shape of the task's training file: the best drafts, and the second best."""
+        answered = [(sample, prediction) for sample, prediction, _ in scored]
         replies = [
             [p.output for _, p in answered],
             [p.details.get("second_reply") for _, p in answered],

@@ -42,7 +42,9 @@ class Exchanges:
             self.count += 1
             for prompt, result in exchanges:
                 if self._kept and _goes_on(self._kept[-1][0], prompt):
-                    self._kept.pop()
+                    _, before = self._kept.pop()
+                    if "likeliest" in before and "likeliest" in result:
+                        result["earlier"] = [*before.get("earlier", ()), before["likeliest"]]
                 self._kept.append((prompt, result))
             del self._kept[_FIRST_KEPT:-_LAST_KEPT]
 

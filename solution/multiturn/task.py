@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -18,7 +19,14 @@ from solution.multiturn.matching import Matcher
 from solution.multiturn.replying import ReplyAnswerer
 from solution.multiturn.selecting import Choices, SelectAnswerer
 from solution.runs.family import Answerer, Family, Prediction
-from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.runs.scorecard import (
+    NEVER_WRONG,
+    SampleScore,
+    SampleView,
+    Scorecard,
+    mean,
+    metrics_table,
+)
 from solution.runs.training_rows import TrainingRow
 from solution.settings import MayChange, Settings
 from solution.templates import Templates
@@ -52,6 +60,7 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
 
     name = "reply"
     settings_type = ReplySettings
+    scale = NEVER_WRONG
     methods: ClassVar = {
         "model": "The model wrote it",
         "corpus": "A reply from the corpus",
@@ -69,6 +78,9 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
             reference = texts.pop() if settings.with_replies else None
             sessions.append(Session(context=texts, reference=reference))
         return sessions
+
+    def view(self, sample: Session, scored: SampleScore, scorecard: Scorecard) -> SampleView:
+        return replace(super().view(sample, scored, scorecard), preview=sample.context[-1])
 
     def question(self, sample: Session) -> list[str]:
         return sample.context
@@ -139,6 +151,9 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
 
     def read(self, path: Path, settings: SelectSettings) -> list[Selection]:
         return read_selections(path, settings.encoding)
+
+    def view(self, sample: Selection, scored: SampleScore, scorecard: Scorecard) -> SampleView:
+        return replace(super().view(sample, scored, scorecard), preview=sample.context[-1])
 
     def question(self, sample: Selection) -> Choices:
         return Choices(sample.context, sample.candidates)

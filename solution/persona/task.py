@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -16,7 +17,14 @@ from solution.persona.files import PersonaSample, Turn, read_pairs, read_turns
 from solution.persona.knowledge import open_graph
 from solution.persona.metrics import bleu4, normalised_words, uses_persona, word_f1
 from solution.runs.family import Answerer, Family, Prediction
-from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.runs.scorecard import (
+    NEVER_WRONG,
+    SampleScore,
+    SampleView,
+    Scorecard,
+    mean,
+    metrics_table,
+)
 from solution.runs.training_rows import TrainingRow
 from solution.settings import Settings
 from solution.templates import Templates
@@ -54,6 +62,7 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
 
     name = "persona"
     settings_type = PersonaSettings
+    scale = NEVER_WRONG
     methods: ClassVar = {
         "model": "The model wrote it",
         "corpus": "A reply from the corpus",
@@ -84,6 +93,9 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
             if reply := sample.gold_reference:
                 examples = answerer.training_examples(sample.turn(), reply)
                 yield TrainingRow.of(examples, [f"{sample.last_heard} {reply}"])
+
+    def view(self, sample: PersonaSample, scored: SampleScore, scorecard: Scorecard) -> SampleView:
+        return replace(super().view(sample, scored, scorecard), preview=sample.last_heard)
 
     def score(
         self, answered: Sequence[tuple[PersonaSample, Prediction]], settings: PersonaSettings

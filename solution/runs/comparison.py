@@ -1,7 +1,8 @@
 """Any number of runs side by side, on the samples that they share."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import orjson
 
 from solution.errors import InputError
+from solution.runs.family import AnyFamily
 from solution.runs.folder import RunFolder
 from solution.runs.scorecard import SampleScore
 from solution.runs.statistics import Estimate, mean_over_tasks, task_values
@@ -39,7 +41,7 @@ class Change:
 
 
 class Comparison:
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(self, paths: Sequence[Path], families: Mapping[str, AnyFamily]) -> None:
         self._folders = [RunFolder(path) for path in paths]
         manifests = [folder.manifest() for folder in self._folders]
         for path, manifest in zip(paths, manifests, strict=True):
@@ -50,18 +52,30 @@ class Comparison:
                 )
         self.names = _told_apart(list(map(_name_of, manifests)), paths)
         self._runs = [_by_contents(folder.scores()) for folder in self._folders]
-        self.shared = [key for key in self._runs[0] if all(key in run for run in self._runs)]
+        self._journals = [folder.journal.read() for folder in self._folders]
+        sides = list(zip(self._runs, self._journals, strict=True))
+        self.shared = [
+            key for key in self._runs[0] if all(key in r and r[key].id in j for r, j in sides)
+        ]
         if not self.shared:
             raise InputError(
                 f"{' and '.join(map(str, paths))} answer other samples; compare runs on one input"
             )
+        self._sizes = list(map(len, self._runs))
+        rescored, self._left_out = families[manifests[0]["task"]].shared_scores(
+            [[(run[key], journal[run[key].id]) for key in self.shared] for run, journal in sides]
+        )
+        self._runs = [dict(zip(self.shared, scores, strict=True)) for scores in rescored]
+        self._scale = families[manifests[0]["task"]].scale
 
     @property
     def caveat(self) -> str | None:
-        if all(len(run) == len(self.shared) for run in self._runs):
-            return None
-        sizes = ", ".join(f"{n} has {len(r)}" for n, r in zip(self.names, self._runs, strict=True))
-        return f"The runs cover different rows: {sizes}. The {len(self.shared)} that all share are compared."
+        sizes = ", ".join(
+            f"{n} has {size}" for n, size in zip(self.names, self._sizes, strict=True)
+        )
+        rows = f"The runs cover different rows: {sizes}. The {len(self.shared)} that all share are compared."
+        differ = set(self._sizes) != {len(self.shared)}
+        return " ".join(filter(None, [rows * differ, self._left_out])) or None
 
     def lines(self) -> list[Line]:
         scored = [key for key in self.shared if all(r[key].score is not None for r in self._runs)]
@@ -76,25 +90,30 @@ class Comparison:
         lines = [self._line("overall", "all", scored)] if scored else []
         for level in ("track", "type", "task"):
             if len(groups[level]) > 1:
-                lines += [self._line(level, *group) for group in sorted(groups[level].items())]
+                names = sorted(groups[level], key=_numbers_by_value)
+                lines += [self._line(level, name, groups[level][name]) for name in names]
         return lines
 
     def changes(self) -> list[Change]:
         """Between the first run and the second, the largest first."""
-        journals = [folder.journal.read() for folder in self._folders[:2]]
-        found = []
+        journals, found = self._journals, []
         for old, new in ((self._runs[0][key], self._runs[1][key]) for key in self.shared):
-            if old.id in journals[0] and new.id in journals[1]:
-                outputs = journals[0][old.id].output, journals[1][new.id].output
-                if outputs[0] != outputs[1]:
-                    found.append(Change(old.id, old.task, outputs, (old.score, new.score)))
+            outputs = journals[0][old.id].output, journals[1][new.id].output
+            if outputs[0] != outputs[1]:
+                found.append(Change(old.id, old.task, outputs, (old.score, new.score)))
         return sorted(found, key=lambda change: -change.size)
 
     def _line(self, level: str, name: str, keys: Sequence[_Key]) -> Line:
-        first, *others = runs = [task_values(run[key] for key in keys) for run in self._runs]
+        first, *others = runs = [
+            task_values((run[key] for key in keys), self._scale) for run in self._runs
+        ]
         scores = [mean_over_tasks(run.values()) for run in runs]
         gains = [mean_over_tasks(run[task] - first[task] for task in first) for run in others]
         return Line(level, name, len(keys), scores, gains)
+
+
+def _numbers_by_value(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _by_contents(scores: Sequence[SampleScore]) -> dict[_Key, SampleScore]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from solution.errors import InputError
 from solution.methods.model import Model
-from solution.runs.scorecard import Scorecard
+from solution.runs.scorecard import SampleScore, SampleView, Scale, Scorecard
 from solution.runs.training_rows import TrainingExample, TrainingRow
 from solution.settings import Settings
 
@@ -44,10 +44,10 @@ class Prediction:
     marks: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
 
-    @property
-    def outcome(self) -> dict[str, str]:
+    def outcome(self, score: float | None, *, is_run_scored: bool) -> dict[str, str]:
         """The last columns of a row of results."""
-        return {"marks": " ".join(self.marks), "status": self.status}
+        shown = {"row_score": "" if score is None else f"{score:.4g}"} if is_run_scored else {}
+        return shown | {"marks": " ".join(self.marks), "status": self.status}
 
     def as_row(self) -> dict[str, Any]:
         row = {"id": self.id, "output": self.output, "status": self.status}
@@ -59,6 +59,9 @@ class Prediction:
         rest = dict(row)
         number, output, status = rest.pop("id"), rest.pop("output"), rest.pop("status")
         return cls(number, output, status, rest.pop("seconds"), tuple(rest.pop("marks")), rest)
+
+
+Runs = Sequence[Sequence[tuple[SampleScore, Prediction]]]
 
 
 class Answerer(ABC, Generic[Question]):
@@ -125,6 +128,7 @@ class Family(ABC, Generic[Sample, Question, Options]):
     name: str
     settings_type: type[Options]
     output_type: Any = str
+    scale = Scale()
     methods: ClassVar[Mapping[str, str]] = {}  # an answer's `method` or `source`, in plain words
 
     @abstractmethod
@@ -142,6 +146,16 @@ class Family(ABC, Generic[Sample, Question, Options]):
     def score(
         self, answered: Sequence[tuple[Sample, Prediction]], settings: Options
     ) -> Scorecard: ...
+
+    def view(self, sample: Sample, scored: SampleScore, scorecard: Scorecard) -> SampleView:
+        return SampleView(scored.prompt, scorecard.headline, self.scale.is_wrong(scored.score))
+
+    def shared_scores(self, runs: Runs) -> tuple[list[list[SampleScore]], str | None]:
+        """For `compare`, of the same samples in each run: scores that measure the same thing.
+
+        With a sentence on what that left out.
+        """
+        return [[score for score, _ in run] for run in runs], None
 
     def training_rows(self, path: Path, settings: Options) -> Iterator[TrainingRow]:
         raise InputError(f"`{self.name}` gives no training examples; leave {path} out")
@@ -168,7 +182,9 @@ class Family(ABC, Generic[Sample, Question, Options]):
     def check(self, settings: Options) -> None:
         """Refuse bad files among the settings before the model starts to load."""
 
-    def exports(self, answered: Sequence[tuple[Sample, Prediction]]) -> dict[str, bytes]:
+    def exports(
+        self, scored: Sequence[tuple[Sample, Prediction, float | None]]
+    ) -> dict[str, bytes]:
         """More files for the run folder, by name."""
         return {}
 

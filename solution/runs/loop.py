@@ -13,7 +13,7 @@ from solution.engine.contract import Deadline
 from solution.engine.default_model import LOCAL_DEFAULTS
 from solution.engine.launch import engine_spec
 from solution.errors import InputError
-from solution.notices import log, say_once
+from solution.notices import listening, log, say_once
 from solution.runs.batches import after_escalating, least_confident, solve_in_batches
 from solution.runs.budget import Budget
 from solution.runs.family import BUDGET, FALLBACK, AnyFamily, BatchAnswerer, Prediction, RunPlan
@@ -36,6 +36,13 @@ Progress = Callable[[int, int], None]  # samples done, samples wanted
 def run_task(
     family: AnyFamily, source: Path, settings: Settings, progress: Progress | None = None
 ) -> RunResult:
+    with listening() as heard:
+        return _run_task(family, source, settings, progress, heard)
+
+
+def _run_task(
+    family: AnyFamily, source: Path, settings: Settings, progress: Progress | None, heard: list[str]
+) -> RunResult:
     started = time.monotonic()
     settings = family.settings_for(source, settings)
     samples = family.read(source, settings)
@@ -52,7 +59,7 @@ def run_task(
             run.ask_model(least_confident(run.distinct_predictions(), plan.escalate))
         else:
             run.ask_model()
-        return run.finish(source)
+        return run.finish(source, heard)
 
 
 class _Run:
@@ -131,13 +138,13 @@ class _Run:
     def distinct_predictions(self) -> list[Prediction]:
         return [self._done[number] for number in self._repeats.firsts]
 
-    def finish(self, source: Path) -> RunResult:
+    def finish(self, source: Path, heard: list[str]) -> RunResult:
         if not self._has_begun:
             self._folder.begin(self._folder.manifest(), self._samples)
         answering = self._seconds_answering
         timing = Timing(self._answered_at - self._started - answering, answering)
         answered = [(s, self._done[n]) for n, s in enumerate(self._samples) if n in self._done]
-        result = finish_run(self._family, self._folder, answered, self._settings, timing)
+        result = finish_run(self._family, self._folder, answered, self._settings, timing, heard)
         self._family.deliver(source, answered, self._settings)
         return result
 

@@ -10,10 +10,10 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from solution.runs.family import FALLBACK, LAST_RESORT, Prediction
-from solution.runs.scorecard import Scorecard, show_cell
-from solution.runs.statistics import Estimate, mean_over_tasks, task_values
-from solution.runs.storable import json_line
+from solution.runs.family import AnyFamily, Prediction
+from solution.runs.report_samples import decider, listed_samples
+from solution.runs.scorecard import Scale, Scorecard, show_cell
+from solution.runs.statistics import Estimate, mean_over_tasks, on_scale, task_values
 
 _TIME_BINS = 30
 
@@ -23,15 +23,21 @@ class _Bar:
     name: str
     level: str
     estimate: Estimate
+    scale: Scale
+
+    def place(self, value: float) -> str:
+        share = (value - self.scale.low) / (self.scale.high - self.scale.low)
+        return f"{100 * min(max(share, 0), 1):.2f}%"
 
 
 def render_report(
     manifest: Mapping[str, Any],
     summary: Mapping[str, Any],
     scorecard: Scorecard,
-    predictions: Sequence[Prediction],
-    methods: Mapping[str, str],
+    answered: Sequence[tuple[Any, Prediction]],
+    family: AnyFamily,
 ) -> bytes:
+    predictions = [prediction for _, prediction in answered]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("page")),
         autoescape=True,
@@ -41,15 +47,16 @@ def render_report(
     deadline = manifest["settings"]["deadline"]
     seconds = np.array([p.seconds / p.details.get("deadlines", 1) for p in predictions])
     longest = max(deadline * 1.05, seconds.max())
-    bars = _bars(scorecard)
+    listed = listed_samples(answered, scorecard, family, deadline)
     page = environment.get_template("report.html").render(
         run=manifest,
         summary=summary,
         tables=scorecard.tables,
-        bars=bars,
-        lowest=min([0.0, *(bar.estimate.low or bar.estimate.value for bar in bars)]),
-        highest=max([1.0, *(bar.estimate.high or bar.estimate.value for bar in bars)]),
-        deciders=Counter(_decider(p, methods) for p in predictions).most_common(),
+        bars=_bars(scorecard, family.scale),
+        scale=family.scale,
+        has_parts=bool(scorecard.parts),
+        listed=listed,
+        deciders=Counter(decider(p, family.methods) for p in predictions).most_common(),
         deadline=deadline,
         is_in_parts=any("deadlines" in p.details for p in predictions),
         longest=longest,
@@ -59,7 +66,7 @@ def render_report(
     )
     # The samples go in as bytes: as part of a Python string they would take four times the memory.
     before, after = page.encode(errors="replace").rsplit(b"\0", 1)
-    return b"".join([before, _samples_json(scorecard, predictions, deadline, methods), after])
+    return b"".join([before, listed.json, after])
 
 
 def render_apology(fault: str) -> bytes:
@@ -71,64 +78,23 @@ def render_apology(fault: str) -> bytes:
     return page.format(fault).encode(errors="replace")
 
 
-def _bars(scorecard: Scorecard) -> list[_Bar]:
-    tasks = task_values(scorecard.samples)
+def _bars(scorecard: Scorecard, scale: Scale) -> list[_Bar]:
+    if scorecard.parts:
+        return [
+            _Bar(name, "task", mean_over_tasks([on_scale(scores, own)]), own)
+            for name, (own, scores) in scorecard.parts.items()
+            if scores
+        ]
+    tasks = task_values(scorecard.samples, scale)
     tracks = defaultdict(set)
     for sample in scorecard.samples:
         if sample.track and sample.task in tasks:
             tracks[sample.track].add(sample.task)
-    bars = [_Bar("overall", "overall", mean_over_tasks(tasks.values()))] if tasks else []
-    for track, names in sorted(tracks.items()):
-        bars.append(_Bar(track, "track", mean_over_tasks(tasks[name] for name in sorted(names))))
+    groups = [("overall", "overall", list(tasks))] if tasks else []
+    groups += [(track, "track", sorted(names)) for track, names in sorted(tracks.items())]
     if len(tasks) > 1:
-        in_order = sorted(tasks, key=lambda name: -tasks[name].values.mean())
-        bars += [_Bar(name, "task", mean_over_tasks([tasks[name]])) for name in in_order]
-    return bars
-
-
-def _samples_json(
-    scorecard: Scorecard,
-    predictions: Sequence[Prediction],
-    deadline: float,
-    methods: Mapping[str, str],
-) -> bytes:
-    rows = bytearray()
-    texts: dict[str, int] = {}  # each once, since samples share instructions and examples
-    for scored, prediction in zip(scorecard.samples, predictions, strict=True):
-        allowed = deadline * prediction.details.get("deadlines", 1)
-        row = {
-            "id": prediction.id,
-            "task": scored.task,
-            "prompt": scored.prompt,
-            "output": scorecard.in_words.get(prediction.id, prediction.output),
-            "reference": scored.reference,
-            "score": scored.score,
-            "status": prediction.status,
-            "seconds": prediction.seconds,
-            "late": prediction.status == "timeout" or prediction.seconds > allowed,
-            "marks": prediction.marks,
-            "decider": texts.setdefault(_decider(prediction, methods), len(texts)),
-            "exchanges": [
-                exchange
-                | {
-                    "sent": [
-                        [role, texts.setdefault(t, len(texts))] for role, t in exchange["sent"]
-                    ]
-                }
-                for exchange in prediction.details.get("exchanges", ())
-            ],
-            "details": {k: v for k, v in prediction.details.items() if k != "exchanges"},
-        }
-        rows += json_line(row)[:-1] + b","
-    both = b'{"samples":[' + rows[:-1] + b'],"texts":' + json_line(list(texts)) + b"}"
-    # With no "<" in it, no text of a user's can end the script element.
-    return both.replace(b"<", b"\\u003c")
-
-
-def _decider(prediction: Prediction, methods: Mapping[str, str]) -> str:
-    """In plain words, what gave the answer."""
-    if LAST_RESORT in prediction.marks:
-        return "A fixed stand-in, made without reading the sample"
-    name = str(prediction.details.get("method") or prediction.details.get("source") or "")
-    words = methods.get(name) or name or "Not recorded"
-    return f"{words} (a fallback)" if FALLBACK in prediction.marks else words
+        groups += [(n, "task", [n]) for n in sorted(tasks, key=lambda n: -tasks[n].values.mean())]
+    return [
+        _Bar(name, level, mean_over_tasks(tasks[task] for task in members), scale)
+        for name, level, members in groups
+    ]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, Validat
 from solution.errors import InputError
 from solution.files.records import read_records
 from solution.files.stored import sha256_of
+from solution.notices import listening
 from solution.runs.family import AnyFamily, Prediction, Status
 from solution.runs.folder import RunFolder
 from solution.runs.loop import resumable_predictions
@@ -29,7 +30,8 @@ class _Line(BaseModel):
 def score_predictions(
     family: AnyFamily, source: Path, answers: Path, settings: Settings
 ) -> RunResult:
-    samples = family.read(source, settings)
+    with listening() as heard:
+        samples = family.read(source, settings)
     given = _read_predictions(answers, family, len(samples))
     wanted = family.wanted_ids(samples, settings)
     if missing := [number for number in wanted if number not in given]:
@@ -45,7 +47,7 @@ def score_predictions(
         folder.begin(manifest, samples)
         folder.journal.rewrite(given[number] for number in wanted)
         answered = [(samples[number], given[number]) for number in wanted]
-        result = finish_run(family, folder, answered, settings, Timing())
+        result = finish_run(family, folder, answered, settings, Timing(), heard)
         family.deliver(source, answered, settings)
         return result
 

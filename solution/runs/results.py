@@ -60,14 +60,18 @@ def finish_run(
     answered: Answered,
     settings: Settings,
     timing: Timing,
+    heard: Sequence[str] = (),
 ) -> RunResult:
+    """`heard` is what the user has been told in this sitting, up to the moment that it is read."""
     scorecard, unscored = _score(family, answered, settings)
     predictions = [prediction for _, prediction in answered]
     for warning in (
         warnings := sorted({w for p in predictions if (w := p.details.get("warning"))})
     ):
         say_once(warning)
-    earlier = folder.summary().get("seconds", {})
+    before = folder.summary()
+    earlier = before.get("seconds", {})
+    notes = [n for n in dict.fromkeys([*before.get("notes", ()), *heard]) if n not in warnings]
     summary = {
         "task": family.name,
         "headline": scorecard.headline,
@@ -83,19 +87,21 @@ def finish_run(
         },
     }
     summary |= {"warnings": warnings} if warnings else {}
+    summary |= {"notes": notes} if notes else {}
     for name in ("reused", "repeated", "escalated"):
         if count := sum(name in prediction.details for prediction in predictions):
             summary[name] = count
     folder.set_aside_edits()
     folder.write_scores(scorecard.samples)
-    exports, unexported = leaving_out_faults(family.exports, answered)
+    scored = [(*pair, s.score) for pair, s in zip(answered, scorecard.samples, strict=True)]
+    exports, unexported = leaving_out_faults(family.exports, scored)
     for name, content in (exports or {}).items():
         write_atomically(folder.path / name, content)
     if "results.csv" in (exports or {}):
         summary["results_sha256"] = sha256_of(folder.path / "results.csv")
     summary |= _left_out("unscored", unscored, predictions)
     summary |= _left_out("unexported", unexported, predictions)
-    report = _report(family, folder, summary, scorecard, predictions)
+    report = _report(family, folder, summary, scorecard, answered)
     write_atomically(folder.path / "report.html", report)
     write_json(folder.path / "summary.json", storable(summary))
     return RunResult(folder.path, summary, predictions, scorecard)
@@ -140,11 +146,11 @@ def _report(
     folder: RunFolder,
     summary: dict[str, Any],
     scorecard: Scorecard,
-    predictions: Sequence[Prediction],
+    answered: Answered,
 ) -> bytes:
     manifest = folder.manifest()
     try:
-        return render_report(manifest, summary, scorecard, predictions, family.methods)
+        return render_report(manifest, summary, scorecard, answered, family)
     except Exception as error:
         log.warning("the report could not be drawn: %s", describe_fault(error))
         return render_apology(describe_fault(error))

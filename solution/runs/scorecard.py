@@ -1,5 +1,6 @@
 """A run's scores, in the one shape that the summary, the tables and the report all read."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,33 @@ class SampleScore:
     task: str = "all"
     track: str | None = None
     counts: tuple[int, int, int] | None = None  # right, wrong and missed, summed before F1
+    unit: str | None = None  # samples that share one have one score between them, which counts once
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """What a task's scores mean."""
+
+    low: float = 0.0
+    high: float = 1.0
+    wrong_below: float | None = 0.5  # None where a low score is no mistake
+
+    def is_wrong(self, score: float | None) -> bool:
+        return score is not None and self.wrong_below is not None and score < self.wrong_below
+
+
+NEVER_WRONG = Scale(wrong_below=None)  # for overlap with one of many right answers
+UNBOUNDED = Scale(-math.inf, math.inf, None)
+
+
+@dataclass(frozen=True, slots=True)
+class SampleView:
+    """How a sample is shown in the report."""
+
+    preview: str  # its line in the list
+    metric: str
+    is_wrong: bool
+    columns: Sequence[tuple[str, Any]] = ()  # of the user's own table
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +60,8 @@ class Scorecard:
     tables: Sequence[Table] = field(default_factory=tuple)
     # By id, for the report: outputs that are not text, as a person would read them.
     in_words: Mapping[int, str] = field(default_factory=dict)
+    # Scores that have ranges of their own, by name. They are charted in place of the samples'.
+    parts: Mapping[str, tuple[Scale, Sequence[float]]] = field(default_factory=dict)
 
 
 def mean(values: Sequence[float | None]) -> float | None:

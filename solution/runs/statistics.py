@@ -1,7 +1,8 @@
 """Means over tasks, with 95% intervals that hold for few samples too.
 
-Scores from 0 to 1 get a Clopper-Pearson interval on an effective number of samples, after Korn and
-Graubard. For one task of right-or-wrong answers that is the exact interval. Other scores get Student's.
+Scores in a known range get SciPy's Clopper-Pearson bounds, at a count of successes that may be
+fractional. No score in a range varies more than one that takes only its ends, so that covers graded
+scores too, and the bounds rise with the mean. Unbounded scores and paired differences get Student's.
 """
 
 from collections import defaultdict
@@ -11,13 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from solution.runs.scorecard import SampleScore
+from solution.runs.scorecard import NEVER_WRONG, SampleScore, Scale
 
 Values = NDArray[np.float64]
 
 _TAIL = 0.025
-# A few samples may agree by chance, so their variance is mixed with this many of the widest possible.
-_DOUBTING_SAMPLES = 2.0
 _ROUNDING = 1e-6
 
 
@@ -34,17 +33,19 @@ class TaskValues:
 
     values: Values
     bounds: tuple[float, float] | None
+    widest_change: float = 0.0  # of a paired difference, if its scores have a range
 
     def __sub__(self, other: "TaskValues") -> "TaskValues":
         """The paired difference, for the same samples in the same order."""
-        bounds = (-1.0, 1.0) if self.bounds and other.bounds else None
-        return TaskValues(self.values - other.values, bounds)
+        width = self.bounds[1] - self.bounds[0] if self.bounds and other.bounds else 0.0
+        return TaskValues(self.values - other.values, None, width)
 
 
 def by_task(samples: Iterable[SampleScore]) -> dict[str, list[SampleScore]]:
-    tasks = defaultdict(list)
+    tasks, units = defaultdict(list), set()
     for sample in samples:
-        if sample.score is not None:
+        if sample.score is not None and (sample.unit is None or sample.unit not in units):
+            units.add(sample.unit)
             tasks[sample.task].append(sample)
     return dict(tasks)
 
@@ -54,56 +55,63 @@ def task_score(samples: Sequence[SampleScore]) -> float:
     return float(earned / possible) if possible else 0.0
 
 
-def task_values(samples: Iterable[SampleScore]) -> dict[str, TaskValues]:
+def on_scale(scores: Sequence[float], scale: Scale) -> TaskValues:
+    return TaskValues(np.array(scores, dtype=np.float64), (scale.low, scale.high))
+
+
+def task_values(
+    samples: Iterable[SampleScore], scale: Scale = NEVER_WRONG
+) -> dict[str, TaskValues]:
     tasks = {}
     for task, members in sorted(by_task(samples).items()):
         (earned, possible), score = _fractions(members), task_score(members)
         # Micro F1 is a ratio of sums, and this is its linear part. A plain score comes out as it is.
         values = score + (earned - score * possible) / (possible.mean() or 1.0)
-        is_share = bool(np.all((earned >= -_ROUNDING) & (earned <= possible + _ROUNDING)))
-        is_share = is_share or (score > 0 and np.abs(values).max() <= 1)  # cosines may dip below 0
-        tasks[task] = TaskValues(values, (0.0, 1.0) if is_share else None)
+        # A mean of cosines may dip below 0.
+        is_within = -np.inf < scale.low - _ROUNDING <= score <= scale.high + _ROUNDING
+        tasks[task] = TaskValues(values, (scale.low, scale.high) if is_within else None)
     return tasks
 
 
 def mean_over_tasks(tasks: Iterable[TaskValues]) -> Estimate:
-    from scipy.special import stdtrit
-
     members = list(tasks)
     mean = float(np.mean([task.values.mean() for task in members]))
-    counts = np.array([len(task.values) for task in members])
-    freedom = int((counts - 1).sum())
-    spreads = np.array([np.square(t.values - t.values.mean()).sum() for t in members])
-    # A task of one sample is taken to vary as the others do.
-    each = np.where(counts > 1, spreads / np.maximum(counts - 1, 1), spreads.sum() / (freedom or 1))
-    variance = float((each / counts).sum()) / len(members) ** 2
+    # As many samples of equal weight would give the mean this variance (Kish).
+    samples = len(members) ** 2 / sum(1 / len(task.values) for task in members)
     if bounds := all(task.bounds for task in members) and members[0].bounds:
-        return Estimate(mean, *_bounded_interval(mean, variance, counts, bounds))
-    if not freedom:
-        return Estimate(mean, None, None)
-    reach = float(stdtrit(freedom, 1 - _TAIL)) * variance**0.5
-    return Estimate(mean, mean - reach, mean + reach)
+        return Estimate(mean, *_clopper_pearson(mean, samples, bounds))
+    return Estimate(mean, *_student(mean, samples, members))
 
 
-def _bounded_interval(
-    mean: float, variance: float, counts: NDArray[np.int_], bounds: tuple[float, float]
+def _clopper_pearson(
+    mean: float, samples: float, bounds: tuple[float, float]
 ) -> tuple[float, float]:
     from scipy.special import betaincinv
 
-    samples = len(counts) ** 2 / float((1 / counts).sum())
-    # The smallest tasks weigh most, so they limit how well the variance is known.
-    freedom = len(counts) * (int(counts.min()) - 1)
-    # The exact interval allows for one more sample. As in Fay and Feuer's, it is the weightiest.
-    one_more = samples / (len(counts) * int(counts.min()))
     floor, width = bounds[0], bounds[1] - bounds[0]
-    share = min(1.0, max(0.0, (mean - floor) / width))
-    widest = share * (1 - share) / samples
-    seen = min(1.0, variance / width**2 / widest) if widest > 1e-12 else 1.0
-    effective = samples * (freedom + _DOUBTING_SAMPLES) / (freedom * seen + _DOUBTING_SAMPLES)
-    right, wrong = share * effective, (1 - share) * effective
-    low = float(betaincinv(right, wrong + one_more, _TAIL)) if right > _ROUNDING else 0.0
-    high = float(betaincinv(right + one_more, wrong, 1 - _TAIL)) if wrong > _ROUNDING else 1.0
+    right = samples * min(1.0, max(0.0, (mean - floor) / width))
+    wrong = samples - right
+    low = float(betaincinv(right, wrong + 1, _TAIL)) if right > _ROUNDING else 0.0
+    high = float(betaincinv(right + 1, wrong, 1 - _TAIL)) if wrong > _ROUNDING else 1.0
     return floor + width * low, floor + width * high
+
+
+def _student(
+    mean: float, samples: float, members: Sequence[TaskValues]
+) -> tuple[float, float] | tuple[None, None]:
+    from scipy.special import stdtrit
+
+    freedom = sum(len(task.values) - 1 for task in members)
+    squares = sum(np.square(task.values - task.values.mean()).sum() for task in members)
+    centre = mean
+    # A few pairs may agree by chance. Agresti and Min's remedy adds two, as half of each outcome.
+    if widest := max(task.widest_change for task in members):
+        squares, freedom, centre = squares + widest**2, freedom + 2, mean * samples / (samples + 2)
+    if not freedom:
+        return None, None
+    reach = float(stdtrit(freedom, 1 - _TAIL) * (squares / freedom / samples) ** 0.5)
+    limit = widest or np.inf
+    return max(min(mean, centre - reach), -limit), min(max(mean, centre + reach), limit)
 
 
 def _fractions(samples: Sequence[SampleScore]) -> Values:

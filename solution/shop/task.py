@@ -14,7 +14,7 @@ from solution.errors import InputError, suggest
 from solution.files.spreadsheet import results_csv
 from solution.methods.encoder import EncoderPair
 from solution.runs.family import Answerer, Family, Prediction
-from solution.runs.scorecard import Scorecard
+from solution.runs.scorecard import SampleScore, SampleView, Scorecard
 from solution.runs.training_rows import TrainingRow
 from solution.settings import Settings
 from solution.shop.answering import Asked, Calibrated, ShopAnswerer
@@ -30,7 +30,7 @@ from solution.shop.fusion.picking import Fusion
 from solution.shop.fusion.prompts import SignalPrompts
 from solution.shop.method_names import METHODS
 from solution.shop.prompts import ShopPrompts
-from solution.shop.question import Question
+from solution.shop.question import Kind, Question
 from solution.shop.routing.router import route
 from solution.shop.training_examples import training_row
 from solution.shop.tuned_weights import read_weights
@@ -151,8 +151,20 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
     ) -> Scorecard:
         return score_shop(answered)
 
-    def exports(self, answered: Sequence[tuple[ShopSample, Prediction]]) -> dict[str, bytes]:
-        rows = [(sample.cells, {"output": p.output}, p.outcome) for sample, p in answered]
+    def view(self, sample: ShopSample, scored: SampleScore, scorecard: Scorecard) -> SampleView:
+        """A right text may share few words with its reference."""
+        is_wrong = sample.task_type is not Kind.GENERATION and self.scale.is_wrong(scored.score)
+        own = [cell for cell in sample.cells if cell[0] not in ShopSample.model_fields]
+        return SampleView(scored.prompt, str(sample.metric), is_wrong, own)
+
+    def exports(
+        self, scored: Sequence[tuple[ShopSample, Prediction, float | None]]
+    ) -> dict[str, bytes]:
+        is_scored = any(score is not None for _, _, score in scored)
+        rows = [
+            (sample.cells, {"output": p.output}, p.outcome(score, is_run_scored=is_scored))
+            for sample, p, score in scored
+        ]
         return {"results.csv": results_csv(rows)}
 
 

@@ -11,16 +11,17 @@ from pydantic import Field
 
 from solution.engine.launch import engine_spec
 from solution.files.records import read_records
-from solution.runs.family import Answerer, Family, Prediction
-from solution.runs.scorecard import SampleScore, Scorecard, Table, mean
+from solution.runs.family import Answerer, Family, Options, Prediction, Runs, Sample
+from solution.runs.scorecard import UNBOUNDED, SampleScore, Scorecard
 from solution.settings import MayChange, Settings
 from solution.social.agreement import agreement, agreement_table
 from solution.social.builder import Judgement
 from solution.social.dimensions import Dimension
 from solution.social.episodes import Episode, RatedEpisode, Scenario
 from solution.social.files import default_dimensions, read_episodes
-from solution.social.judging import Judge, Verdicts
+from solution.social.judging import Judge
 from solution.social.playing import ActionOrder, RuleBasedTerminatedEvaluator
+from solution.social.scoring import on_shared_dimensions, summarise
 from solution.social.selection import select_dimensions
 from solution.social.simulating import Simulator
 from solution.templates import Templates
@@ -77,13 +78,20 @@ class SimulateSettings(JudgeSettings):
         return self.model_copy(update=own | {"calibration": None})
 
 
-class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
+class _Judged(Family[Sample, Episode, Options]):
+    output_type = list[dict[str, Judgement | None]]
+    methods: ClassVar = {"judged": "The model judged each agent on each dimension"}
+    scale = UNBOUNDED
+
+    def shared_scores(self, runs: Runs) -> tuple[list[list[SampleScore]], str | None]:
+        return on_shared_dimensions(runs)
+
+
+class JudgeTask(_Judged[RatedEpisode, JudgeSettings]):
     """Score social episodes, or the replies in a run folder, on Sotopia's dimensions or your own."""
 
     name = "judge"
     settings_type = JudgeSettings
-    output_type = list[dict[str, Judgement | None]]
-    methods: ClassVar = {"judged": "The model judged each agent on each dimension"}
 
     def settings_for(self, path: Path, settings: JudgeSettings) -> JudgeSettings:
         return settings.model_copy(
@@ -102,7 +110,7 @@ class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
     def score(
         self, answered: Sequence[tuple[RatedEpisode, Prediction]], settings: JudgeSettings
     ) -> Scorecard:
-        scorecard = _summarise(answered)
+        scorecard = summarise(answered, settings.chosen_dimensions())
         judged = [(episode, prediction.output) for episode, prediction in answered]
         found = {
             name: a for name in scorecard.metrics["dimensions"] if (a := agreement(judged, name))
@@ -115,13 +123,11 @@ class JudgeTask(Family[RatedEpisode, Episode, JudgeSettings]):
         )
 
 
-class SimulateTask(Family[Scenario, Episode, SimulateSettings]):
+class SimulateTask(_Judged[Scenario, SimulateSettings]):
     """Play social scenarios to their end, and judge them."""
 
     name = "simulate"
     settings_type = SimulateSettings
-    output_type = JudgeTask.output_type
-    methods = JudgeTask.methods
 
     def check(self, settings: SimulateSettings) -> None:
         if judges_model := settings.judges_model():
@@ -140,12 +146,16 @@ class SimulateTask(Family[Scenario, Episode, SimulateSettings]):
     def score(
         self, answered: Sequence[tuple[Scenario, Prediction]], settings: SimulateSettings
     ) -> Scorecard:
-        return _summarise([(_played(*pair), pair[1]) for pair in answered])
+        return summarise(
+            [(_played(*pair), pair[1]) for pair in answered], settings.chosen_dimensions()
+        )
 
-    def exports(self, answered: Sequence[tuple[Scenario, Prediction]]) -> dict[str, bytes]:
+    def exports(
+        self, scored: Sequence[tuple[Scenario, Prediction, float | None]]
+    ) -> dict[str, bytes]:
         return {
             "episodes.jsonl": b"".join(
-                orjson.dumps(_played(*pair).model_dump()) + b"\n" for pair in answered
+                orjson.dumps(_played(scenario, p).model_dump()) + b"\n" for scenario, p, _ in scored
             )
         }
 
@@ -155,50 +165,6 @@ def _played(scenario: Scenario, prediction: Prediction) -> Episode:
         scenario=scenario.scenario,
         agents=scenario.agents,
         turns=prediction.details.get("turns", []),
-    )
-
-
-def _summarise(answered: Sequence[tuple[Episode, Prediction]]) -> Scorecard:
-    """A failed judgement is None, and stays out of every mean."""
-    by_dimension: dict[str, list[Any]] = {}
-    samples = []
-    for episode, prediction in answered:
-        agents = [
-            {name: found and found["score"] for name, found in verdict.items()}
-            for verdict in prediction.output
-        ]
-        for name, score in (pair for scores in agents for pair in scores.items()):
-            by_dimension.setdefault(name, []).append(score)
-        moves = "".join(
-            f"\n{move.speaker} ({move.action_type}): {move.argument}" for move in episode.turns
-        )
-        overall = mean([mean(list(scores.values())) for scores in agents])
-        samples.append(SampleScore(prediction.id, episode.scenario + moves, score=overall))
-    rows = [
-        (name, mean(scores), len(scores) - scores.count(None), scores.count(None))
-        for name, scores in by_dimension.items()
-    ]
-    metrics = {
-        "dimensions": {row[0]: row[1] for row in rows},
-        "failed_judgements": sum(row[3] for row in rows),
-    }
-    table = Table("Scores as judged by the model", ("dimension", "mean", "judged", "failed"), rows)
-    return Scorecard(
-        "overall, as judged by the model",
-        mean([s.score for s in samples]),
-        metrics,
-        samples,
-        [table],
-        {prediction.id: _in_words(episode, prediction.output) for episode, prediction in answered},
-    )
-
-
-def _in_words(episode: Episode, verdicts: Verdicts) -> str:
-    return "\n".join(
-        f"{agent.name}, {name}: "
-        + (f"{found['score']}. {found.get('reasoning', '')}".strip() if found else "not judged")
-        for agent, verdict in zip(episode.agents, verdicts, strict=False)
-        for name, found in verdict.items()
     )
 
 

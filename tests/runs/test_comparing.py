@@ -5,6 +5,11 @@ from pathlib import Path
 import pytest
 
 import solution
+from solution.api import TASKS
+from solution.cli.terminal import show_table
+from solution.resources import SAMPLES
+from solution.runs.comparison import Comparison
+from solution.runs.comparison_formats import as_table
 from tests.fake_server import FakeServer
 from tests.support import Script, choice, predictions, refusal, shoptalk, summary, write_lines
 
@@ -76,3 +81,44 @@ def test_a_run_says_what_made_it(questions):
     assert made_by["shoptalk"] == solution.__version__
     assert all(made_by[fact] for fact in ("date", "hardware", "served_as"))
     assert made_by["served_as"] in Path("out/report.html").read_text()
+
+
+def overall(*runs):
+    done = shoptalk("compare", *runs, "--format", "csv")
+    return next(csv.reader(done.stdout.splitlines()[1:]), None), done.stderr
+
+
+def test_judges_are_compared_only_on_the_dimensions_that_both_judged():
+    for out, scores in {
+        "a": {"goal": 9, "secret": -8},
+        "b": {"goal": 9},
+        "c": {"secret": 0},
+    }.items():
+        verdict = {name: {"reasoning": "", "score": score} for name, score in scores.items()}
+        answers = write_lines("x.jsonl", [{"id": n, "output": [verdict] * 2} for n in range(2)])
+        solution.score("judge", SAMPLES / "episodes.jsonl", answers, out=out)
+    row, notes = overall("a", "b")
+    assert (row[3], row[9]) == ("9.0000", "0.0000")
+    assert "Left out, as not every run judged it: secret" in notes
+    assert overall("b", "c")[0] is None
+
+
+def test_a_ranking_does_not_differ_from_its_own_first_rows():
+    Path("in.csv").write_text("q,title,true_score\nmug,a,1\nmug,b,0\nmug,c,0\nmug,d,1\n")
+    answers = write_lines("x.jsonl", [{"id": n, "output": o} for n, o in enumerate([3, 2, 9, 1])])
+    for out, limit in (("whole", None), ("part", 2)):
+        solution.score("rank", "in.csv", answers, query="q", text="title", limit=limit, out=out)
+    row, _ = overall("whole", "part")
+    assert (row[3], row[6], row[9]) == ("1.0000", "1.0000", "0.0000")
+
+
+def test_a_narrow_terminal_breaks_no_word_and_tasks_sort_by_number(monkeypatch, capsys):
+    rows = write_lines("in.jsonl", [choice(task_name=f"understanding_task{n}") for n in (10, 2)])
+    answers = write_lines("x.jsonl", [{"id": n, "output": "2"} for n in range(2)])
+    for out in "abc":
+        solution.score("shop", rows, answers, out=out)
+    monkeypatch.setattr("solution.cli.terminal._PIPED_WIDTH", 80)
+    show_table(as_table(Comparison(list(map(Path, "abc")), TASKS)))
+    words = capsys.readouterr().out.split()
+    assert words.index("understanding_task2") < words.index("understanding_task10")
+    assert words.count("difference") == 3

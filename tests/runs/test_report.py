@@ -1,11 +1,14 @@
+import csv
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import solution
 from solution.resources import SAMPLES
-from tests.support import Script, choice, shoptalk, write_lines
+from tests.support import Script, choice, shoptalk, summary, write_lines
 
 BROWSER = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -13,13 +16,38 @@ BROWSER = (
 HOSTILE = "</script><img src=x onerror='document.title=1'><!-- [bold red]x \x1b[2J"
 
 
+@pytest.fixture(scope="module")
+def browser():
+    if BROWSER is None:
+        pytest.skip("install Chromium to test the report")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=BROWSER)
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens out/report.html, which must fetch nothing and raise nothing."""
+    page, faults = browser.new_context(offline=True).new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.is_navigation_request() or faults.append(request))
+
+    def open_report(width=1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(Path("out/report.html").resolve().as_uri())
+        return page
+
+    yield open_report
+    page.context.close()
+    assert faults == []
+
+
 @pytest.fixture
 def printed():
-    rows = [choice(f"Fruit {n}?", task_name=f"task {n % 2}", track="a") for n in range(20_000)]
+    rows = [choice(f"Fruit {n}?", task_name=f"task {n % 2}", track="a") for n in range(3000)]
     rows[0] = choice(HOSTILE, task_name=HOSTILE)
     answers = [
-        {"id": n, "output": "2" if n % 100 else HOSTILE, "seconds": 20 if n == 7 else 1}
-        for n in range(20_000)
+        {"id": n, "output": "2" if n % 20 else HOSTILE, "seconds": 20 if n == 7 else 1}
+        for n in range(3000)
     ]
     return shoptalk(
         "score",
@@ -31,71 +59,120 @@ def printed():
     ).stdout
 
 
-def test_users_text_stays_text_in_the_terminal(printed):
+def test_a_large_report_in_a_browser(printed, opened):
     assert "[bold red]x \\x1b[2J" in printed
     assert "\x1b" not in printed
+    page = opened()
+    expect(page.locator("#count")).to_have_text("1 to 50 of 3000")
+    expect(page.locator(".bar")).to_have_count(5)
+    page.locator(".sample summary").first.click()
+    expect(page.locator(".sample dd").first).to_contain_text("</script><img src=x")
+    expect(page.locator("img")).to_have_count(0)
+    page.select_option("#show", "wrong")
+    page.click("#next")
+    expect(page.locator("#count")).to_have_text("51 to 100 of 150")
+    page.select_option("#show", "late")
+    expect(page.locator(".sample")).to_contain_text("Fruit 7?")
+    page.go_back()
+    page.reload()
+    expect(page.locator("#show")).to_have_value("wrong")
+    expect(page.locator("#count")).to_have_text("51 to 100 of 150")
+    page.select_option("#show", "all")
+    page.fill("#search", "fruit 2999")
+    expect(page.locator("#count")).to_have_text("1 to 1 of 1")
 
 
-@pytest.mark.skipif(BROWSER is None, reason="install Chromium to test the report")
-def test_a_large_report_in_a_browser(printed):
-    with sync_playwright() as playwright:
-        page = (
-            playwright.chromium.launch(executable_path=BROWSER).new_context(offline=True).new_page()
-        )
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", errors.append)
-        page.goto(Path("out/report.html").resolve().as_uri())
-        expect(page.locator("#count")).to_have_text("1 to 50 of 20000")
-        expect(page.locator(".bar")).to_have_count(5)
-        page.locator(".sample summary").first.click()
-        expect(page.locator(".sample dd").first).to_contain_text("</script><img src=x")
-        expect(page.locator("img")).to_have_count(0)
-        page.select_option("#show", "wrong")
-        page.click("#next")
-        expect(page.locator("#count")).to_have_text("51 to 100 of 200")
-        page.select_option("#show", "late")
-        expect(page.locator(".sample")).to_contain_text("Fruit 7?")
-        page.select_option("#show", "all")
-        page.fill("#search", "fruit 19999")
-        expect(page.locator("#count")).to_have_text("1 to 1 of 1")
-        assert (len(requests), errors) == (1, [])
+def test_a_report_that_would_be_too_large_keeps_the_rows_that_need_attention(monkeypatch, opened):
+    monkeypatch.setattr("solution.runs.report_samples.MOST_BYTES", 20_000)
+    answers = [{"id": n, "output": "1" if n > 494 else "2"} for n in range(500)]
+    rows = write_lines("in.jsonl", [choice(f"Fruit {n}?") for n in range(500)])
+    solution.score("shop", rows, write_lines("answers.jsonl", answers), out="out")
+    assert Path("out/report.html").stat().st_size < 50_000
+    page = opened()
+    expect(page.locator("#bounded")).to_contain_text("of the 500 samples are listed")
+    page.select_option("#show", "wrong")
+    expect(page.locator("#count")).to_have_text("1 to 5 of 5")
 
 
-@pytest.mark.skipif(BROWSER is None, reason="install Chromium to test the report")
-def test_the_report_shows_what_was_sent_and_written_and_what_the_model_never_saw():
+def test_the_report_shows_what_was_sent_and_written_and_what_the_model_never_saw(opened):
+    items = "".join(f"{n}. item {n}\n" for n in range(1, 6))
     rows = [
         {"input_field": "Write a headline for the review: It is warm.", "output_field": "Warm"},
         {"input_field": "Convert 2 kg to grams.\n0. 200\n1. 2000", "output_field": 1},
+        {"input_field": f"Rank the items. Give a permutation of their numbers.\n{items}"},
     ]
+    rows[0] |= {"metric": "rougel"}
     script = Script.of(writes=[["It is warm", 'Title: "Cosy"']], prefer=["headline"])
-    script.run("shop", write_lines("in.jsonl", rows))
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
-        page.goto(Path("out/report.html").resolve().as_uri())
-        expect(page.locator("#unseen")).to_have_text("1")
-        expect(page.locator("#deciders tr")).to_have_count(2)
-        page.locator(".sample summary").first.click()
-        for text in ("Lovely boots", 'Title: "Cosy"'):
-            expect(page.locator(".sample").first).to_contain_text(text)
+    script.run("shop", write_lines("in.jsonl", rows), "--deadline", 40)
+    page = opened()
+    expect(page.locator("#unseen")).to_have_text("1")
+    expect(page.locator("#deciders tr")).to_have_count(3)
+    expect(page.locator("#settings tr", has_text="--deadline")).to_contain_text("40")
+    for text in ("Lovely boots", 'Title: "Cosy"', "0.000, by rougel"):
+        expect(page.locator(".sample").first).to_contain_text(text)
+    expect(page.locator(".sample").last).to_contain_text(re.compile("step 1: .*step 4: ", re.S))
 
 
-@pytest.mark.skipif(BROWSER is None, reason="install Chromium to test the report")
-def test_the_models_own_text_is_its_draft_and_not_its_later_verdict_on_it():
+def test_a_persona_reply_is_not_wrong_and_shows_the_models_sample_before_its_verdict(opened):
     turn = {"persona B": ["i am a nurse."], "dialogue": [{"persona_id": "A", "text": "any pets?"}]}
     script = Script.of(writes=[["any pets", "i have two cats"]])
-    script.run("persona", write_lines("in.json", [{"turn_0": turn}]))
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
-        page.goto(Path("out/report.html").resolve().as_uri())
-        expect(page.locator("dt:text-is('got back') + dd").last).to_contain_text("Yes")
-        expect(page.locator('dt:text-is("model\'s own") + dd')).to_contain_text("i have two cats")
+    script.run("persona", write_lines("in.json", [{"turn_0": turn | {"gold_reference": "no"}}]))
+    page = opened()
+    expect(page.locator("dt:text-is('got back') + dd").last).to_contain_text("Yes")
+    expect(page.locator('dt:text-is("model\'s own") + dd')).to_contain_text("i have two cats")
+    expect(page.locator(".sample .input")).to_have_text("any pets?")
+    expect(page.locator(".wrong")).to_have_count(0)
 
 
-def test_verdicts_and_chosen_replies_are_shown_in_words():
-    judge = Script.of(prefer=["3"], writes=[["Reasoning", " They made up."]])
-    judge.run("judge", SAMPLES / "episodes.jsonl", "--dimensions", "relationship", out="judged")
-    assert ", relationship: 3. They made up." in Path("judged/report.html").read_text()
-    row = {"context": ["Tea?"], "candidates": ["Yes, please."]}
-    Script.of().run("select", write_lines("in.jsonl", [row]), "--encoder", "none")
-    assert '"output":"0. Yes, please."' in Path("out/report.html").read_text()
+def test_a_judges_bars_span_each_dimensions_own_scale(opened):
+    verdict = {"secret": {"reasoning": "Kept.", "score": 0}, "goal": {"reasoning": "", "score": 0}}
+    answers = write_lines("answers.jsonl", [{"id": n, "output": [verdict] * 2} for n in range(2)])
+    shoptalk("score", "judge", SAMPLES / "episodes.jsonl", answers, "--out", "out")
+    page = opened()
+    widths = [bar.get_attribute("width") for bar in page.locator(".bar .value").all()]
+    assert widths == ["100.00%", "0.00%"]
+    expect(page.locator(".wrong")).to_have_count(0)
+    expect(page.locator(".sample .answer").first).to_contain_text(", secret: 0. Kept.")
+
+
+def test_a_tables_rows_are_found_by_the_shops_ids_on_a_phone(opened):
+    Path("in.csv").write_text(
+        "sku,title,color,true_brand\nK-1,Brava mug,red,Brava\nK-2,Luma lamp,,Luma\n"
+    )
+    script = Script.of(writes=[["Brava mug", " Brava"], ["Luma lamp", " lamp"]])
+    script.run("extract", "in.csv", "--text", "title", "--fields", "brand,color", "--confidence")
+    results = csv.DictReader(Path("out/results.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["sku"], row["row_score"]) for row in results] == [("K-1", "1"), ("K-2", "0")]
+    page = opened(width=390)
+    expect(page.locator(".printed")).to_contain_text("1 cells are filled already")
+    page.select_option("#sort", "confidence")
+    expect(page.locator(".sample .input").first).to_have_text("K-2 · Luma lamp")
+    page.fill("#search", "k-2")
+    page.locator(".sample.wrong summary").click()
+    expect(page.locator("dt:text-is('status') + dd")).to_have_text("ok")
+    assert page.locator(".sample .input").bounding_box()["width"] > 300
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.parametrize(
+    ("task", "file", "flags", "preview"),
+    [
+        ("categorize", "products.csv", ["--taxonomy", SAMPLES / "taxonomy.txt"], " · "),
+        ("rank", "searches.csv", ["--query", "query"], " "),
+        ("translate", "catalog.csv", ["--to", "de"], " · "),
+        ("answer", "questions.csv", ["--question", "question"], "?"),
+        ("emotion", "emotion_posts.json", [], "A posts"),
+        ("reply", "sessions.txt", ["--with-replies"], "那你想吃什么"),
+        ("select", "select.jsonl", [], "那你想吃什么"),
+        ("simulate", "scenarios.jsonl", ["--max-turns", 2, "--dimensions", "goal"], " "),
+    ],
+)
+def test_every_other_tasks_report_lists_its_samples(opened, task, file, flags, preview):
+    text = ["--text", "title"] if file.endswith(".csv") else []
+    script = Script.of(scoring="labels", writes=[["", "今天天气很好"]])
+    script.run(task, SAMPLES / file, *text, *flags, "--limit", 2)
+    page = opened()
+    expect(page.locator("#count")).to_have_text("1 to 2 of 2")
+    expect(page.locator(".sample .input").first).to_contain_text(preview)
+    scores = page.locator(".sample .score").all_inner_texts()
+    assert ("unscored" in scores) == (summary()["score"] is None)

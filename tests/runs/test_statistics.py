@@ -50,3 +50,11 @@ def test_intervals_cover_a_paired_difference_and_narrow(samples, widest):
         found.append(mean_over_tasks([tasks_of(second)["0"] - tasks_of(first)["0"]]))
     assert np.mean([e.low <= 0.1 <= e.high for e in found]) >= LEAST_COVERAGE
     assert np.mean([e.high - e.low for e in found]) < widest
+
+
+def test_a_higher_score_never_lowers_a_bound():
+    steps = [0, 0.0004, 0.01, 0.3, 0.9996, 1]
+    runs = [[1] * right + [step] + [0] * (12 - right) for right in range(13) for step in steps]
+    found = [mean_over_tasks(tasks_of(scores).values()) for scores in runs]
+    assert np.diff([(e.low, e.high) for e in found], axis=0).min() > -1e-9
+    assert found[1].high == pytest.approx(found[0].high, abs=1e-3)

@@ -29,7 +29,7 @@ from solution.methods.model import Model
 from solution.methods.specialists import Tagger, read_examples
 from solution.notices import say_once
 from solution.runs.family import Answer, Answerer, BatchAnswerer
-from solution.runs.scorecard import Scorecard
+from solution.runs.scorecard import Scale, Scorecard
 from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates
 
@@ -93,6 +93,7 @@ class ExtractTask(SpecialistTask[RowExtraction, ExtractSettings]):
     settings_type = ExtractSettings
     row_type = Row[RowExtraction]
     output_type = Values
+    scale = Scale(wrong_below=1.0)  # one wrong cell makes a row wrong
     methods: ClassVar = {
         "copied": "The model named each value, and only what the text or the field's list holds was kept",
         "specialist": "The specialist",

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +22,15 @@ from solution.errors import InputError
 from solution.files.sheets import Sheet
 from solution.methods.encoder import EncoderPair
 from solution.methods.pick import best_first
-from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.runs.family import Prediction, Runs
+from solution.runs.scorecard import (
+    NEVER_WRONG,
+    SampleScore,
+    SampleView,
+    Scorecard,
+    mean,
+    metrics_table,
+)
 from solution.templates import Templates
 
 _PLACES_SCORED = 10
@@ -38,6 +47,7 @@ class RankTask(TableTask[Match, RankSettings]):
     settings_type = RankSettings
     row_type = Row[Match]
     output_type = float
+    scale = NEVER_WRONG
     methods: ClassVar = {
         "judged": "The model judged the match, and its similarity to the query was added",
         "likeness": "Similarity to the query alone, by words and the sentence encoder",
@@ -79,22 +89,38 @@ class RankTask(TableTask[Match, RankSettings]):
         return [{"score": p.output, "rank": ranks[at]} for at, (_, p) in enumerate(answered)]
 
     def score(self, answered: Answered[Match], settings: RankSettings) -> Scorecard:
-        """A query's nDCG stands on its first row, so that each query counts once."""
-        by_first_row = {}
-        for places in _by_query(answered).values():
-            judged = [answered[at] for at in places if answered[at][0].truth is not None]
-            by_first_row[places[0]] = ndcg(
-                [r.truth for r, _ in judged], [p.output for _, p in judged]
-            )
-        samples = [
-            SampleScore(
-                p.id, f"{row.asked.query}\n{row.asked.text}", row.truth, by_first_row.get(at)
-            )
-            for at, (row, p) in enumerate(answered)
+        rows = [
+            (SampleScore(p.id, f"{row.asked.query}\n{row.asked.text}", row.truth), p)
+            for row, p in answered
         ]
-        score = mean(list(by_first_row.values()))
-        metrics = {"ndcg_at_10": score, "queries": len(by_first_row)}
+        queries = [row.asked.query for row, _ in answered]
+        samples = _with_ndcg(rows, queries)
+        by_query = {sample.unit: sample.score for sample in samples}
+        score = mean(list(by_query.values()))
+        metrics = {"ndcg_at_10": score, "queries": len(by_query)}
         return Scorecard("nDCG@10 over queries", score, metrics, samples, [metrics_table(metrics)])
+
+    def view(self, sample: Row[Match], scored: SampleScore, scorecard: Scorecard) -> SampleView:
+        return replace(super().view(sample, scored, scorecard), metric="nDCG@10 of its whole query")
+
+    def shared_scores(self, runs: Runs) -> tuple[list[list[SampleScore]], str | None]:
+        """A query's nDCG depends on which of its rows were ranked."""
+        queries = [score.prompt.partition("\n")[0] for score, _ in runs[0]]
+        return [_with_ndcg(run, queries) for run in runs], None
+
+
+def _with_ndcg(
+    rows: Sequence[tuple[SampleScore, Prediction]], queries: Sequence[str]
+) -> list[SampleScore]:
+    judged = defaultdict(list)
+    for query, (sample, prediction) in zip(queries, rows, strict=True):
+        if sample.reference is not None:
+            judged[query].append((sample.reference, prediction.output))
+    scores = {query: ndcg(*zip(*pairs, strict=True)) for query, pairs in judged.items()}
+    return [
+        replace(sample, score=scores.get(query), unit=query)
+        for query, (sample, _) in zip(queries, rows, strict=True)
+    ]
 
 
 def ndcg(gains: Sequence[float], scores: Sequence[float]) -> float | None:

@@ -26,6 +26,7 @@ from solution.files.tables import column_name
 from solution.methods.few_shot import ExampleBank
 from solution.notices import log
 from solution.runs.family import Answerer, Family, Prediction, Question, RunPlan
+from solution.runs.scorecard import SampleScore, SampleView, Scorecard
 from solution.runs.training_rows import NO_ANSWER, TrainingRow
 from solution.settings import MayChange, Settings
 
@@ -154,14 +155,26 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         """The true values, as the answerer's `training_examples` takes them."""
         return [row.truth for row in rows]
 
-    def exports(self, answered: Answered[Question]) -> dict[str, bytes]:
+    def view(self, sample: Row[Question], scored: SampleScore, scorecard: Scorecard) -> SampleView:
+        """A table's first column is usually its id."""
+        first = sample.cells[0][1] if sample.cells else ""
+        preview = scored.prompt if first in scored.prompt else f"{first} · {scored.prompt}"
+        return SampleView(
+            preview, scorecard.headline, self.scale.is_wrong(scored.score), sample.cells
+        )
+
+    def exports(
+        self, scored: Sequence[tuple[Row[Question], Prediction, float | None]]
+    ) -> dict[str, bytes]:
         """Not by `results_csv`, whose care for rows of differing columns makes it several times as slow."""
-        added = self.columns(answered)
-        header = [name for name, _ in answered[0][0].cells]
-        header += free_names([*added[0], *answered[0][1].outcome], header)
+        added = self.columns([(row, prediction) for row, prediction, _ in scored])
+        is_scored = any(score is not None for _, _, score in scored)
+        outcomes = [p.outcome(score, is_run_scored=is_scored) for _, p, score in scored]
+        header = [name for name, _ in scored[0][0].cells]
+        header += free_names([*added[0], *outcomes[0]], header)
         rows = (
-            (*map(itemgetter(1), row.cells), *ours.values(), *prediction.outcome.values())
-            for (row, prediction), ours in zip(answered, added, strict=True)
+            (*map(itemgetter(1), row.cells), *ours.values(), *outcome.values())
+            for (row, _, _), ours, outcome in zip(scored, added, outcomes, strict=True)
         )
         csv.writer(text := io.StringIO()).writerows(
             [cell and escape_formula(cell) for cell in row] for row in chain([header], rows)

@@ -17,7 +17,7 @@ from solution.catalog.tables.task import (
 from solution.catalog.translating import LOST_FIGURE, Translation, Translator, language_names
 from solution.files.html import unescape
 from solution.files.sheets import Sheet
-from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
+from solution.runs.scorecard import NEVER_WRONG, SampleScore, Scorecard, mean, metrics_table
 from solution.settings import MayChange
 from solution.templates import Templates
 
@@ -43,6 +43,7 @@ class TranslateTask(TableTask[Translation, TranslateSettings]):
 
     name = "translate"
     settings_type = TranslateSettings
+    scale = NEVER_WRONG
     row_type = Row[Translation]
     methods: ClassVar = {
         "written": "The model translated it",
