@@ -16,11 +16,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/hadolint Dockerfile
 
-# The real vLLM, llama.cpp and llm-compressor, on the processor. Needs micromamba.
+# The real vLLM, llama.cpp and llm-compressor, on the CPU. Needs micromamba.
 test-engines: .venv/installed-dev .venv-vllm/installed .venv-quantize/installed .venv-llama/model.gguf
 	.venv-vllm/bin/python -m pytest -m engines -s tests/engine/test_contract.py tests/engine/backends/test_real_engines.py tests/shop/test_quality.py
 
-# On CUDA cards: make benchmark-gpu DATA=development.json
+# On CUDA GPUs: make benchmark-gpu DATA=development.json
 benchmark-gpu: .venv-gpu/installed
 	.venv-gpu/bin/python -m benchmarks.speed $(DATA) --baseline vllm
 

@@ -19,10 +19,10 @@ from solution.methods.encoder import EncoderPair
 from solution.methods.fusion import Observation, fit_weights
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
-from solution.shop.answers.aids import Aids
-from solution.shop.likeness import likeness_signals
+from solution.shop.answers.context import ShopContext
 from solution.shop.question import Kind
 from solution.shop.routing.router import route
+from solution.shop.similarity import similarity_signals
 from solution.shop.task import ShopSettings, shop_prompts
 
 DERIVED = {"written": 22, "product_types": 6, "attribute_values": 8, "with_no_answer_option": 8}
@@ -57,17 +57,20 @@ def training_rows(fresh: Path, mixed: Path) -> Iterator[Row]:
         yield from own[:count]
 
 
-def observations(row: Row, aids: Aids, model: Model) -> Iterator[Observation]:
+def observations(row: Row, context: ShopContext, model: Model) -> Iterator[Observation]:
     """One for each place of the answer that the model gives unaided, while a right option is left."""
     question, reference = route(row["input_field"], row["is_multiple_choice"]), row["output_field"]
     is_ranking = question.kind is Kind.RANKING
     gains = np.exp2(reference) - 1 if is_ranking else 1.0 * np.isin(question.labels, reference)
     labels = [option.shown_label for option in question.options]
-    prompt, likeness = aids.prompts.label(question), likeness_signals(question, aids.encoders)
+    prompt, similarity = (
+        context.prompts.label(question),
+        similarity_signals(question, context.encoders),
+    )
     left = list(range(len(labels)))
     while len(labels) - len(left) < question.count and len(left) > 1 and gains[left].any():
         scores = label_logprobs(model, prompt, labels)
-        signals = {name: values[left] for name, values in (likeness | {"label": scores}).items()}
+        signals = {name: values[left] for name, values in (similarity | {"label": scores}).items()}
         yield Observation(signals, gains[left].astype(np.float64))
         picked = left.pop(int(scores[left].argmax()))
         prompt = replace(prompt, prefill=f"{prompt.prefill}{labels[picked]}, ")
@@ -82,12 +85,12 @@ def main() -> None:
     seen: dict[str, list[Observation]] = {"CHOICE": [], "LIST": []}
     for name in arguments.model:
         settings = ShopSettings.load(model=name)
-        aids = Aids(shop_prompts(settings), EncoderPair.load(settings))
+        context = ShopContext(shop_prompts(settings), EncoderPair.load(settings))
         with stored_engine(settings) as engine:
             model = Model(engine, Deadline.after(1e6))
             for row in training_rows(arguments.fresh, arguments.mixed):
                 group = "CHOICE" if row["is_multiple_choice"] else "LIST"
-                seen[group] += observations(row, aids, model)
+                seen[group] += observations(row, context, model)
     for group, rows in seen.items():
         fitted = fit_weights(rows, SIGNALS, {"label": 1.0}, _PULL)
         label = fitted.pop("label")

@@ -19,7 +19,7 @@ from typing import Any
 
 from solution.api import TASKS
 from solution.cli.terminal import show_table
-from solution.engine.hardware.cards import GIB
+from solution.engine.hardware.gpus import GIB
 from solution.errors import InputError
 from solution.methods.chinese import session_pairs
 from solution.persona.files import read_pairs
@@ -98,7 +98,7 @@ def main() -> None:
         "sample",
         "characters",
         "seconds",
-        "processor seconds",
+        "CPU seconds",
         "peak RAM so far, GiB",
     )
     show_table(Table("One large sample", (*columns, "result"), rows))

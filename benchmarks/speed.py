@@ -23,7 +23,7 @@ import psutil
 
 import solution
 from solution.cli.terminal import show_table
-from solution.engine.hardware.cards import GIB, find_cards
+from solution.engine.hardware.gpus import GIB, find_gpus
 from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.launch import engine_spec
 from solution.engine.prompting.tokenising import PromptTokeniser
@@ -80,9 +80,9 @@ def plain_vllm(name: str) -> Generate:
     os.environ.update(VLLM_NO_USAGE_STATS="1", VLLM_HOST_IP="127.0.0.1")
     from vllm import LLM, SamplingParams, TokensPrompt
 
-    cards, shape = find_cards(), ModelShape.of(name)
-    plan = plan_for(engine_spec(Settings(backend="vllm", model=name)), shape, cards)
-    ways = max(n for n in range(1, max(1, len(cards)) + 1) if not shape.split_fault(n))
+    gpus, shape = find_gpus(), ModelShape.of(name)
+    plan = plan_for(engine_spec(Settings(backend="vllm", model=name)), shape, gpus)
+    ways = max(n for n in range(1, max(1, len(gpus)) + 1) if not shape.split_fault(n))
     llm = LLM(
         name,
         dtype=plan.dtype,

@@ -1,4 +1,4 @@
-"""The errors that users see. Each is one line that names the cause and the mend."""
+"""The errors that users see. Each is one line that names the cause and the fix."""
 
 import difflib
 import importlib

@@ -93,13 +93,13 @@ class Settings(BaseModel):
         None, description="Address of a Ray cluster to run the replicas on."
     )
     replicas: Annotated[int | None, MayChange] = Field(
-        None, gt=0, description="Copies of the model. Default: one on each card."
+        None, gt=0, description="Copies of the model. Default: one on each GPU."
     )
     tensor_parallel: Annotated[int | None, MayChange] = Field(
-        None, gt=0, description="Cards that share one copy. Default: as few as it needs."
+        None, gt=0, description="GPUs that share one copy. Default: as few as it needs."
     )
     dtype: Annotated[Literal["float32", "float16", "bfloat16", "int8"] | None, MayChange] = Field(
-        None, description="Number format; int8 is for processors. Default: the fastest that suits."
+        None, description="Number format; int8 is for CPUs. Default: the fastest that suits."
     )
     context_length: int | None = Field(
         None, ge=128, description="Most tokens in a prompt and its answer. Default: what fits."

@@ -96,9 +96,9 @@ class Skills(Answerer[Any]):
         is_specialists = self._specialists.for_question(question)
         return self._while_in_doubt(question, answers) if is_specialists else answers
 
-    def last_resort(self, question: Any) -> Answer:
+    def fallback(self, question: Any) -> Answer:
         asked = question.question if isinstance(question, Escalated) else question
-        return self._answerer(asked).last_resort(asked)
+        return self._answerer(asked).fallback(asked)
 
     def _answerer(self, question: Any) -> Answerer[Any]:
         return self._specialists.for_question(question) or self._answerers[type(question)]

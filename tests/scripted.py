@@ -31,7 +31,7 @@ class ScriptedEngine:
         self.script, self.log = json.loads(path.read_text()), path.with_suffix(".log")
         if self.script.get("tells_its_folder"):
             self.script["writes"] = [["Explain", f"It is in {spec.model}."]]
-        self.record({"loaded": os.getpid(), "cards": os.environ.get("CUDA_VISIBLE_DEVICES")})
+        self.record({"loaded": os.getpid(), "gpus": os.environ.get("CUDA_VISIBLE_DEVICES")})
         self.capabilities = Capabilities(
             Scoring(self.script.get("scoring", "packed")),
             4096,

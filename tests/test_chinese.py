@@ -163,7 +163,7 @@ def test_a_reply_is_one_whole_text_of_the_corpus_or_the_model():
 @pytest.mark.parametrize(
     "borrowed", ["你在哪个学校？我还没想好呢", "哪个学校都挺好的", "我在绵阳医专"]
 )
-def test_a_draft_that_borrows_from_the_context_or_an_example_loses(borrowed):
+def test_a_candidate_that_borrows_from_the_context_or_an_example_loses(borrowed):
     Path("in.txt").write_text("好久不见\n你在哪个学校\n")
     Path("corpus.txt").write_text("你在哪个学校啊\n我在绵阳医专\n")
     script = chinese_script(["甲：", [borrowed, "已经毕业了"]])
@@ -172,10 +172,10 @@ def test_a_draft_that_borrows_from_the_context_or_an_example_loses(borrowed):
 
 
 @pytest.mark.parametrize(("scoring", "reply"), [("packed", "已经毕业了"), ("labels", "还在读书呢")])
-def test_the_likeliest_draft_wins_where_the_engine_can_score_it(scoring, reply):
+def test_the_likeliest_candidate_wins_where_the_engine_can_score_it(scoring, reply):
     Path("in.txt").write_text("好久不见\n你在哪个学校\n")
-    drafts = ["甲：", ["还在读书呢", "已经毕业了"]]
-    chinese_script(drafts, prefer=["已经毕业了"], scoring=scoring).run("reply", "in.txt")
+    candidates = ["甲：", ["还在读书呢", "已经毕业了"]]
+    chinese_script(candidates, prefer=["已经毕业了"], scoring=scoring).run("reply", "in.txt")
     assert outputs() == [reply]
 
 

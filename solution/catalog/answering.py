@@ -9,16 +9,16 @@ import numpy as np
 from solution.catalog.grounding import UNGROUNDED, is_supported
 from solution.engine.contract import Prompt
 from solution.methods.encoder import EncoderPair, Vector
+from solution.methods.generate import whole_sentences
 from solution.methods.model import SHORTLISTED, Model
 from solution.methods.pick import best_first, yes_log_odds
 from solution.methods.translation import lost_figures
 from solution.methods.words import share_of, stems_of
-from solution.methods.write import whole_sentences
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample, yes_or_no
 from solution.templates import Templates
 
-# A passage is worth the model's log-odds that it answers, plus its likeness to the question.
+# A passage is worth the model's log-odds that it answers, plus its similarity to the question.
 # Chosen on ePQA's training rows, where the sum is right more often than either part.
 _COSINE_WEIGHT, _WORDS_WEIGHT, _ANSWERS_ABOVE = 8.0, 2.0, 1.8
 _USUAL_COSINE = 0.4
@@ -37,7 +37,7 @@ class Inquiry:
 
 
 @dataclass(frozen=True, slots=True)
-class WorkedInquiry:
+class AnsweredInquiry:
     question: str
     passage: str
     answer: str  # empty where the passage gives none
@@ -52,14 +52,14 @@ class QuestionAnswerer(Answerer[Inquiry]):
     ) -> None:
         self._templates, self._encoders = templates, encoders
         self._examples = [
-            _worked(inquiry, answer) for inquiry, answer in examples if passages_of(inquiry.texts)
+            _answered(inquiry, answer) for inquiry, answer in examples if passages_of(inquiry.texts)
         ]
 
-    def last_resort(self, question: Inquiry) -> Answer:
+    def fallback(self, question: Inquiry) -> Answer:
         return Answer({"answer": None, "evidence": None})
 
     def answers(self, question: Inquiry, model: Model) -> Iterator[Answer]:
-        silence = self.last_resort(question).output
+        silence = self.fallback(question).output
         yield Answer(silence, {"method": "empty"})
         passages = passages_of(question.texts)
         if not (passages and question.question.strip()):
@@ -67,10 +67,10 @@ class QuestionAnswerer(Answerer[Inquiry]):
         if len(passages) > _MOST_PASSAGES:
             model.marks.add(SHORTLISTED)
         asked = question.question
-        likeness = self._likeness(asked, passages)
-        nearest = best_first(likeness)[:_MOST_PASSAGES]
+        similarity = self._similarity(asked, passages)
+        nearest = best_first(similarity)[:_MOST_PASSAGES]
         prompts = [self._prompt("catalog/states", asked, passages[at]) for at in nearest]
-        worths = yes_log_odds(model, prompts) + likeness[nearest]
+        worths = yes_log_odds(model, prompts) + similarity[nearest]
         details = {"margin": round(float(worths.max()) - _ANSWERS_ABOVE, 3)}
         if worths.max() <= _ANSWERS_ABOVE:
             yield Answer(silence, {"method": "abstained", **details})
@@ -79,7 +79,7 @@ class QuestionAnswerer(Answerer[Inquiry]):
         quoted = {"answer": evidence, "evidence": evidence}
         yield Answer(quoted, {"method": "quoted", **details})
         prompt = self._prompt("catalog/answer", asked, evidence)
-        answer = whole_sentences(model.write(prompt, _ANSWER_TOKENS, stop=("\n",)).strip())
+        answer = whole_sentences(model.generate(prompt, _ANSWER_TOKENS, stop=("\n",)).strip())
         if not answer:
             yield Answer(quoted, {"method": "quoted", **details}, UNUSABLE)
         elif lost_figures(answer, f"{asked} {evidence}") or not is_supported(
@@ -96,14 +96,14 @@ class QuestionAnswerer(Answerer[Inquiry]):
             return
         asked = question.question
         if reference:
-            evidence = _worked(question, reference).passage
+            evidence = _answered(question, reference).passage
             yield yes_or_no(self._prompt("catalog/states", asked, evidence), True)
             yield TrainingExample(self._prompt("catalog/answer", asked, evidence), reference)
         else:
-            nearest = passages[int(self._likeness(asked, passages).argmax())]
+            nearest = passages[int(self._similarity(asked, passages).argmax())]
             yield yes_or_no(self._prompt("catalog/states", asked, nearest), False)
 
-    def _likeness(self, question: str, passages: list[str]) -> Vector:
+    def _similarity(self, question: str, passages: list[str]) -> Vector:
         asked = stems_of(question)
         words = np.array([share_of(asked, stems_of(passage)) for passage in passages])
         cosines = np.full(len(passages), 0.0 if self._encoders else _USUAL_COSINE)
@@ -119,10 +119,10 @@ class QuestionAnswerer(Answerer[Inquiry]):
         )
 
 
-def _worked(inquiry: Inquiry, answer: str) -> WorkedInquiry:
+def _answered(inquiry: Inquiry, answer: str) -> AnsweredInquiry:
     wanted = stems_of(f"{inquiry.question} {answer}")
     passage = max(passages_of(inquiry.texts), key=lambda text: len(wanted & stems_of(text)))
-    return WorkedInquiry(inquiry.question, passage, answer)
+    return AnsweredInquiry(inquiry.question, passage, answer)
 
 
 def passages_of(texts: Sequence[str]) -> list[str]:

@@ -55,7 +55,7 @@ class Categorizer(Answerer[Categorization]):
         self._index = OptionIndex(list(categories), encoders)
         self._parents = {path.rpartition(">")[0].strip() for path in categories}
 
-    def last_resort(self, question: Categorization) -> Answer:
+    def fallback(self, question: Categorization) -> Answer:
         return Answer("", {"confidence": 0.0})
 
     def prefix_key(self, question: Categorization) -> tuple[int, ...]:

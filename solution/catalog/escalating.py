@@ -35,7 +35,7 @@ class Specialist(Answerer[Question], BatchAnswerer[Question], Generic[Question, 
         self._lock = threading.Lock()  # one pass at a time is as fast, and bounds the memory
 
     @abstractmethod
-    def last_resort(self, question: Question) -> Answer: ...
+    def fallback(self, question: Question) -> Answer: ...
 
     @abstractmethod
     def _reconsider(
@@ -60,7 +60,7 @@ class TaggerAnswerer(Specialist[Extraction, Extractor]):
     def knows(self, question: Extraction) -> bool:
         return all(column_name(field.name) in self._names for field in question.fields)
 
-    def last_resort(self, question: Extraction) -> Answer:
+    def fallback(self, question: Extraction) -> Answer:
         return Answer(dict.fromkeys(field.name for field in question.fields))
 
     def prefix_key(self, question: Extraction) -> tuple[object, ...]:
@@ -73,7 +73,7 @@ class TaggerAnswerer(Specialist[Extraction, Extractor]):
         return [
             _tagged_answer(q, next(tagged), self._names)
             if q.fields and q.text.strip()
-            else replace(self.last_resort(q), details={"method": "empty", "confidence": 1.0})
+            else replace(self.fallback(q), details={"method": "empty", "confidence": 1.0})
             for q in questions
         ]
 
@@ -105,7 +105,7 @@ class ClassifierAnswerer(Specialist[Categorization, Categorizer]):
         super().__init__(categorizer)
         self._classifier, self._ids = classifier, ids
 
-    def last_resort(self, question: Categorization) -> Answer:
+    def fallback(self, question: Categorization) -> Answer:
         return Answer("", {"confidence": 0.0})
 
     def prefix_key(self, question: Categorization) -> tuple[object, ...]:

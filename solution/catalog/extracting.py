@@ -65,7 +65,7 @@ class Extractor(Answerer[Extraction]):
         for wanted in fields:
             self._lists.index(wanted)
 
-    def last_resort(self, question: Extraction) -> Answer:
+    def fallback(self, question: Extraction) -> Answer:
         return Answer(dict.fromkeys(wanted.name for wanted in question.fields))
 
     def prefix_key(self, question: Extraction) -> tuple[Any, ...]:
@@ -76,7 +76,7 @@ class Extractor(Answerer[Extraction]):
         return tuple(wanted.name for wanted in question.fields), places
 
     def answers(self, question: Extraction, model: Model) -> Iterator[Answer]:
-        found = _Findings(self.last_resort(question).output)
+        found = _Findings(self.fallback(question).output)
         is_asked = bool(question.text.strip() and question.fields)
         yield self._answer(found, "empty", is_final=not is_asked)
         if not is_asked:
@@ -163,7 +163,7 @@ class Extractor(Answerer[Extraction]):
             f"{literal(label)} {rule}" for label, rule in zip(labels, rules, strict=True)
         )
         tokens = _TOKENS_A_FIELD * len(fields)
-        written = model.write(prompt, tokens, stop=("\n\n",), grammar=source.grammar(reply))
+        written = model.generate(prompt, tokens, stop=("\n\n",), grammar=source.grammar(reply))
         lines = _by_field(fields, prompt.prefill, written)
         if len(lines) < len(fields):
             found.marks.update(UNUSABLE)

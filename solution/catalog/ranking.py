@@ -36,7 +36,7 @@ class Ranker(Answerer[Match]):
     ) -> None:
         self._templates, self._encoders, self._examples = templates, encoders, examples
 
-    def last_resort(self, question: Match) -> Answer:
+    def fallback(self, question: Match) -> Answer:
         return Answer(0.0)
 
     def answers(self, question: Match, model: Model) -> Iterator[Answer]:

@@ -60,7 +60,7 @@ class Translator(Answerer[Translation]):
         self._examples = [tuple(map(html_to_text, example)) for example in examples]
         self._names = language_names(templates)
 
-    def last_resort(self, question: Translation) -> Answer:
+    def fallback(self, question: Translation) -> Answer:
         return Answer("")
 
     def answers(self, question: Translation, model: Model) -> Iterator[Answer]:
@@ -103,7 +103,7 @@ class Translator(Answerer[Translation]):
 
     def _translate(self, segment: Segment, language: str, model: Model) -> _Translated:
         source, prompt = segment.source, self._prompt(segment, language)
-        written = model.write(prompt, translation_tokens(source, language), stop=("\n",)).strip()
+        written = model.generate(prompt, translation_tokens(source, language), stop=("\n",)).strip()
         if written == source:
             marks = frozenset([UNTRANSLATED] * should_differ(source, language))
             return _Translated(segment.untranslated, marks)

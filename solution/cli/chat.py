@@ -45,7 +45,7 @@ def chat(
             elif line:
                 messages.append(Message("user", line))
                 speech = Speech(_show)
-                prediction = solver.solve_aloud(Talk.of(messages, persona), speech.add)
+                prediction = solver.solve_streaming(Talk.of(messages, persona), speech.add)
                 speech.reach(prediction.output)
                 print(flush=True)
                 tell_marks(prediction)

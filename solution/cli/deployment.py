@@ -40,6 +40,6 @@ def doctor(settings: Settings) -> None:
     ]
     show_table(Table("This machine", ("subject", "state", "found"), rows))
     show_table(Table("Versions", ("library", "version"), list(library_versions().items())))
-    show_table(Table("Known faults", ("fault", "mend"), KNOWN_FAULTS))
+    show_table(Table("Known faults", ("fault", "fix"), KNOWN_FAULTS))
     if faults := [finding.found for finding in findings if finding.is_fault]:
         raise ShoptalkError(faults[0])

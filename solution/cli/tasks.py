@@ -25,7 +25,7 @@ def run_and_show(family: AnyFamily, file: Path, settings: Settings) -> None:
     show_result(result)
     if result.engine_failure:
         raise ShoptalkError(
-            f"the model answered no sample: {result.engine_failure}; mend that, and run again with --retry-failed"
+            f"the model answered no sample: {result.engine_failure}; fix that, and run again with --retry-failed"
         )
 
 

@@ -1,6 +1,6 @@
-"""A Chinese reply in an asked emotion: the draft that shows it best and keeps to the post.
+"""A Chinese reply in an asked emotion: the candidate that shows it best and keeps to the post.
 
-The drafts are the model's. The corpus stands in only where the model gives none.
+The candidates are the model's. The corpus is the fallback where the model gives none.
 """
 
 from collections import defaultdict
@@ -15,14 +15,14 @@ from solution.emotion.labelling import model_probabilities
 from solution.emotion.labels import NAMES
 from solution.engine.contract import EngineError, Prompt
 from solution.engine.prompting.shortening import cut_middle
-from solution.methods.chinese import chinese_drafts, is_chinese_reply, require_chinese, unspaced
+from solution.methods.chinese import chinese_samples, is_chinese_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair, search_terms
 from solution.methods.encoder import Encoder, Vector
+from solution.methods.generate import Candidate, distinct_candidates, says_again
 from solution.methods.model import SHORTENED, Model
 from solution.methods.pick import best_first
 from solution.methods.rate import rate
 from solution.methods.words import share_of
-from solution.methods.write import Draft, distinct_drafts, says_again
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
 
@@ -46,7 +46,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Helpers:
+class Resources:
     templates: Templates
     corpus: Corpus | None
     classifier: EmotionClassifier | None
@@ -59,30 +59,30 @@ def reply_prompt(wanted: Wanted, templates: Templates) -> Prompt:
 
 
 class EmotionAnswerer(Answerer[Wanted]):
-    def __init__(self, helpers: Helpers, *, plain: bool) -> None:
-        self._helpers, self._plain = helpers, plain
+    def __init__(self, resources: Resources, *, plain: bool) -> None:
+        self._resources, self._plain = resources, plain
         self._model_writes = False
         self._stock = [
             line.split(" | ")
-            for line in helpers.templates.lines("emotion/stock_replies", len(NAMES))
+            for line in resources.templates.lines("emotion/stock_replies", len(NAMES))
         ]
         self._any_posts = [text for texts in self._stock for text in texts]
         # For posts that share no words with the corpus. Embedded now, so that they are remembered.
         self._reserve: dict[int | None, list[Pair]] = defaultdict(list)
-        for pair in helpers.corpus.sample() if helpers.corpus else ():
+        for pair in resources.corpus.sample() if resources.corpus else ():
             if len(self._reserve[pair.label]) < _RESERVE and 3 < len(pair.reply) <= _LONGEST_REPLY:
                 self._reserve[pair.label].append(pair)
-        if helpers.encoder:
-            helpers.encoder.embed(
+        if resources.encoder:
+            resources.encoder.embed(
                 [pair.reply for pairs in self._reserve.values() for pair in pairs]
             )
 
     def prepare(self, model: Model) -> None:
         self._model_writes = require_chinese(
-            model, self._helpers.templates, has_corpus=bool(self._helpers.corpus)
+            model, self._resources.templates, has_corpus=bool(self._resources.corpus)
         )
 
-    def last_resort(self, question: Wanted) -> Answer:
+    def fallback(self, question: Wanted) -> Answer:
         details = {"post": question.post, "emotion": question.emotion, "source": "stock"}
         first, *others = self._stock[question.emotion]
         return Answer(first, {**details, "second_reply": next(iter(others), first)})
@@ -99,21 +99,21 @@ class EmotionAnswerer(Answerer[Wanted]):
             )
 
     def _answers(self, wanted: Wanted, model: Model) -> Iterator[Answer]:
-        templates, classifier = self._helpers.templates, self._helpers.classifier
+        templates, classifier = self._resources.templates, self._resources.classifier
         retrieved = self._retrieve(wanted)
-        drafts = [Draft(pair.reply, "corpus") for pair in retrieved]
-        drafts = distinct_drafts(
-            [*drafts, *(Draft(text, "stock") for text in self._stock[wanted.emotion])]
+        candidates = [Candidate(pair.reply, "corpus") for pair in retrieved]
+        candidates = distinct_candidates(
+            [*candidates, *(Candidate(text, "stock") for text in self._stock[wanted.emotion])]
         )
         labelled = {pair.reply for pair in retrieved if pair.label == wanted.emotion}
-        ranked = self._ranked(wanted, drafts, self._shown(wanted, drafts, labelled))
+        ranked = self._ranked(wanted, candidates, self._shown(wanted, candidates, labelled))
         cheap = _answer(ranked)
         yield cheap
         if not self._model_writes:
             return
         prompt = reply_prompt(wanted, templates)
         if self._plain:
-            text = unspaced(model.write(prompt, _PLAIN_TOKENS))
+            text = unspaced(model.generate(prompt, _PLAIN_TOKENS))
             yield (
                 Answer(text, {"source": "model"})
                 if is_chinese_reply(text)
@@ -121,8 +121,8 @@ class EmotionAnswerer(Answerer[Wanted]):
             )
             return
         written = [
-            Draft(text, "model")
-            for text in chinese_drafts(model, prompt)
+            Candidate(text, "model")
+            for text in chinese_samples(model, prompt)
             if not says_again(text, [wanted.post])
         ]
         if not written:
@@ -131,17 +131,17 @@ class EmotionAnswerer(Answerer[Wanted]):
         answer = _answer(self._ranked(wanted, written, self._shown(wanted, written, set())), ranked)
         yield answer
         if classifier is None and not model.hurried:
-            shown = model_probabilities(model, templates, [draft.text for draft in written])
+            shown = model_probabilities(model, templates, [candidate.text for candidate in written])
             answer = _answer(self._ranked(wanted, written, shown[:, wanted.emotion]), ranked)
             yield answer
         judged = self._judged(wanted, answer.output, model)
         yield replace(answer, details={**answer.details, **judged})
 
     def _retrieve(self, wanted: Wanted) -> list[Pair]:
-        corpus, encoder = self._helpers.corpus, self._helpers.encoder
+        corpus, encoder = self._resources.corpus, self._resources.encoder
         if corpus is None:
             return []
-        labels = [wanted.emotion] if self._helpers.classifier else [wanted.emotion, None]
+        labels = [wanted.emotion] if self._resources.classifier else [wanted.emotion, None]
         pairs = []
         for label in labels:
             for field in ("prompt", "reply"):
@@ -163,12 +163,12 @@ class EmotionAnswerer(Answerer[Wanted]):
             if len(pair.reply) <= _LONGEST_REPLY and pair.reply != wanted.post
         ]
 
-    def _shown(self, wanted: Wanted, drafts: Sequence[Draft], labelled: set[str]) -> Vector:
-        """How surely each draft shows the emotion, without asking the model."""
+    def _shown(self, wanted: Wanted, candidates: Sequence[Candidate], labelled: set[str]) -> Vector:
+        """How surely each candidate shows the emotion, without asking the model."""
         texts, classifier, encoder = (
-            [draft.text for draft in drafts],
-            self._helpers.classifier,
-            self._helpers.encoder,
+            [candidate.text for candidate in candidates],
+            self._resources.classifier,
+            self._resources.encoder,
         )
         if classifier:
             both = [
@@ -177,7 +177,10 @@ class EmotionAnswerer(Answerer[Wanted]):
             ]
             return np.asarray(np.minimum(*both))
         shown = np.array(
-            [0.5 * (draft.source != "corpus" or draft.text in labelled) for draft in drafts]
+            [
+                0.5 * (candidate.source != "corpus" or candidate.text in labelled)
+                for candidate in candidates
+            ]
         )
         return (
             shown + 0.5 * encoder.cosines(self._stock[wanted.emotion], texts).mean(axis=0)
@@ -186,25 +189,25 @@ class EmotionAnswerer(Answerer[Wanted]):
         )
 
     def _ranked(
-        self, wanted: Wanted, drafts: Sequence[Draft], shown: Vector
-    ) -> list[tuple[Draft, float]]:
+        self, wanted: Wanted, candidates: Sequence[Candidate], shown: Vector
+    ) -> list[tuple[Candidate, float]]:
         terms = set(search_terms(wanted.post))
-        texts = [draft.text for draft in drafts]
+        texts = [candidate.text for candidate in candidates]
         near = _SHARED_WORDS_WEIGHT * np.sqrt(
             [share_of(terms, set(search_terms(text))) for text in texts]
         )
-        if self._helpers.encoder:
+        if self._resources.encoder:
             # A bland reply is near to every post, so only what is above its usual nearness counts.
-            cosines = self._helpers.encoder.cosines([wanted.post, *self._any_posts], texts)
+            cosines = self._resources.encoder.cosines([wanted.post, *self._any_posts], texts)
             near += cosines[0] - cosines[1:].mean(axis=0)
-        # The model's drafts were written for this post, and the nearest one only says it again.
-        is_written = np.array([draft.source == "model" for draft in drafts])
+        # The model's candidates were written for this post, and the nearest one only says it again.
+        is_written = np.array([candidate.source == "model" for candidate in candidates])
         worth = (
             _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN)
             + np.where(is_written, np.minimum(near, _NEAR_ENOUGH) + _TIE_WEIGHT * shown, near)
-            - _STOCK_PENALTY * np.array([draft.source == "stock" for draft in drafts])
+            - _STOCK_PENALTY * np.array([candidate.source == "stock" for candidate in candidates])
         )
-        return [(drafts[at], round(float(shown[at]), 3)) for at in best_first(worth)]
+        return [(candidates[at], round(float(shown[at]), 3)) for at in best_first(worth)]
 
     def _judged(self, wanted: Wanted, reply: str, model: Model) -> dict[str, int]:
         """The task's 0, 1 or 2, by the model. It is only a measurement, so failing costs the reply nothing."""
@@ -213,7 +216,7 @@ class EmotionAnswerer(Answerer[Wanted]):
             with suppress(EngineError):
                 rating = rate(
                     model,
-                    lambda *_: self._helpers.templates.prompt("emotion/judge", **values),
+                    lambda *_: self._resources.templates.prompt("emotion/judge", **values),
                     0,
                     2,
                 )
@@ -222,7 +225,7 @@ class EmotionAnswerer(Answerer[Wanted]):
 
 
 def _answer(
-    ranked: Sequence[tuple[Draft, float]], spare: Sequence[tuple[Draft, float]] = ()
+    ranked: Sequence[tuple[Candidate, float]], spare: Sequence[tuple[Candidate, float]] = ()
 ) -> Answer:
     (best, shown), (second, _), *_ = [*ranked, *spare, *ranked]
     details = {"source": best.source, "emotion_confidence": shown, "second_reply": second.text}

@@ -1,4 +1,4 @@
-"""A reply's likeness to its own post, beside its likeness to another's."""
+"""A reply's similarity to its own post, beside its similarity to another's."""
 
 from collections.abc import Sequence
 

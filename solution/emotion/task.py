@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import orjson
 from pydantic import BaseModel, Field, field_validator
 
-from solution.emotion.answering import EmotionAnswerer, Helpers, Wanted, reply_prompt
+from solution.emotion.answering import EmotionAnswerer, Resources, Wanted, reply_prompt
 from solution.emotion.classifier import EmotionClassifier
 from solution.emotion.files import corpus_pairs, read_posts
 from solution.emotion.labelling import relabelled
@@ -19,8 +19,8 @@ from solution.files.stored import sha256_of
 from solution.methods.chinese import unspaced
 from solution.methods.corpus import Corpus, Pair, within_size_limit
 from solution.methods.encoder import Encoder, assisting_encoder, load_encoder
+from solution.methods.generate import variety
 from solution.methods.words import words_of
-from solution.methods.write import variety
 from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
@@ -38,7 +38,7 @@ class EmotionSettings(Settings):
         [], description="Pairs or chat sessions, for when the model gives no Chinese. Repeatable."
     )
     classifier: Path | None = Field(
-        None, description="From `train emotion`: relabels the corpus, checks drafts."
+        None, description="From `train emotion`: relabels the corpus, checks candidates."
     )
     second_classifier: Annotated[Path | None, MayChange] = Field(
         None, description="Another classifier, used only to measure emotion accuracy."
@@ -73,7 +73,7 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
     name = "emotion"
     settings_type = EmotionSettings
     methods: ClassVar = {
-        "model": "The model wrote drafts, and the one that shows the emotion best was chosen",
+        "model": "The model wrote candidates, and the one that shows the emotion best was chosen",
         "corpus": "A reply from the corpus",
         "stock": "A stock reply",
     }
@@ -94,8 +94,10 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
 
     def answerer(self, settings: EmotionSettings) -> Answerer[Wanted]:
         encoder = assisting_encoder(settings, multilingual=True)
-        helpers = Helpers(Templates(settings.templates), *_corpus_and_classifier(settings), encoder)
-        return EmotionAnswerer(helpers, plain=settings.plain)
+        resources = Resources(
+            Templates(settings.templates), *_corpus_and_classifier(settings), encoder
+        )
+        return EmotionAnswerer(resources, plain=settings.plain)
 
     def training_rows(self, path: Path, settings: EmotionSettings) -> Iterator[TrainingRow]:
         templates = Templates(settings.templates)
@@ -144,7 +146,7 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
     def exports(
         self, scored: Sequence[tuple[EmotionSample, Prediction, float | None]]
     ) -> dict[str, bytes]:
-        """Two runs in the shape of the task's training file: the best drafts, and the second best."""
+        """Two runs in the shape of the task's training file: the best candidates, and the second best."""
         answered = [(sample, prediction) for sample, prediction, _ in scored]
         replies = [
             [p.output for _, p in answered],

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import orjson
 
-from solution.engine.hardware.cards import GIB, find_cards
-from solution.engine.hardware.processor import Processor
+from solution.engine.hardware.cpu import Cpu
+from solution.engine.hardware.gpus import GIB, find_gpus
 from solution.engine.hub import adapters_base
 from solution.settings import Settings
 
@@ -14,7 +14,7 @@ LAPTOP_MODEL = "HuggingFaceTB/SmolLM3-3B"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SERVERS_OWN_MODEL = "default"
 LOCAL_DEFAULTS = (LAPTOP_MODEL, SMALL_MODEL)
-_CARD_MEMORY_FOR_3B = 9 * GIB
+_GPU_MEMORY_FOR_3B = 9 * GIB
 
 
 def default_model(backend: str, settings: Settings) -> tuple[str, str | None]:
@@ -23,12 +23,12 @@ def default_model(backend: str, settings: Settings) -> tuple[str, str | None]:
         return (GPU_MODEL if backend == "vllm" else SERVERS_OWN_MODEL), None
     if (fitted := _fitted_for(settings)) in LOCAL_DEFAULTS:
         return str(fitted), None
-    if cards := find_cards():
-        memory = sum(card.memory for card in cards)
-        lack = f"{memory / GIB:.0f} GiB on its cards, and needs {_CARD_MEMORY_FOR_3B // GIB}"
-        lacking = lack if memory < _CARD_MEMORY_FOR_3B else None
+    if gpus := find_gpus():
+        memory = sum(gpu.memory for gpu in gpus)
+        lack = f"{memory / GIB:.0f} GiB on its GPUs, and needs {_GPU_MEMORY_FOR_3B // GIB}"
+        lacking = lack if memory < _GPU_MEMORY_FOR_3B else None
     else:
-        lacking = Processor.here().lack_for_3b()
+        lacking = Cpu.here().lack_for_3b()
     if lacking is None:
         return LAPTOP_MODEL, None
     return SMALL_MODEL, (

@@ -10,8 +10,8 @@ from solution.engine.adapter_check import check_adapter
 from solution.engine.backends.server_spec import ServerSpec
 from solution.engine.contract import EngineSpec, SupervisedEngine
 from solution.engine.default_model import default_model
-from solution.engine.hardware.cards import Card, find_cards
 from solution.engine.hardware.driver import driver_environment
+from solution.engine.hardware.gpus import Gpu, find_gpus
 from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.hub import refuse_adapter, refuse_gguf
 from solution.engine.supervision.replicas import ReplicaPool
@@ -26,9 +26,9 @@ _LOCAL_BACKENDS = ("transformers", "vllm")
 
 def engine_spec(settings: Settings) -> EngineSpec:
     """Fill in the back end and the model that were left open. Loads nothing."""
-    has_vllm_and_cards = find_spec("vllm") is not None and bool(find_cards())
+    has_vllm_and_gpus = find_spec("vllm") is not None and bool(find_gpus())
     backend = settings.backend or (
-        "openai" if settings.base_url else "vllm" if has_vllm_and_cards else "transformers"
+        "openai" if settings.base_url else "vllm" if has_vllm_and_gpus else "transformers"
     )
     backend_location(backend)
     base_url = settings.base_url or os.environ.get("OPENAI_BASE_URL")
@@ -79,27 +79,27 @@ def start_engine(settings: Settings) -> SupervisedEngine:
 
 
 def _lay_out(spec: EngineSpec, replicas: int | None) -> tuple[EngineSpec, list[dict[str, str]]]:
-    """The environment of each replica: its cards, or its share of the processor."""
+    """The environment of each replica: its GPUs, or its share of the CPU."""
     is_local = spec.backend in _LOCAL_BACKENDS
-    cards = find_cards() if is_local else []
+    gpus = find_gpus() if is_local else []
     if spec.dtype == "int8" and spec.backend == "transformers":
         return spec, [{"CUDA_VISIBLE_DEVICES": "", **_threads(replicas)}] * (replicas or 1)
-    if is_local and (cards or spec.tensor_parallel or spec.backend == "vllm"):
-        plan = plan_for(spec, ModelShape.of(spec.model), cards)
+    if is_local and (gpus or spec.tensor_parallel or spec.backend == "vllm"):
+        plan = plan_for(spec, ModelShape.of(spec.model), gpus)
         spec = replace(
-            spec, tensor_parallel=plan.tensor_parallel, dtype=plan.dtype if cards else spec.dtype
+            spec, tensor_parallel=plan.tensor_parallel, dtype=plan.dtype if gpus else spec.dtype
         )
-    if not cards:
+    if not gpus:
         return spec, [_threads(replicas)] * (replicas or 1)
     ways = spec.tensor_parallel or 1
-    groups = [cards[at : at + ways] for at in range(0, len(cards) - ways + 1, ways)]
+    groups = [gpus[at : at + ways] for at in range(0, len(gpus) - ways + 1, ways)]
     if replicas and replicas > len(groups):
         raise InputError(
-            f"--replicas {replicas}: {len(cards)} cards hold {len(groups)} of this model; ask for fewer"
+            f"--replicas {replicas}: {len(gpus)} GPUs hold {len(groups)} of this model; ask for fewer"
         )
-    # nvidia-smi numbers cards by their bus, and CUDA does only when told to.
-    visible = (",".join(card.id for card in group) for group in groups[:replicas])
-    shared = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **_for_the_driver(spec, cards)}
+    # nvidia-smi numbers GPUs by their bus, and CUDA does only when told to.
+    visible = (",".join(gpu.id for gpu in group) for group in groups[:replicas])
+    shared = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **_for_the_driver(spec, gpus)}
     return spec, [{"CUDA_VISIBLE_DEVICES": ids, **shared} for ids in visible]
 
 
@@ -107,11 +107,11 @@ def _threads(replicas: int | None) -> dict[str, str]:
     return {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // replicas))} if replicas else {}
 
 
-def _for_the_driver(spec: EngineSpec, cards: list[Card]) -> dict[str, str]:
+def _for_the_driver(spec: EngineSpec, gpus: list[Gpu]) -> dict[str, str]:
     try:
-        return driver_environment(cards)
+        return driver_environment(gpus)
     except ShoptalkError as error:
         if spec.backend == "vllm":
             raise
-        say_once(f"the model may run on the processor, because {error}")
+        say_once(f"the model may run on the CPU, because {error}")
         return {}

@@ -29,21 +29,21 @@ def texts_in(value: Any) -> Iterator[str]:
 
 def without_surrogates(value: Value) -> Value:
     """The value itself if it has none, else a copy with U+FFFD for each that has no other half."""
-    mended: Value = _mended(value) if any(map(_SURROGATE.search, texts_in(value))) else value
-    return mended
+    fixed: Value = _fixed(value) if any(map(_SURROGATE.search, texts_in(value))) else value
+    return fixed
 
 
-def _mended(value: Any) -> Any:
+def _fixed(value: Any) -> Any:
     if isinstance(value, str):
         return whole_characters(value)
     if isinstance(value, list | tuple):
         return type(value)(map(without_surrogates, value))
     if isinstance(value, dict):
         return {key: without_surrogates(item) for key, item in value.items()}
-    mended = copy.copy(value)
+    fixed = copy.copy(value)
     for name, item in _fields_of(value).items():
-        object.__setattr__(mended, name, without_surrogates(item))  # it may be frozen
-    return mended
+        object.__setattr__(fixed, name, without_surrogates(item))  # it may be frozen
+    return fixed
 
 
 def _fields_of(value: Any) -> dict[str, Any]:

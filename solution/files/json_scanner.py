@@ -98,10 +98,10 @@ class JsonScanner:
 
     def _without_half_characters(self, value: Any) -> Any:
         """Scrapers cut text in the middle of an emoji, which is no reason to refuse a file."""
-        mended = with_whole_characters(value)
-        if mended != value:
+        fixed = with_whole_characters(value)
+        if fixed != value:
             say_once(f"{self._path} holds half of a \\u surrogate pair, which is read as U+FFFD")
-        return mended
+        return fixed
 
     def _malformed(self, error: json.JSONDecodeError) -> InputError:
         ran_out = error.msg.startswith("Unterminated") or error.pos >= len(self._text) - 8
@@ -110,7 +110,7 @@ class JsonScanner:
         lines_in = self._text.count("\n", self._at, error.pos)
         seen = f" on line {self._line + lines_in}" if lines_in else ""
         cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
-        return self._error(f"not valid JSON ({cause}{seen}); mend or remove this record")
+        return self._error(f"not valid JSON ({cause}{seen}); fix or remove this record")
 
     def _too_deep(self) -> InputError:
         return self._error(f"nested more than {MAX_NESTING} levels deep; flatten it")

@@ -142,7 +142,7 @@ def read_rows(
             if "\n" in line:
                 cells = _unquoted(line, delimiter) or cells
                 if len(cells) < fewest_cells:
-                    raise Record(line, path, number).error("a quoted cell is not closed; mend it")
+                    raise Record(line, path, number).error("a quoted cell is not closed; fix it")
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:

@@ -10,9 +10,9 @@ from solution.engine.default_model import LAPTOP_MODEL
 from solution.errors import ShoptalkError
 from solution.files.conversations.reading import read_corpus
 from solution.methods.corpus import Pair
+from solution.methods.generate import SENTENCE_END, sample_texts, whole_sentences
 from solution.methods.model import Model
 from solution.methods.pick import likelihoods
-from solution.methods.write import SENTENCE_END, sample_drafts, whole_sentences
 from solution.notices import say_once
 from solution.templates import Templates
 
@@ -22,7 +22,7 @@ _LATIN = re.compile(r"[A-Za-z]")
 _PROBE_TOKENS = 24
 _SPEAKER = re.compile(r"^(?:[甲乙]|回复)[:：]")
 _IN_QUOTES = re.compile(r'^["“]([^"“”]*)["”]?$')
-_DRAFTS = 6
+_CANDIDATES = 6
 # At 0.8 the 3B model's Chinese is often ungrammatical.
 _TEMPERATURE = 0.6
 _REPLY_TOKENS = 28
@@ -45,17 +45,17 @@ def is_chinese_reply(text: str) -> bool:
     return han > len(_LATIN.findall(text)) // 2 and han > 0 and not _BROKEN.search(text)
 
 
-def chinese_drafts(model: Model, prompt: Prompt) -> list[str]:
+def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
     """Distinct whole replies. Chat often has no full stop, so only a long text counts as cut off."""
-    drafts = []
-    for written in sample_drafts(model, prompt, _DRAFTS, _REPLY_TOKENS, _TEMPERATURE):
+    candidates = []
+    for written in sample_texts(model, prompt, _CANDIDATES, _REPLY_TOKENS, _TEMPERATURE):
         # A token cap can fall inside a character.
         text = _SPEAKER.sub("", unspaced(written)).rstrip("\ufffd")
         text = _IN_QUOTES.sub(r"\1", text)
         if len(text) > _SURELY_UNCUT:
             text = whole_sentences(text) if SENTENCE_END.search(f"{text} ") else ""
-        drafts.append(text)
-    return list(filter(is_chinese_reply, dict.fromkeys(drafts)))
+        candidates.append(text)
+    return list(filter(is_chinese_reply, dict.fromkeys(candidates)))
 
 
 def session_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:
@@ -78,7 +78,7 @@ def writes_chinese(model: Model, templates: Templates) -> bool:
                 return False
         prompts = (templates.prompt("shared/chinese_probe", topic=topic) for topic in range(3))
         texts = [
-            unspaced(model.write(prompt, _PROBE_TOKENS, stop=("\n",))).rstrip("\ufffd")
+            unspaced(model.generate(prompt, _PROBE_TOKENS, stop=("\n",))).rstrip("\ufffd")
             for prompt in prompts
         ]
     except EngineError as error:
@@ -87,7 +87,7 @@ def writes_chinese(model: Model, templates: Templates) -> bool:
 
 
 def require_chinese(model: Model, templates: Templates, *, has_corpus: bool) -> bool:
-    """Whether the model writes Chinese. If it does not, a corpus has to stand in."""
+    """Whether the model writes Chinese. If it does not, a corpus is the fallback."""
     if writes_chinese(model, templates):
         return True
     if not has_corpus:

@@ -36,7 +36,7 @@ def load_model(name: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
     quieten_libraries()
-    # The language model takes all of a card's memory, and these are quick on the processor.
+    # The language model takes all of a GPU's memory, and these are quick on the CPU.
     return load_pretrained(SentenceTransformer, name, device="cpu")
 
 

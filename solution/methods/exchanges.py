@@ -63,5 +63,5 @@ def _likeliest(request: ScoreRequest, scores: Scores) -> dict[str, float]:
 def _turns(prompt: Prompt) -> list[list[str]]:
     turns = [(m.role, m.content) for m in prompt.messages]
     turns += [("prefill", prompt.prefill)] if prompt.prefill else []
-    # Interned, since a run's samples share their instructions and worked examples.
+    # Interned, since a run's samples share their instructions and few-shot examples.
     return [[role, sys.intern(cut_middle(text, _MESSAGE_CHARACTERS))] for role, text in turns]

@@ -29,7 +29,7 @@ PARTIAL = "partial"
 SHORTLISTED = "shortlisted"  # only the likelier candidates were weighed in full
 
 # Is given each new piece of a reply, from any thread. It returns False once nobody is listening.
-Audience = Callable[[str], bool]
+StreamCallback = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Model:
     hurried: bool = False  # the run's budget is short, so optional work should be skipped
     marks: set[str] = field(default_factory=set)
     exchanges: Exchanges = field(default_factory=Exchanges)
-    audience: Audience = lambda _: True
+    on_text: StreamCallback = lambda _: True
     meter: Meter = field(default_factory=Meter)
 
     @property
@@ -63,18 +63,18 @@ class Model:
             self.marks.add(SHORTENED)
         return results
 
-    def draft(self, prompt: Prompt, max_tokens: int, **options: Any) -> tuple[str, ...]:
+    def sample(self, prompt: Prompt, max_tokens: int, **options: Any) -> tuple[str, ...]:
         """The texts for one prompt. `options` are the other fields of `GenerateRequest`.
 
         Not every engine takes a `grammar`, so the caller checks the text as well.
         """
         return self._generate(prompt, max_tokens, None, options).texts
 
-    def write(self, prompt: Prompt, max_tokens: int, **options: Any) -> str:
-        return self.draft(prompt, max_tokens, **options)[0]
+    def generate(self, prompt: Prompt, max_tokens: int, **options: Any) -> str:
+        return self.sample(prompt, max_tokens, **options)[0]
 
     def stream(self, prompt: Prompt, max_tokens: int, listener: Listener, **options: Any) -> str:
-        """`write`, heard as it grows if the engine can do that. What is heard is never taken back."""
+        """`generate`, heard as it grows if the engine can do that. What is heard is never taken back."""
         stops = options.get("stop", ())
         unsure = max(map(len, stops), default=1) - 1
 

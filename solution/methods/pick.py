@@ -132,7 +132,7 @@ def _among_labels(scores: Scores, labels: Sequence[str]) -> Vector:
 def _labels_written(
     model: Model, prompt: Prompt, labels: Sequence[str], tokens: int, choices: tuple[str, ...] = ()
 ) -> list[int]:
-    text = model.write(prompt, tokens, choices=choices)
+    text = model.generate(prompt, tokens, choices=choices)
     # A capital "A" or "I" before a lower-case word is English, not a label.
     words = re.findall(r"(?<![\w'’])(?![AaI] [a-z])-?\w+", text)
     named = [labels.index(word) for word in dict.fromkeys(words) if word in labels]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from solution.engine.contract import Message
 from solution.errors import InputError
-from solution.methods.model import Audience
+from solution.methods.model import StreamCallback
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,14 +42,14 @@ class Talk:
 
 
 class Speech:
-    """Tells an audience each part of a growing reply once."""
+    """Gives a stream callback each part of a growing reply once."""
 
-    def __init__(self, audience: Audience) -> None:
-        self._audience, self.said = audience, ""
+    def __init__(self, on_text: StreamCallback) -> None:
+        self._on_text, self.said = on_text, ""
 
     def add(self, piece: str) -> bool:
         self.said += piece
-        return self._audience(piece)
+        return self._on_text(piece)
 
     def reach(self, text: str) -> bool:
         return self.add(rest_of(text, self.said))

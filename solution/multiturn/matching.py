@@ -53,26 +53,28 @@ class Matcher:
             "context": "".join(context)[-_CHARACTERS:],
         }
         signals = self._style(context, candidates)
-        likeness = {
+        similarity = {
             f"{length}_grams": stats.cosines(list(parts.values()), candidates)
             for length, stats in self._ngram_stats.items()
         }
         if self._encoder:
-            likeness["encoder"] = self._encoder.cosines(list(parts.values()), candidates, deadline)
+            similarity["encoder"] = self._encoder.cosines(
+                list(parts.values()), candidates, deadline
+            )
         if self._encoder and self._centre is not None:
             vectors = self._encoder.embed([*parts.values(), *candidates], deadline)
             white = (vectors - self._centre) @ self._whitening
             white /= np.linalg.norm(white, axis=1, keepdims=True)
-            likeness["whitened"] = white[: len(parts)] @ white[len(parts) :].T
+            similarity["whitened"] = white[: len(parts)] @ white[len(parts) :].T
             signals["blandness"] = vectors[len(parts) :] @ self._centre
-        signals["any_shared_pair"] = np.sqrt(likeness["2_grams"][-1])
-        for kind, rows in likeness.items():
+        signals["any_shared_pair"] = np.sqrt(similarity["2_grams"][-1])
+        for kind, rows in similarity.items():
             signals |= {
                 f"{kind}_{part}": row * bool(parts[part])
                 for part, row in zip(parts, rows, strict=True)
             }
         signals["encoder_best"] = (
-            likeness["encoder"].max(axis=0) if self._encoder else np.zeros(len(candidates))
+            similarity["encoder"].max(axis=0) if self._encoder else np.zeros(len(candidates))
         )
         if self._corpus:
             for stats in self._ngram_stats.values():

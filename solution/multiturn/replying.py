@@ -1,4 +1,4 @@
-"""The next turn of a session: the model's most fluent draft.
+"""The next turn of a session: the model's most fluent candidate.
 
 Expected overlap with the true reply chooses among the corpus's replies, and where the engine cannot score.
 """
@@ -9,11 +9,11 @@ from dataclasses import replace
 from itertools import islice
 
 from solution.engine.contract import Prompt, Scoring
-from solution.methods.chinese import chinese_drafts, is_chinese_reply, require_chinese, unspaced
+from solution.methods.chinese import chinese_samples, is_chinese_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair
+from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
 from solution.methods.pick import likelihoods
-from solution.methods.write import Draft, LikelyReply, distinct_drafts, says_again
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
@@ -32,7 +32,7 @@ _WEIGHTS = {
 }
 # Pairs match a quarter as often, and BLEU-2 counts the two precisions alike.
 _PAIR_WORTH = 4.0
-# Far below a real reply's length: BLEU is a precision, and longer drafts only diluted it in training.
+# Far below a real reply's length: BLEU is a precision, and longer candidates only diluted it in training.
 _REPLY_CHARACTERS = 1.5
 _RETRIEVED = 40
 _PRIOR_REPLIES = 5000
@@ -40,7 +40,7 @@ _COMMON_REPLIES = 8
 _EXAMPLES = 3
 _EXAMPLE_LENGTHS = range(4, 25)
 _BORROWED_RUN = 3  # characters
-_MOST_QUOTED = 0.5  # of a draft's characters
+_MOST_QUOTED = 0.5  # of a candidate's characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
 _PLAIN_TOKENS = 64
@@ -61,7 +61,7 @@ class ReplyAnswerer(Answerer[list[str]]):
             model, self._templates, has_corpus=self._corpus is not None
         )
 
-    def last_resort(self, question: list[str]) -> Answer:
+    def fallback(self, question: list[str]) -> Answer:
         return self._stock
 
     def answers(self, question: list[str], model: Model) -> Iterator[Answer]:
@@ -76,7 +76,7 @@ class ReplyAnswerer(Answerer[list[str]]):
         neighbours = [pair.reply for pair in pairs]
         _add(likely, "neighbours", neighbours)
 
-        retrieved = [Draft(text, "corpus") for text in neighbours + self._common]
+        retrieved = [Candidate(text, "corpus") for text in neighbours + self._common]
         cheap = _best(retrieved, likely, context) or replace(self._stock, marks=UNUSABLE)
         yield cheap
         if not self._model_writes:
@@ -85,14 +85,16 @@ class ReplyAnswerer(Answerer[list[str]]):
         examples = [] if self._plain else _examples(pairs)
         prompt = self._prompt(question, examples)
         if self._plain:
-            text = unspaced(model.write(prompt, _PLAIN_TOKENS)).removeprefix("乙：")
+            text = unspaced(model.generate(prompt, _PLAIN_TOKENS)).removeprefix("乙：")
             is_usable = is_chinese_reply(text)
             yield Answer(text, {"source": "model"}) if is_usable else replace(cheap, marks=UNUSABLE)
             return
-        drafts = [text for text in chinese_drafts(model, prompt) if not _echoes(text, context)]
-        written = [text for text in drafts if _is_its_own(text, examples, context)] or drafts
+        candidates = [text for text in chinese_samples(model, prompt) if not _echoes(text, context)]
+        written = [
+            text for text in candidates if _is_its_own(text, examples, context)
+        ] or candidates
         _add(likely, "model", written)
-        best = _best([Draft(text, "model") for text in written], likely, context)
+        best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
         if len(written) > 1 and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
             yield _most_fluent(written, prompt, model)
@@ -108,12 +110,12 @@ class ReplyAnswerer(Answerer[list[str]]):
         return self._templates.prompt("multiturn/reply", context=context, examples=examples)
 
 
-def _most_fluent(drafts: list[str], prompt: Prompt, model: Model) -> Answer:
+def _most_fluent(candidates: list[str], prompt: Prompt, model: Model) -> Answer:
     """Sampling's slips of grammar and sense are unlikely tokens, which overlap cannot see."""
-    [logprobs], tokens = likelihoods(model, [prompt], drafts)
+    [logprobs], tokens = likelihoods(model, [prompt], candidates)
     fluency = logprobs / tokens
     details = {"source": "model", "logprob_a_token": round(float(fluency.max()), 3)}
-    return Answer(drafts[int(fluency.argmax())], details)
+    return Answer(candidates[int(fluency.argmax())], details)
 
 
 def _examples(pairs: Sequence[Pair]) -> list[Pair]:
@@ -126,13 +128,21 @@ def _examples(pairs: Sequence[Pair]) -> list[Pair]:
     return list(islice(short, _EXAMPLES))[::-1]
 
 
-def _best(drafts: Sequence[Draft], likely: LikelyReply, context: list[str]) -> Answer | None:
-    def worth(draft: Draft) -> float:
-        characters = likely.expected_f1(draft.text, _REPLY_CHARACTERS)
-        return characters + _PAIR_WORTH * likely.expected_f1(_pairs(draft.text), _REPLY_CHARACTERS)
+def _best(
+    candidates: Sequence[Candidate], likely: LikelyReply, context: list[str]
+) -> Answer | None:
+    def worth(candidate: Candidate) -> float:
+        characters = likely.expected_f1(candidate.text, _REPLY_CHARACTERS)
+        return characters + _PAIR_WORTH * likely.expected_f1(
+            _pairs(candidate.text), _REPLY_CHARACTERS
+        )
 
     best = max(
-        (draft for draft in distinct_drafts(drafts) if not _echoes(draft.text, context)),
+        (
+            candidate
+            for candidate in distinct_candidates(candidates)
+            if not _echoes(candidate.text, context)
+        ),
         key=worth,
         default=None,
     )

@@ -52,7 +52,7 @@ class SelectAnswerer(Answerer[Choices]):
         if not self._reads_chinese:
             say_once("this model does not know Chinese, so Chinese replies are selected without it")
 
-    def last_resort(self, question: Choices) -> Answer:
+    def fallback(self, question: Choices) -> Answer:
         return Answer(0, {"ranking": list(range(len(question.candidates)))})
 
     def answers(self, question: Choices, model: Model) -> Iterator[Answer]:

@@ -12,7 +12,7 @@ from solution.files.conversations.reading import read_conversations, read_corpus
 from solution.methods.chinese import session_pairs, unspaced
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
-from solution.methods.write import variety
+from solution.methods.generate import variety
 from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_of
 from solution.multiturn.files import Selection, read_selections
 from solution.multiturn.matching import Matcher
@@ -144,9 +144,9 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
     settings_type = SelectSettings
     output_type = int
     methods: ClassVar = {
-        "matching": "Likeness of words, meaning and style, with no model",
-        "matching+likelihood": "How much likelier the model finds it after the context, and its likeness",
-        "matching+label": "The model picked a label, and any likeness was added",
+        "matching": "Similarity of words, meaning and style, with no model",
+        "matching+likelihood": "How much likelier the model finds it after the context, and its similarity",
+        "matching+label": "The model picked a label, and any similarity was added",
     }
 
     def read(self, path: Path, settings: SelectSettings) -> list[Selection]:

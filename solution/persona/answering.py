@@ -12,10 +12,10 @@ from solution.engine.contract import Deadline, EngineTimeoutError, Prompt
 from solution.engine.prompting.shortening import shorten_to_fit
 from solution.engine.surrogates import without_surrogates
 from solution.methods.encoder import Encoder, Vector
+from solution.methods.generate import Candidate, distinct_candidates, sample_texts
 from solution.methods.model import PARTIAL, SHORTENED, Model
 from solution.methods.pick import best_first
 from solution.methods.words import share_of
-from solution.methods.write import Draft, distinct_drafts, sample_drafts
 from solution.persona.choosing import Chooser, finished, tidy
 from solution.persona.faults import fault_of, self_disclosures
 from solution.persona.files import Turn
@@ -32,7 +32,7 @@ API_INPUT_TOKENS = 1420
 API_OUTPUT_TOKENS = 140
 _STATEMENTS_SHOWN = 6
 _REVELATIONS_SHOWN = 5
-_DRAFTS = 8
+_CANDIDATES = 8
 _FACT_TOKENS = 32
 _PLAIN_TOKENS = 64
 # Several times what the API is asked for.
@@ -49,11 +49,13 @@ class Grounding:
 class _WithStockReplies(Answerer[Turn]):
     def __init__(self, templates: Templates) -> None:
         self._templates = templates
-        self._stock = [Draft(line, "stock") for line in templates.lines("persona/stock_replies")]
+        self._stock = [
+            Candidate(line, "stock") for line in templates.lines("persona/stock_replies")
+        ]
 
-    def last_resort(self, question: Turn) -> Answer:
-        draft = self._stock[len(question.dialogue) // 2 % len(self._stock)]
-        return Answer(draft.text, {"source": draft.source})
+    def fallback(self, question: Turn) -> Answer:
+        candidate = self._stock[len(question.dialogue) // 2 % len(self._stock)]
+        return Answer(candidate.text, {"source": candidate.source})
 
 
 class PersonaAnswerer(_WithStockReplies):
@@ -74,7 +76,7 @@ class PersonaAnswerer(_WithStockReplies):
             grounding = replace(grounding, facts=self._infer_facts(question.persona, model))
         spoken = [len(utterance.text.split()) for utterance in question.dialogue] or [12]
         tokens = int(np.clip(2 * np.mean(spoken), 24, 64))
-        written = sample_drafts(model, self.prompt(question, grounding), _DRAFTS, tokens)
+        written = sample_texts(model, self.prompt(question, grounding), _CANDIDATES, tokens)
         # Only the favourite is vetted, and then the next if it fails, since most pass.
         verdicts: dict[str, str | None] = {}
         answer = self.choose(question, grounding, written)
@@ -114,13 +116,13 @@ class PersonaAnswerer(_WithStockReplies):
     ) -> Answer:
         """`written` is None before the model has been asked."""
         turn = within_limits(turn)
-        drafts = [Draft(finished(text), "model") for text in written or ()]
-        faults = self._faults(turn, distinct_drafts(drafts), verdicts or {})
-        fit = [draft for draft in drafts if faults[draft] is None]
-        # A reply beside the point is still nearer than one that was written for no one.
-        stand_ins = [draft for draft in drafts if faults[draft] == OFF_TOPIC]
+        candidates = [Candidate(finished(text), "model") for text in written or ()]
+        faults = self._faults(turn, distinct_candidates(candidates), verdicts or {})
+        fit = [candidate for candidate in candidates if faults[candidate] is None]
+        # An irrelevant reply is still nearer than one that was written for no one.
+        irrelevant = [candidate for candidate in candidates if faults[candidate] == OFF_TOPIC]
         best, expected_f1 = self._chooser.best(
-            turn, fit or stand_ins or self._spare_drafts(turn, grounding)
+            turn, fit or irrelevant or self._spare_candidates(turn, grounding)
         )
         details = {
             "source": best.source,
@@ -128,13 +130,13 @@ class PersonaAnswerer(_WithStockReplies):
             "facts": grounding.facts,
             "partner_revealed": grounding.revealed,
             "expected_f1": expected_f1,
-            "drafts": len(drafts),
-            "rejected": Counter(filter(None, map(faults.get, drafts))),
+            "drafts": len(candidates),
+            "rejected": Counter(filter(None, map(faults.get, candidates))),
         }
         return Answer(best.text, details, () if fit or written is None else UNUSABLE)
 
     def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
-        """One call that asks for three drafts, within a turn's share of the prompt track's tokens."""
+        """One call that asks for three candidates, within a turn's share of the prompt track's tokens."""
         prompt = self.prompt(within_limits(turn), grounding, 3)
         return prompt if _fits_api(prompt) else shorten_to_fit(prompt, _fits_api)
 
@@ -156,28 +158,34 @@ class PersonaAnswerer(_WithStockReplies):
         return np.zeros(len(turn.persona))
 
     def _faults(
-        self, turn: Turn, drafts: Sequence[Draft], verdicts: Mapping[str, str | None]
-    ) -> dict[Draft, str | None]:
-        instruction = self.prompt(turn, Grounding([], [], [])).messages[0].content if drafts else ""
-        faults = {d: fault_of(d, turn, instruction) if d.text else "cut_off" for d in drafts}
-        return {draft: fault or verdicts.get(draft.text) for draft, fault in faults.items()}
+        self, turn: Turn, candidates: Sequence[Candidate], verdicts: Mapping[str, str | None]
+    ) -> dict[Candidate, str | None]:
+        instruction = (
+            self.prompt(turn, Grounding([], [], [])).messages[0].content if candidates else ""
+        )
+        faults = {d: fault_of(d, turn, instruction) if d.text else "cut_off" for d in candidates}
+        return {
+            candidate: fault or verdicts.get(candidate.text) for candidate, fault in faults.items()
+        }
 
-    def _spare_drafts(self, turn: Turn, grounding: Grounding) -> list[Draft]:
-        spare = [Draft(tidy(reply), "corpus") for reply in self._chooser.neighbours(turn)]
-        spare += [Draft(tidy(s).rstrip(".") + ".", "persona") for s in grounding.statements[:2]]
-        sound = [draft for draft in spare + self._stock if fault_of(draft, turn) is None]
-        return sound or [Draft(self.last_resort(turn).output, "stock")]
+    def _spare_candidates(self, turn: Turn, grounding: Grounding) -> list[Candidate]:
+        spare = [Candidate(tidy(reply), "corpus") for reply in self._chooser.neighbours(turn)]
+        spare += [Candidate(tidy(s).rstrip(".") + ".", "persona") for s in grounding.statements[:2]]
+        sound = [
+            candidate for candidate in spare + self._stock if fault_of(candidate, turn) is None
+        ]
+        return sound or [Candidate(self.fallback(turn).output, "stock")]
 
     def _infer_facts(self, persona: list[str], model: Model) -> list[str]:
         if tuple(persona) not in self._inferred:
             prompt = self._templates.prompt("persona/infer_facts", persona=persona)
             # Facts are a luxury: they get part of the time, and being cut short is no timeout.
             brief = replace(model.within(model.deadline.left / 3), marks=set())
-            lines = brief.write(prompt, _FACT_TOKENS, stop=("\n\n",)).split("\n")
+            lines = brief.generate(prompt, _FACT_TOKENS, stop=("\n\n",)).split("\n")
             facts = [tidy(line) for line in lines if line.strip().endswith(".")]
             if PARTIAL in brief.marks:
                 return []
-            # Small models copy the worked example or the persona, and neither is a new fact.
+            # Small models copy the few-shot example or the persona, and neither is a new fact.
             shown = topics_of(prompt.as_text())
             new = [
                 fact
@@ -194,15 +202,15 @@ class PromptTrackAnswerer(Answerer[Turn]):
     def __init__(self, agent: PersonaAnswerer) -> None:
         self._agent = agent
 
-    def last_resort(self, question: Turn) -> Answer:
-        return self._agent.last_resort(question)
+    def fallback(self, question: Turn) -> Answer:
+        return self._agent.fallback(question)
 
     def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
         question = _shortened(question, model)
         grounding = self._agent.ground(question, model)
         yield self._agent.choose(question, grounding, None)
-        response = model.write(self._agent.api_prompt(question, grounding), API_OUTPUT_TOKENS)
-        answer = self._agent.choose(question, grounding, drafts_in(response))
+        response = model.generate(self._agent.api_prompt(question, grounding), API_OUTPUT_TOKENS)
+        answer = self._agent.choose(question, grounding, candidates_in(response))
         yield replace(answer, details={**answer.details, "api_response": response})
 
 
@@ -212,10 +220,10 @@ class PlainAnswerer(_WithStockReplies):
         prompt = self._templates.prompt(
             "persona/plain", persona=question.persona, history=alternating(question)
         )
-        yield Answer(model.write(prompt, _PLAIN_TOKENS).strip(), {"source": "model"})
+        yield Answer(model.generate(prompt, _PLAIN_TOKENS).strip(), {"source": "model"})
 
 
-def drafts_in(response: str) -> list[str]:
+def candidates_in(response: str) -> list[str]:
     lines = without_surrogates(response[:_RESPONSE_CHARACTERS]).split("\n")
     return [line for line in map(str.strip, lines) if line and not line.endswith(":")]
 

@@ -23,12 +23,12 @@ class ChatAnswerer(Answerer[Talk]):
         self._templates, self._graph, self._plain = templates, graph, plain
         self._stock = templates.lines("persona/stock_replies")
 
-    def last_resort(self, question: Talk) -> Answer:
+    def fallback(self, question: Talk) -> Answer:
         reply = self._stock[len(question.messages) // 2 % len(self._stock)]
         return Answer(reply, {"source": "stock"})
 
     def answers(self, question: Talk, model: Model) -> Iterator[Answer]:
-        yield (stock := self.last_resort(question))
+        yield (stock := self.fallback(question))
         latest = question.latest(model.capabilities.context_length * _CHARACTERS_A_TOKEN)
         if len(latest) < len(question.messages):
             model.marks.add(SHORTENED)
@@ -49,7 +49,7 @@ class ChatAnswerer(Answerer[Talk]):
             prompt = self._templates.prompt(
                 "persona/reply", grounding=grounding, history=history, replies=1
             )
-        speech = Speech(model.audience)
+        speech = Speech(model.on_text)
         max_tokens = min(question.max_tokens or _TOKENS, _MOST_TOKENS)
         seeded = model if question.seed is None else replace(model, seed=question.seed)
         written = seeded.stream(

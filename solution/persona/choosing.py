@@ -1,12 +1,12 @@
-"""Among drafts that are fit to say, the one with the highest expected word F1."""
+"""Among candidates that are fit to say, the one with the highest expected word F1."""
 
 import re
 from collections.abc import Sequence
 
 from solution.methods.corpus import Corpus
 from solution.methods.extract import sentences_of
+from solution.methods.generate import Candidate, LikelyReply
 from solution.methods.words import stems_of
-from solution.methods.write import Draft, LikelyReply
 from solution.persona.files import Turn
 from solution.persona.metrics import normalised_words
 
@@ -34,11 +34,15 @@ class Chooser:
         pairs = self._corpus.search(turn.last_heard, _NEIGHBOURS) if self._corpus else []
         return [pair.reply for pair in pairs]
 
-    def best(self, turn: Turn, drafts: Sequence[Draft]) -> tuple[Draft, float]:
+    def best(self, turn: Turn, candidates: Sequence[Candidate]) -> tuple[Candidate, float]:
         likely = self._prior.copy()
         absent = 0.0 if self._corpus else WEIGHTS["corpus"] + WEIGHTS["neighbours"]
         likely.add(list(map(normalised_words, self.neighbours(turn))), WEIGHTS["neighbours"])
-        written = [normalised_words(draft.text) for draft in drafts if draft.source == "model"]
+        written = [
+            normalised_words(candidate.text)
+            for candidate in candidates
+            if candidate.source == "model"
+        ]
         likely.add(written, WEIGHTS["model"] + absent)
         likely.add(list(map(normalised_words, turn.persona)), WEIGHTS["persona"])
         heard = [word for word in normalised_words(turn.last_heard) if stems_of(word)]
@@ -46,8 +50,10 @@ class Chooser:
 
         lengths = [_USUAL_REPLY_WORDS, *(len(normalised_words(u.text)) for u in turn.dialogue)]
         length = sum(lengths) / len(lengths)
-        worths = [likely.expected_f1(normalised_words(draft.text), length) for draft in drafts]
-        return drafts[worths.index(max(worths))], round(max(worths), 4)
+        worths = [
+            likely.expected_f1(normalised_words(candidate.text), length) for candidate in candidates
+        ]
+        return candidates[worths.index(max(worths))], round(max(worths), 4)
 
 
 def tidy(text: str) -> str:

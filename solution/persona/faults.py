@@ -1,11 +1,11 @@
-"""Why a draft must not be said, as far as its words show. Its meaning is for the model to judge."""
+"""Why a candidate must not be said, as far as its words show. Its meaning is for the model to judge."""
 
 import re
 from collections.abc import Sequence
 
 from solution.methods.extract import sentences_of
+from solution.methods.generate import Candidate, says_again
 from solution.methods.words import words_of
-from solution.methods.write import Draft, says_again
 from solution.persona.files import Turn
 from solution.persona.metrics import topics_of
 
@@ -20,22 +20,22 @@ _FEWEST_WORDS = 3
 _RECITED_WORDS = 5
 
 
-def fault_of(draft: Draft, turn: Turn, instruction: str = "") -> str | None:
-    words = words_of(draft.text)
+def fault_of(candidate: Candidate, turn: Turn, instruction: str = "") -> str | None:
+    words = words_of(candidate.text)
     triples = _runs(words, 3)
-    if len(words) < _FEWEST_WORDS or len(set(triples)) < len(triples) or "\ufffd" in draft.text:
+    if len(words) < _FEWEST_WORDS or len(set(triples)) < len(triples) or "\ufffd" in candidate.text:
         return "unnatural"
-    if _ASSISTANT.search(draft.text) and not _ASSISTANT.search(" ".join(turn.persona)):
+    if _ASSISTANT.search(candidate.text) and not _ASSISTANT.search(" ".join(turn.persona)):
         return "assistant"
     # Small models sometimes say their instruction back, in the first person.
     if set(_runs(words_of(instruction), _RECITED_WORDS)) & set(_runs(words, _RECITED_WORDS)):
         return "recites"
-    if says_again(draft.text, turn.said_by("B")):
+    if says_again(candidate.text, turn.said_by("B")):
         return "repeats"
-    if says_again(draft.text, turn.said_by("A")):
+    if says_again(candidate.text, turn.said_by("A")):
         return "echoes"
-    is_borrowed = draft.source == "corpus"
-    return "ungrounded" if is_borrowed and _is_from_another_life(draft.text, turn) else None
+    is_borrowed = candidate.source == "corpus"
+    return "ungrounded" if is_borrowed and _is_from_another_life(candidate.text, turn) else None
 
 
 def self_disclosures(utterances: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
-from solution.methods.write import variety
+from solution.methods.generate import variety
 from solution.persona.answering import PersonaAnswerer, PlainAnswerer, PromptTrackAnswerer
 from solution.persona.choosing import Chooser
 from solution.persona.files import PersonaSample, Turn, read_pairs, read_turns

@@ -1,4 +1,4 @@
-"""The model reads its own draft: does it fit the profile, and answer the partner?
+"""The model reads its own candidate: does it fit the profile, and answer the partner?
 
 These are two questions, because the 3B model cannot tell the faults apart when asked once.
 """
@@ -11,7 +11,7 @@ from solution.templates import Templates
 UNVETTED = "unvetted"
 OFF_TOPIC = "off_topic"
 _OWN_LINES_SHOWN = 3
-# Log-odds. The 3B model gave replies beside the point -5 or less, and apt ones mostly above this.
+# Log-odds. The 3B model gave irrelevant replies -5 or less, and apt ones mostly above this.
 _RESPONDS_FROM = -2.5
 
 

@@ -10,7 +10,7 @@ from solution.errors import ShoptalkError
 from solution.runs.family import (
     BUDGET,
     FALLBACK,
-    LAST_RESORT,
+    FIXED_FALLBACK,
     SPECIALIST,
     Answer,
     BatchAnswerer,
@@ -59,8 +59,8 @@ def least_confident(predictions: Sequence[Prediction], share: float) -> list[Pre
 
 def after_escalating(first: Prediction, second: Prediction) -> Prediction:
     """The confidence stays the specialist's: it is calibrated, and a resumed run ranks by it."""
-    if LAST_RESORT in second.marks:  # the specialist's answer is better than none
-        marks = tuple(sorted({*first.marks, *second.marks} - {LAST_RESORT}))
+    if FIXED_FALLBACK in second.marks:  # the specialist's answer is better than none
+        marks = tuple(sorted({*first.marks, *second.marks} - {FIXED_FALLBACK}))
         details = {**second.details, **first.details}
         second = replace(second, output=first.output, marks=marks, details=details)
     more = {"confidence": first.details["confidence"], "escalated": True}
@@ -87,6 +87,6 @@ def _fallback(
     marks: tuple[str, ...] = (),
     **details: str,
 ) -> Answer:
-    output = specialist.last_resort(question).output
+    output = specialist.fallback(question).output
     about = {"method": SPECIALIST, "confidence": 0.0, **details}
-    return Answer(output, about, (*marks, FALLBACK, LAST_RESORT), status)
+    return Answer(output, about, (*marks, FALLBACK, FIXED_FALLBACK), status)

@@ -17,7 +17,7 @@ _KEPT_SHARE = 0.8
 
 
 class Effort(IntEnum):
-    LAST_RESORT = -1  # no work
+    FIXED_FALLBACK = -1  # no work
     CHEAP = 0  # no model
     HURRIED = 1
     FULL = 2
@@ -116,9 +116,9 @@ class Budget:
         if hurried < min(self._saved, self.spare_seconds - promised):
             self._saved = min(self._saved - hurried, hurried)
             return Effort.HURRIED
-        # Nothing can mend a budget that loading used up, so then cheap answers are kept.
+        # Nothing can fix a budget that loading used up, so then cheap answers are kept.
         is_overrun = is_spent and self._waiting * cheap > self._reserve / 4
-        return Effort.LAST_RESORT if is_overrun and self._even_share else Effort.CHEAP
+        return Effort.FIXED_FALLBACK if is_overrun and self._even_share else Effort.CHEAP
 
     def _left_after_cheap_answers(self, more: int) -> float:
         """Those in hand count too, since they queue for the encoder."""

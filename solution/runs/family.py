@@ -21,8 +21,8 @@ Status = Literal["ok", "timeout", "error"]
 
 FALLBACK = "fallback"
 BUDGET = "budget"
-LAST_RESORT = "last_resort"  # not even the cheap answer could be had
-MENDED = "mended"  # the question held a lone surrogate, which was replaced
+FIXED_FALLBACK = "last_resort"  # not even the cheap answer could be had
+SANITISED = "mended"  # the question held a lone surrogate, which was replaced
 SPECIALIST = "specialist"  # the `method` of an answer from a `BatchAnswerer`
 UNUSABLE = (FALLBACK, "unusable")  # the model answered, but not with anything that could be used
 
@@ -72,7 +72,7 @@ class Answerer(ABC, Generic[Question]):
         The last answer yielded is the one used, however the work ends.
         """
 
-    def last_resort(self, question: Question) -> Answer:
+    def fallback(self, question: Question) -> Answer:
         """A well-formed answer for when the cheap one fails, or the budget has no time even for that.
 
         It must not parse the question or render a template. The default is text that every parser
@@ -106,7 +106,7 @@ class BatchAnswerer(ABC, Generic[Question]):
     def answer_batch(self, questions: Sequence[Question]) -> list[Answer]: ...
 
     @abstractmethod
-    def last_resort(self, question: Question) -> Answer: ...
+    def fallback(self, question: Question) -> Answer: ...
 
 
 @dataclass(frozen=True, slots=True)

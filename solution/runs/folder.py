@@ -60,7 +60,7 @@ class RunFolder:
         except OSError as error:
             raise ShoptalkError(
                 f"{error.filename or self.path}: {error.strerror or error}; finished samples are kept, "
-                "so mend that and run the same command to resume"
+                "so fix that and run the same command to resume"
             ) from error
         finally:
             if created:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from solution import __version__
 from solution.engine.contract import Capabilities, EngineSpec
-from solution.engine.hardware.cards import find_cards
-from solution.engine.hardware.processor import processor_name
+from solution.engine.hardware.cpu import cpu_name
+from solution.engine.hardware.gpus import find_gpus
 from solution.engine.hub import cached_revision
 from solution.errors import InputError
 
@@ -18,13 +18,13 @@ Sitting = dict[str, str]  # one start of a run; a run that was resumed has sever
 def describe_cpu_sitting() -> Sitting:
     """Of work that needs no engine."""
     date = datetime.now(UTC).isoformat(timespec="seconds")
-    return {"date": date, "shoptalk": __version__, "hardware": processor_name()}
+    return {"date": date, "shoptalk": __version__, "hardware": cpu_name()}
 
 
 def describe_sitting(spec: EngineSpec, capabilities: Capabilities) -> Sitting:
     is_local = spec.backend in ("transformers", "vllm")
-    cards = Counter(card.name for card in (find_cards() if is_local else ()))
-    hardware = [f"{count} x {name}" for name, count in cards.items()] + [processor_name()]
+    gpus = Counter(gpu.name for gpu in (find_gpus() if is_local else ()))
+    hardware = [f"{count} x {name}" for name, count in gpus.items()] + [cpu_name()]
     revision = cached_revision(spec.model, spec.revision) if is_local else None
     return describe_cpu_sitting() | {
         "hardware": ", ".join(hardware),

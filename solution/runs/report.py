@@ -70,7 +70,7 @@ def render_report(
 
 
 def render_apology(fault: str) -> bytes:
-    """The page that stands in for a report that could not be drawn."""
+    """The fallback for a report that could not be drawn."""
     page = Markup(
         '<!doctype html><meta charset="utf-8"><title>No report</title>'
         "<p>The report could not be drawn ({}). The scores are in summary.json.</p>"

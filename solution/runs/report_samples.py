@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from solution.runs.family import FALLBACK, LAST_RESORT, AnyFamily, Prediction
+from solution.runs.family import FALLBACK, FIXED_FALLBACK, AnyFamily, Prediction
 from solution.runs.scorecard import SampleScore, SampleView, Scorecard
 from solution.runs.storable import json_line
 
@@ -57,7 +57,7 @@ def listed_samples(
 
 def decider(prediction: Prediction, methods: Mapping[str, str]) -> str:
     """In plain words, what gave the answer."""
-    if LAST_RESORT in prediction.marks:
+    if FIXED_FALLBACK in prediction.marks:
         return "A fixed fallback, made without reading the sample"
     name = str(prediction.details.get("method") or prediction.details.get("source") or "")
     words = methods.get(name) or name or "Not recorded"

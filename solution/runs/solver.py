@@ -13,14 +13,14 @@ from solution.engine.surrogates import texts_in, without_surrogates
 from solution.errors import InputError
 from solution.files.text import MAX_SAMPLE_CHARACTERS
 from solution.methods.meter import Meter
-from solution.methods.model import PARTIAL, Audience, Model
+from solution.methods.model import PARTIAL, Model, StreamCallback
 from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.budget import Budget, Effort, Grant
 from solution.runs.family import (
     BUDGET,
     FALLBACK,
-    LAST_RESORT,
-    MENDED,
+    FIXED_FALLBACK,
+    SANITISED,
     Answer,
     Answerer,
     Family,
@@ -44,7 +44,7 @@ class _Sample(Generic[Question]):
     deadlines: int
     patient: bool
     due: Deadline | None
-    audience: Audience | None
+    on_text: StreamCallback | None
     meter: Meter = field(default_factory=Meter)
 
 
@@ -95,9 +95,9 @@ class Solver(Generic[Question]):
         predictions = self.solve_all(enumerate(questions), patient=patient)
         return sorted(predictions, key=lambda prediction: prediction.id)
 
-    def solve_aloud(self, question: Question, audience: Audience) -> Prediction:
+    def solve_streaming(self, question: Question, on_text: StreamCallback) -> Prediction:
         self.engine.wait_ready()
-        return self.job(0, question, patient=True, audience=audience).work()
+        return self.job(0, question, patient=True, on_text=on_text).work()
 
     def job(
         self,
@@ -106,18 +106,18 @@ class Solver(Generic[Question]):
         *,
         patient: bool,
         due: Deadline | None = None,
-        audience: Audience | None = None,
+        on_text: StreamCallback | None = None,
     ) -> Job[Prediction]:
         """`due` ends the sample's clock sooner, for one that has waited in a queue."""
         characters = sum(map(len, texts_in(question)))
         deadlines = self.answerer.deadlines(question)
-        sample = _Sample(number, question, characters, deadlines, patient, due, audience)
+        sample = _Sample(number, question, characters, deadlines, patient, due, on_text)
         seconds = self.settings.deadline * deadlines
         return Job(partial(self._solve, sample), characters, seconds, sample.meter, deadlines)
 
     def unstarted(self, number: int, question: Question) -> Prediction:
         """For a sample whose time ran out in a queue."""
-        answer = self._last_resort(question)
+        answer = self._fixed_fallback(question)
         details = {**answer.details, "error": "the deadline passed in the queue", "model_calls": 0}
         return Prediction(number, answer.output, "timeout", 0.0, (FALLBACK, *answer.marks), details)
 
@@ -136,7 +136,7 @@ class Solver(Generic[Question]):
         model = Model(
             self.engine, Deadline.after(seconds).with_margin(), self.settings.seed, is_hurried
         )
-        model = replace(model, audience=sample.audience or model.audience, meter=sample.meter)
+        model = replace(model, on_text=sample.on_text or model.on_text, meter=sample.meter)
         answer, fault = self._best_answer(sample.question, sample.characters, model, grant)
         if sample.patient and self.settings.templates and isinstance(fault, InputError):
             raise fault  # the user's own template is broken, and so it would be for every sample
@@ -148,7 +148,7 @@ class Solver(Generic[Question]):
             details["error"] = describe_fault(fault)
         elif status == "ok" and PARTIAL in marks:
             status = "timeout"
-        if fault or grant.effort <= Effort.CHEAP or LAST_RESORT in marks:
+        if fault or grant.effort <= Effort.CHEAP or FIXED_FALLBACK in marks:
             marks.add(FALLBACK)
         if is_hurried or (status == "timeout" and grant.seconds < allowed):
             marks.add(BUDGET)
@@ -184,23 +184,23 @@ class Solver(Generic[Question]):
             fault = error
         if self.budget:
             self.budget.finish(grant)
-        return answer or self._last_resort(question), fault
+        return answer or self._fixed_fallback(question), fault
 
     def _answers(
         self, given: Question, characters: int, model: Model, grant: Grant
     ) -> Iterator[Answer]:
-        if grant.effort is Effort.LAST_RESORT:
+        if grant.effort is Effort.FIXED_FALLBACK:
             return iter(())
         if characters > MAX_SAMPLE_CHARACTERS:
             raise ValueError(f"the sample is over {MAX_SAMPLE_CHARACTERS:,} characters; shorten it")
         question = without_surrogates(given)
         if question is not given:
-            model.marks.add(MENDED)
+            model.marks.add(SANITISED)
         return self.answerer.answers(question, model)
 
-    def _last_resort(self, question: Question) -> Answer:
+    def _fixed_fallback(self, question: Question) -> Answer:
         try:
-            answer = self.answerer.last_resort(question)
+            answer = self.answerer.fallback(question)
         except Exception:
-            answer = Answerer.last_resort(self.answerer, question)
-        return replace(answer, marks=(*answer.marks, LAST_RESORT))
+            answer = Answerer.fallback(self.answerer, question)
+        return replace(answer, marks=(*answer.marks, FIXED_FALLBACK))

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 from solution.methods.model import Model
 from solution.runs.family import Answer, Answerer
-from solution.shop.answers.aids import Aids
 from solution.shop.answers.choice import answer_choice
+from solution.shop.answers.context import ShopContext
 from solution.shop.answers.lists import answer_list
 from solution.shop.answers.outputs import marks_of_picks, write_picks
 from solution.shop.answers.spans import answer_spans
 from solution.shop.answers.text import answer_text
-from solution.shop.arithmetic.sums import plain_conversion
+from solution.shop.arithmetic.rules import plain_conversion
 from solution.shop.arithmetic.units import load_units
 from solution.shop.question import Form, Kind, Question, Writing
-from solution.shop.routing.form_choice import choose_form, read_ahead
+from solution.shop.routing.form_choice import cache_prefix, choose_form
 from solution.shop.routing.router import read_question
 
 # A calibration's answers to a question, or None if it has no recipe for it.
 Calibrated = Callable[[Question, Model], Iterator[Answer] | None]
 
-_WAYS: dict[Form, Callable[[Question, Aids, Model], Iterator[Answer]]] = {
+_WAYS: dict[Form, Callable[[Question, ShopContext, Model], Iterator[Answer]]] = {
     Kind.CHOICE: answer_choice,
     Kind.RANKING: answer_list,
     Kind.RETRIEVAL: answer_list,
@@ -38,13 +38,13 @@ class Asked:
 
 
 class ShopAnswerer(Answerer[Asked]):
-    def __init__(self, aids: Aids, calibrated: Calibrated | None = None) -> None:
-        self._aids, self._calibrated = aids, calibrated
+    def __init__(self, context: ShopContext, calibrated: Calibrated | None = None) -> None:
+        self._context, self._calibrated = context, calibrated
         load_units()
 
     def prepare(self, model: Model) -> None:
         if not self._calibrated:
-            read_ahead(self._aids.prompts.templates, model)
+            cache_prefix(self._context.prompts.templates, model)
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routing = read_question(question.text, question.is_multiple_choice)
@@ -52,17 +52,17 @@ class ShopAnswerer(Answerer[Asked]):
         # A model small enough to need a calibration tells forms apart worse than the cues do.
         if len(routing.forms) > 1 and not (self._calibrated or model.hurried):
             yield next(self._answers(routed, model))
-            routed = routing.question(choose_form(routing, self._aids.prompts.templates, model))
+            routed = routing.question(choose_form(routing, self._context.prompts.templates, model))
         yield from self._answers(routed, model)
 
-    def last_resort(self, question: Asked) -> Answer:
+    def fallback(self, question: Asked) -> Answer:
         return Answer("0" if question.is_multiple_choice else "1, 2, 3, 4, 5")
 
     def _answers(self, question: Question, model: Model) -> Iterator[Answer]:
         answers = (
             _converted(question)
             or (self._calibrated and self._calibrated(question, model))
-            or _WAYS.get(question.form, answer_text)(question, self._aids, model)
+            or _WAYS.get(question.form, answer_text)(question, self._context, model)
         )
         for answer in answers:
             yield replace(answer, details={"kind": question.form, **answer.details})
@@ -70,8 +70,8 @@ class ShopAnswerer(Answerer[Asked]):
 
 def _converted(question: Question) -> Iterator[Answer] | None:
     """A plain conversion of units is the one question that needs no model."""
-    if (worked := plain_conversion(question)) is None:
+    if (computed := plain_conversion(question)) is None:
         return None
-    order = [worked.option]
-    details = {"method": worked.method, "confidence": 1.0, "signals": {"exact": worked.value}}
+    order = [computed.option]
+    details = {"method": computed.method, "confidence": 1.0, "signals": {"exact": computed.value}}
     return iter([Answer(write_picks(question, order), details, marks_of_picks(question, order))])

@@ -8,7 +8,7 @@ from solution.notices import say_once
 from solution.runs.family import Answer, Answerer
 from solution.shop.answering import Asked
 from solution.shop.answers.outputs import marks_of_picks, write_picks
-from solution.shop.answers.text import stand_in
+from solution.shop.answers.text import copied_fallback
 from solution.shop.prompts import ShopPrompts
 from solution.shop.question import Kind, Question
 from solution.shop.routing.router import route
@@ -27,7 +27,7 @@ class PlainAnswerer(Answerer[Asked]):
         routed = route(question.text, question.is_multiple_choice)
         yield _without_model(routed)
         tokens = 1 if routed.kind is Kind.CHOICE else _PLAIN_TOKENS
-        yield Answer(model.write(self._prompts.plain(routed), tokens), {"method": "plain"})
+        yield Answer(model.generate(self._prompts.plain(routed), tokens), {"method": "plain"})
 
 
 class DirectAnswerer(Answerer[Asked]):
@@ -45,7 +45,7 @@ class DirectAnswerer(Answerer[Asked]):
             order = best_first(label_logprobs(model, prompt, labels))
             yield Answer(write_picks(routed, order), details, marks_of_picks(routed, order))
         else:
-            yield Answer(model.write(prompt, DIRECT_TOKENS), details)
+            yield Answer(model.generate(prompt, DIRECT_TOKENS), details)
 
 
 class CompletionAnswerer(Answerer[Asked]):
@@ -65,10 +65,10 @@ class CompletionAnswerer(Answerer[Asked]):
         yield _without_model(routed)
         prompt = self._prompts.completion(question.text, self._preamble)
         tokens = 1 if routed.kind is Kind.CHOICE else _PLAIN_TOKENS
-        yield Answer(model.write(prompt, tokens), {"method": "completion"})
+        yield Answer(model.generate(prompt, tokens), {"method": "completion"})
 
 
 def _without_model(question: Question) -> Answer:
     if question.options:
         return Answer(write_picks(question, range(len(question.options))))
-    return stand_in(question)
+    return copied_fallback(question)

@@ -1,4 +1,4 @@
-"""Worked examples from the user's labelled file, the nearest to each question."""
+"""Few-shot examples from the user's labelled file, the nearest to each question."""
 
 import random
 from collections import defaultdict
@@ -111,10 +111,10 @@ class ExampleBank:
         key = _group_of(question)
         if key not in self._vectors:
             return []
-        likeness = (
+        similarity = (
             (self._vectors[key] @ self._vectoriser.transform([question.stem]).T).toarray().ravel()
         )
-        near = (self._groups[key][index] for index in best_first(likeness)[:_NEAREST_CONSIDERED])
+        near = (self._groups[key][index] for index in best_first(similarity)[:_NEAREST_CONSIDERED])
         others = [example for example in near if not _is_same(example.question, question)]
         return others[:_EXAMPLES_SHOWN][::-1]
 

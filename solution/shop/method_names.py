@@ -8,16 +8,16 @@ _FUSED = ("+".join(passes) for count in (1, 2, 3) for passes in combinations(Pas
 
 METHODS = {
     **dict.fromkeys(
-        _FUSED, "The model's scores and the options' likeness, by a calibration's weights"
+        _FUSED, "The model's scores and the options' similarity, by a calibration's weights"
     ),
     "label": "The model picked a label, and any near tie went to the option most like the question",
-    "label+working": "The model picked a label and wrote a sum, which Shoptalk computed",
+    "label+working": "The model picked a label and generated an expression, which Shoptalk computed",
     "listed": "The model wrote the list, and could write only unused labels",
     "copied": "The model copied words, and only those of the question were kept",
     "written": "The model wrote it",
     "conversion": "A plain conversion of units, with no model",
-    "evidence": "Likeness to the question alone, with no model",
-    "similarity": "Likeness to the question alone, by a calibration's weights, with no model",
-    "copy": "Words of the question stand in, with no model",
+    "evidence": "Similarity to the question alone, with no model",
+    "similarity": "Similarity to the question alone, by a calibration's weights, with no model",
+    "copy": "Words of the question, as a fallback, with no model",
     **dict.fromkeys(("plain", "direct", "completion"), "The model's own reply, with no assistance"),
 }

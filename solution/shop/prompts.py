@@ -33,7 +33,7 @@ class ShopPrompts:
     def write(self, question: Question) -> Prompt:
         return self._asking("shop/write", question, examples=self.examples(question))
 
-    def working(self, question: Question, unit: str) -> Prompt:
+    def expression(self, question: Question, unit: str) -> Prompt:
         return self.templates.prompt("shop/working", question=question, unit=unit)
 
     def plain(self, question: Question) -> Prompt:
@@ -47,8 +47,8 @@ class ShopPrompts:
 
     def completion(self, text: str, preamble: str | None) -> Prompt:
         """Not through a template, since a base model's next token depends on every last space."""
-        opening = self.preamble() if preamble is None else preamble
-        return Prompt((Message("text", opening), Message("text", text)), bodies=(text,))
+        prefix = self.preamble() if preamble is None else preamble
+        return Prompt((Message("text", prefix), Message("text", text)), bodies=(text,))
 
     def examples(self, question: Question) -> list[Example]:
         return self._bank.nearest(question) if self._bank else []

@@ -18,14 +18,14 @@ from solution.runs.scorecard import SampleScore, SampleView, Scorecard
 from solution.runs.training_rows import TrainingRow
 from solution.settings import Settings
 from solution.shop.answering import Asked, Calibrated, ShopAnswerer
-from solution.shop.answers.aids import Aids
+from solution.shop.answers.context import ShopContext
 from solution.shop.baselines import CompletionAnswerer, DirectAnswerer, PlainAnswerer
 from solution.shop.evaluation.files import read_shop
 from solution.shop.evaluation.samples import TRACKS, ShopSample
 from solution.shop.evaluation.scoring import score_shop
 from solution.shop.examples import ExampleBank
 from solution.shop.fusion.calibration import Calibration, calibration_for
-from solution.shop.fusion.candidates import Assistance
+from solution.shop.fusion.candidates import SignalContext
 from solution.shop.fusion.picking import Fusion
 from solution.shop.fusion.prompts import SignalPrompts
 from solution.shop.method_names import METHODS
@@ -44,7 +44,7 @@ class ShopSettings(Settings):
         _ALL_AROUND, ge=1, le=5, description="Only this track's questions; 5 is all."
     )
     examples: Path | None = Field(
-        None, description="Labelled questions to draw worked examples from."
+        None, description="Labelled questions to draw few-shot examples from."
     )
     task: list[str] = Field([], description="Only the questions of this task. Repeatable.")
     sample: int | None = Field(None, gt=0, description="Only N questions of each task, by --seed.")
@@ -76,10 +76,10 @@ def shop_prompts(settings: ShopSettings) -> ShopPrompts:
     return ShopPrompts(Templates(settings.templates), bank)
 
 
-def _calibrated(settings: ShopSettings, aids: Aids) -> Calibrated | None:
+def _calibrated(settings: ShopSettings, context: ShopContext) -> Calibrated | None:
     found = calibration_for(engine_spec(settings).model, settings.adapter, settings.calibration)
-    assistance = Assistance(SignalPrompts(aids.prompts), aids.encoders)
-    return Fusion(found, assistance).answers if found else None
+    signals = SignalContext(SignalPrompts(context.prompts), context.encoders)
+    return Fusion(found, signals).answers if found else None
 
 
 class ShopTask(Family[ShopSample, Asked, ShopSettings]):
@@ -139,8 +139,8 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
         if settings.protocol == "completion":
             return CompletionAnswerer(shop_prompts(settings), settings.preamble)
         tuned = read_weights(settings.adapter or Path(engine_spec(settings).model))
-        aids = Aids(shop_prompts(settings), EncoderPair.load(settings), tuned)
-        return ShopAnswerer(aids, _calibrated(settings, aids))
+        context = ShopContext(shop_prompts(settings), EncoderPair.load(settings), tuned)
+        return ShopAnswerer(context, _calibrated(settings, context))
 
     def training_rows(self, path: Path, settings: ShopSettings) -> Iterator[TrainingRow]:
         prompts, samples = shop_prompts(settings), self.read(path, settings)

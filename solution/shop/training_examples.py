@@ -12,7 +12,7 @@ from solution.runs.training_rows import (
 )
 from solution.shop.answers.lists import MOST_PLACES
 from solution.shop.answers.spans import source_of
-from solution.shop.arithmetic import sums
+from solution.shop.arithmetic import rules
 from solution.shop.arithmetic.expressions import expression_for
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.examples import Example, labelled_example
@@ -49,7 +49,7 @@ def _examples(
         misfit = "its answer does not fit the question"
         raise UntrainableError(NO_ANSWER if sample.output_field is None else misfit)
     question = example.question
-    if sums.plain_conversion(question):
+    if rules.plain_conversion(question):
         return
     is_drawn = zlib.crc32(question.text.encode(errors="replace")) % _ROUTED_ONE_IN == 0
     if len(routing.forms) > 1 and example.knows_form and is_drawn:
@@ -59,9 +59,9 @@ def _examples(
         # A list is picked a place at a time, so places with no right label are not taught.
         labels = example.labels.split(", ")[: min(question.count, MOST_PLACES)]
         yield TrainingExample(prompts.label(question), ", ".join(labels), ends_turn=False)
-        is_arithmetic = question.kind is Kind.CHOICE and sums.may_be_a_sum(question)
+        is_arithmetic = question.kind is Kind.CHOICE and rules.may_be_arithmetic(question)
         if is_arithmetic and (expression := expression_for(question, example.best_options[0])):
-            prompt = prompts.working(question, sums.unit_of_options(question))
+            prompt = prompts.expression(question, rules.unit_of_options(question))
             yield TrainingExample(prompt, f"{expression} =", ends_turn=False)
     elif question.form in (Kind.ENTITIES, Writing.EXTRACTION):
         yield TrainingExample(prompts.write(question), _spans(example))

@@ -12,11 +12,11 @@ from solution.files.stored import read_versioned, write_json
 from solution.methods.fusion import Observation, Weights, fit_weights
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
-from solution.shop.answers.aids import Aids
+from solution.shop.answers.context import ShopContext
 from solution.shop.answers.weights import LIST
 from solution.shop.examples import Example
-from solution.shop.likeness import likeness_signals
 from solution.shop.question import Kind
+from solution.shop.similarity import similarity_signals
 
 FORMAT = 1
 FILE_NAME = "similarity_weights.json"
@@ -52,19 +52,19 @@ def lists_among(examples: Sequence[Example]) -> list[Example]:
     return [e for e in examples if e.question.kind in (Kind.RANKING, Kind.RETRIEVAL)]
 
 
-def refit(lists: Sequence[Example], aids: Aids, model: Model) -> Weights:
+def refit(lists: Sequence[Example], context: ShopContext, model: Model) -> Weights:
     """On the first place of held-out lists. A few rows move the weights only a little."""
-    if aids.encoders is None:
+    if context.encoders is None:
         return LIST
-    observations = [_observed(example, aids, model) for example in lists]
+    observations = [_observed(example, context, model) for example in lists]
     fitted = fit_weights(observations, ["label", *LIST], {"label": 1.0, **LIST}, _PULL)
     label = max(fitted.get("label", 0.0), _LEAST_LABEL_WEIGHT)
     return {name: round(max(fitted.get(name, 0.0), 0.0) / label, 3) for name in LIST}
 
 
-def _observed(example: Example, aids: Aids, model: Model) -> Observation:
+def _observed(example: Example, context: ShopContext, model: Model) -> Observation:
     question = example.question
     labels = [option.shown_label for option in question.options]
-    signals = likeness_signals(question, aids.encoders)
-    signals["label"] = label_logprobs(model, aids.prompts.label(question), labels)
+    signals = similarity_signals(question, context.encoders)
+    signals["label"] = label_logprobs(model, context.prompts.label(question), labels)
     return Observation(signals, np.isin(range(len(labels)), example.best_options).astype(float))

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from solution.engine.contract import EngineError, EngineTimeoutError, Prompt
+from solution.methods.generate import SENTENCE_END, whole_sentences
 from solution.methods.meter import Meter
 from solution.methods.model import PARTIAL, Model
 from solution.methods.rate import Rating, rate
-from solution.methods.write import SENTENCE_END, whole_sentences
 from solution.notices import say_once
 from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
@@ -50,11 +50,11 @@ class Judge(Answerer[Episode]):
     def deadlines(self, question: Episode) -> int:
         return len(question.agents) * len(self.dimensions)
 
-    def last_resort(self, question: Episode) -> Answer:
+    def fallback(self, question: Episode) -> Answer:
         return Answer([dict.fromkeys(d.name for d in self.dimensions) for _ in question.agents])
 
     def answers(self, question: Episode, model: Model) -> Iterator[Answer]:
-        verdicts: Verdicts = self.last_resort(question).output
+        verdicts: Verdicts = self.fallback(question).output
         yield Answer(verdicts)
         status: Status = "ok"
         details = {"method": "judged"} | ({"warning": self._warning} if self._warning else {})
@@ -107,7 +107,9 @@ class Judge(Answerer[Episode]):
         opening = self.templates.prompt("social/reasoning", reasoning="").prefill
         brief = model.within(_REASONING_SHARE * model.deadline.left)
         try:
-            written = brief.write(replace(asked, prefill=opening), _REASONING_TOKENS, stop=("\n",))
+            written = brief.generate(
+                replace(asked, prefill=opening), _REASONING_TOKENS, stop=("\n",)
+            )
         except EngineTimeoutError:
             model.marks.add(PARTIAL)
             return ""
@@ -148,7 +150,7 @@ class Judge(Answerer[Episode]):
 
 
 def _written_rating(model: Model, prompt: Prompt, dimension: Dimension) -> Rating:
-    written = model.write(prompt, _PLAIN_TOKENS)
+    written = model.generate(prompt, _PLAIN_TOKENS)
     number = re.search(r"-?\d+", written)
     if number is None or not dimension.range_low <= int(number[0]) <= dimension.range_high:
         raise EngineError(f"the model wrote no score in range, but {written!r}")

@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
+from solution.methods.generate import says_again, whole_sentences
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
-from solution.methods.write import says_again, whole_sentences
 from solution.social.episodes import ACTION_TYPES, AgentAction, AgentProfile, Episode
 from solution.templates import Templates
 
 ActionOrder = Literal["round-robin", "simultaneous", "random"]
 _MOVE_TOKENS = 48
 _TEMPERATURE = 0.8
-_DRAFTS = 3
+_CANDIDATES = 3
 _NOTHING_NEW = "has nothing new to say"
 # Most moves are speech, and a small model's liking for other labels is mostly noise.
 _HEAD_START_OF_SPEECH = 1.5
@@ -78,10 +78,10 @@ def choose_action(
     if action_type in ("none", "leave"):
         return AgentAction(action_type=action_type)
     prompt = templates.prompt("social/act", episode=view, agent=agent, action_type=action_type)
-    drafts = model.draft(
-        prompt, _MOVE_TOKENS, stop=("\n",), temperature=_TEMPERATURE, top_p=0.9, count=_DRAFTS
+    candidates = model.sample(
+        prompt, _MOVE_TOKENS, stop=("\n",), temperature=_TEMPERATURE, top_p=0.9, count=_CANDIDATES
     )
-    lines = (text.strip().removeprefix(f"{agent.name}:").strip(' "') for text in drafts)
+    lines = (text.strip().removeprefix(f"{agent.name}:").strip(' "') for text in candidates)
     moves = [whole_sentences(line.partition('"')[0]) for line in lines if line]
     if not moves:
         return AgentAction(action_type="none")

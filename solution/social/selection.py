@@ -22,7 +22,7 @@ class _Export(BaseModel):
 
 
 def select_dimensions(wanted: str, store_path: Path | None) -> list[Dimension]:
-    """From a list's name, names parted by commas, or a JSON file."""
+    """From a list's name, names separated by commas, or a JSON file."""
     if wanted in BUILT_IN_LISTS:
         return list(built_in_list(wanted))
     if wanted.endswith((".json", ".jsonl")) or "/" in wanted or Path(wanted[:255]).is_file():

@@ -47,8 +47,8 @@ class Simulator(Answerer[Episode]):
         moves_a_turn = len(question.agents) if self.order == "simultaneous" else 1
         return self.rules.max_turn_number * moves_a_turn + self.judge.deadlines(question)
 
-    def last_resort(self, question: Episode) -> Answer:
-        return replace(self.judge.last_resort(question), details={"turns": []})
+    def fallback(self, question: Episode) -> Answer:
+        return replace(self.judge.fallback(question), details={"turns": []})
 
     def answers(self, question: Episode, model: Model) -> Iterator[Answer]:
         episode = question.model_copy(update={"turns": []})

@@ -49,7 +49,7 @@ def open_store(path: Path | None = None, *, write: bool = False) -> Iterator["St
             yield Store(database)
             database.execute("COMMIT" if write else "ROLLBACK")
     except (sqlite3.OperationalError, OSError) as error:
-        raise ShoptalkError(f"{path}: {error}; mend that, or give another --store") from error
+        raise ShoptalkError(f"{path}: {error}; fix that, or give another --store") from error
     except sqlite3.DatabaseError as error:
         raise InputError(
             f"{path}: not a dimension store ({error}); give another --store"

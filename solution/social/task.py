@@ -30,7 +30,7 @@ from solution.templates import Templates
 class JudgeSettings(Settings):
     dimensions: str | None = Field(
         None,
-        description="A list's name, names parted by commas, or a JSON file. Default: by the input.",
+        description="A list's name, names separated by commas, or a JSON file. Default: by the input.",
     )
     store: Annotated[Path | None, MayChange] = Field(
         None, description="The dimension store's file."

@@ -99,8 +99,8 @@ def write_bundle(out: Path, entry: Entry, settings: Settings, models: dict[str, 
 
 def _beyond_the_cpu_pins(entry: Entry, settings: Settings) -> list[str]:
     imported = _SHOP_EVALUATOR_IMPORTS if entry.track.task == "shop" else ()
-    for_cards = (SHIPPED / "requirements.txt").read_text().splitlines()
-    pins = [pin for pin in for_cards if pin.partition("==")[0] in imported]
+    for_gpus = (SHIPPED / "requirements.txt").read_text().splitlines()
+    pins = [pin for pin in for_gpus if pin.partition("==")[0] in imported]
     if settings.adapter and (peft := library_versions().get("peft")):
         pins.append(f"peft=={peft}")
     return pins

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from solution.errors import InputError
 from solution.files.records import describe_invalid
-from solution.persona.answering import API_OUTPUT_TOKENS, drafts_in
+from solution.persona.answering import API_OUTPUT_TOKENS, candidates_in
 from solution.persona.files import Turn
 from solution.persona.task import PERSONA, PersonaSettings, persona_answerer
 from solution.runs.family import Prediction
@@ -69,7 +69,7 @@ class UserAgent:
             else [""] * len(turns)
         )
         answers = (
-            self._without_model.choose(turn, self._without_model.ground(turn), drafts_in(text))
+            self._without_model.choose(turn, self._without_model.ground(turn), candidates_in(text))
             for turn, text in zip(turns, texts, strict=True)
         )
         return [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from solution.engine.hardware.cards import find_cards
+from solution.engine.hardware.gpus import find_gpus
 from solution.engine.launch import engine_spec
 from solution.errors import InputError
 from solution.notices import say_once
@@ -49,8 +49,8 @@ def submit(track_name: str, out: Path, given: SubmitSettings) -> Table:
     questions = given.rehearse_on or SAMPLES / ("shop.jsonl" if family is SHOP else "persona.json")
     family.read(questions, settings)
     family.check(settings)
-    on_cards = settings.backend == "vllm" or bool(find_cards())
-    gpu = on_cards if family is SHOP else track.name == "persona-gpu"
+    on_gpus = settings.backend == "vllm" or bool(find_gpus())
+    gpu = on_gpus if family is SHOP else track.name == "persona-gpu"
     entry = Entry(track, given.phase, given.author, expected, gpu)
     size = write_bundle(out, entry, settings, _models(settings, track))
     rehearsal = rehearse(out, family, questions, settings)

@@ -18,7 +18,7 @@ from solution.runs.scorecard import Table
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import Example, labelled_examples
 from solution.shop.fusion.calibration import Calibration
-from solution.shop.fusion.candidates import Assistance, has_candidates
+from solution.shop.fusion.candidates import SignalContext, has_candidates
 from solution.shop.fusion.fitting import FEWEST_ROWS, Row, fit_recipes, observe
 from solution.shop.fusion.prompts import SignalPrompts
 from solution.shop.fusion.question_groups import Pass
@@ -49,7 +49,7 @@ def calibrate(
     spec = engine_spec(settings)
     prompts = SignalPrompts(shop_prompts(settings))
     with closing(start_engine(settings)) as engine:
-        assistance = Assistance(prompts, EncoderPair.load(settings))
+        context = SignalContext(prompts, EncoderPair.load(settings))
         engine.wait_ready()
         out.mkdir(parents=True, exist_ok=True)
         (out / _STORED_SCORES).touch()
@@ -58,7 +58,7 @@ def calibrate(
 
         def row_for(example: Example) -> Row | None:
             model = Model(recording, Deadline.after(_SECONDS_A_ROW))
-            return observe(example, assistance, model, passes)
+            return observe(example, context, model, passes)
 
         jobs = (Job(partial(row_for, e), len(e.question.text), _SECONDS_A_ROW) for e in examples)
         rows = []

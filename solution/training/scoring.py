@@ -16,7 +16,7 @@ from solution.runs.scorecard import Table, mean
 from solution.runs.solver import Solver
 from solution.settings import Settings
 from solution.shop.answering import Asked, ShopAnswerer
-from solution.shop.answers.aids import Aids
+from solution.shop.answers.context import ShopContext
 from solution.shop.evaluation.files import read_shop
 from solution.shop.evaluation.scoring import score_shop
 from solution.shop.prompts import ShopPrompts
@@ -31,8 +31,8 @@ _DEADLINE = 600.0  # so that a score does not depend on the machine
 _NOTABLE_FALL = 0.02
 
 
-def shop_aids(settings: Settings) -> Aids:
-    return Aids(ShopPrompts(Templates(settings.templates)), EncoderPair.load(settings))
+def shop_context(settings: Settings) -> ShopContext:
+    return ShopContext(ShopPrompts(Templates(settings.templates)), EncoderPair.load(settings))
 
 
 class ScoredFile:
@@ -70,7 +70,7 @@ class ScoredFile:
         return {OVERALL: scorecard.score or 0.0, **by_type}
 
     def _answerer(self, weights: Weights) -> ShopAnswerer:
-        return ShopAnswerer(replace(shop_aids(self._settings), list_weights=weights))
+        return ShopAnswerer(replace(shop_context(self._settings), list_weights=weights))
 
     def _solve(self, solver: Solver[Asked], part: slice) -> list[Prediction]:
         return list(solver.solve_all([*enumerate(map(SHOP.question, self._samples))][part]))

@@ -6,14 +6,14 @@ import pytest
 import solution
 from solution.engine import default_model
 from solution.engine.default_model import LAPTOP_MODEL, SMALL_MODEL
-from solution.engine.hardware.cards import GIB
-from solution.engine.hardware.processor import Processor
+from solution.engine.hardware.cpu import Cpu
+from solution.engine.hardware.gpus import GIB
 from solution.engine.launch import engine_spec
 from solution.settings import Settings
 from tests.support import choice, write_lines
 
-LAPTOP = Processor(threads=2, memory=16 * GIB, has_dot_products=True)
-OLD_LAPTOP = Processor(threads=4, memory=16 * GIB, has_dot_products=False)
+LAPTOP = Cpu(threads=2, memory=16 * GIB, has_dot_products=True)
+OLD_LAPTOP = Cpu(threads=4, memory=16 * GIB, has_dot_products=False)
 
 
 class AnyModel:
@@ -27,22 +27,22 @@ class AnyModel:
 
 @pytest.fixture
 def machine(monkeypatch):
-    monkeypatch.setattr(default_model, "find_cards", list)
-    return lambda processor: monkeypatch.setattr(Processor, "here", lambda: processor)
+    monkeypatch.setattr(default_model, "find_gpus", list)
+    return lambda cpu: monkeypatch.setattr(Cpu, "here", lambda: cpu)
 
 
 @pytest.mark.parametrize(
-    ("processor", "lack"),
+    ("cpu", "lack"),
     [
         (LAPTOP, None),
-        (Processor(8, 8 * GIB, has_dot_products=False), None),
-        (OLD_LAPTOP, "4 processor threads"),
-        (Processor(16, 6 * GIB, has_dot_products=True), "6 GiB of memory"),
-        (Processor(8, 8 * GIB, has_dot_products=False, is_apple=True), "needs 12"),
+        (Cpu(8, 8 * GIB, has_dot_products=False), None),
+        (OLD_LAPTOP, "4 CPU threads"),
+        (Cpu(16, 6 * GIB, has_dot_products=True), "6 GiB of memory"),
+        (Cpu(8, 8 * GIB, has_dot_products=False, is_apple=True), "needs 12"),
     ],
 )
-def test_the_3b_model_is_chosen_where_it_keeps_the_deadline(machine, processor, lack):
-    machine(processor)
+def test_the_3b_model_is_chosen_where_it_keeps_the_deadline(machine, cpu, lack):
+    machine(cpu)
     model, note = default_model.default_model("transformers", Settings())
     assert model == (SMALL_MODEL if lack else LAPTOP_MODEL)
     assert lack in note if lack else note is None

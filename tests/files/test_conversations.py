@@ -109,7 +109,7 @@ def test_what_is_no_conversation_is_named(content, cause):
 
 
 def test_a_table_is_not_taken_for_one_session_in_silence(notes):
-    with pytest.raises(InputError, match="has columns parted by commas"):
+    with pytest.raises(InputError, match="has columns separated by commas"):
         texts(saved("query,reply\n在吗,在\n", "chats.csv"))
     assert texts(saved("在吗;在\n好吗;好\n")) == [["在吗;在", "好吗;好"]]
     assert "if it has columns" in notes[0]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from agents.user_config import UserAgent
-from solution.methods.write import Draft
+from solution.methods.generate import Candidate
 from solution.persona.faults import fault_of
 from solution.persona.files import Turn, read_turns
 from tests.fake_server import FakeServer
@@ -45,16 +45,16 @@ GOOD = "I like jazz a lot."
         ("I drive a tractor.", "corpus", "ungrounded"),
     ],
 )
-def test_faults_of_drafts(text, source, fault):
-    assert fault_of(Draft(text, source), Turn.model_validate(TURN)) == fault
+def test_faults_of_candidates(text, source, fault):
+    assert fault_of(Candidate(text, source), Turn.model_validate(TURN)) == fault
 
 
-def test_the_sound_draft_is_picked_and_every_dropped_one_is_counted():
-    # The two that the model faults are the nearest to the other drafts, and so are tried first.
+def test_the_sound_candidate_is_picked_and_every_dropped_one_is_counted():
+    # The two that the model faults are the nearest to the other candidates, and so are tried first.
     denial, aside = "I don't like jazz a lot.", "I like to eat a lot."
     picks = [[f"facts?\nB: {denial}", "Yes"], [f"like ?\nB: {aside}", "No"]]
-    drafts = ["As an AI, I like jazz.", *[denial] * 3, *[aside] * 3, GOOD]
-    script = Script.of(writes=[["music", drafts]], picks=picks)
+    candidates = ["As an AI, I like jazz.", *[denial] * 3, *[aside] * 3, GOOD]
+    script = Script.of(writes=[["music", candidates]], picks=picks)
     script.run(
         "persona",
         write_lines("in.json", [{"turn_0": TURN | {"gold_reference": "i like jazz a lot ."}}]),
@@ -66,7 +66,7 @@ def test_the_sound_draft_is_picked_and_every_dropped_one_is_counted():
     assert "clocks" in prediction["partner_revealed"][0]
 
 
-def test_a_draft_that_recites_the_instruction_is_not_said():
+def test_a_candidate_that_recites_the_instruction_is_not_said():
     recited = "I'm a person getting to know someone in a casual chat."
     script = Script.of(writes=[["music", [recited, recited, recited, GOOD]]])
     script.run("persona", write_lines("in.json", [{"turn_0": TURN}]))

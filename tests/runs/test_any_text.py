@@ -106,8 +106,8 @@ def test_any_text_gets_a_well_formed_answer(task):
             assert row["status"] == "ok", row
             assert is_well_formed(row["output"], question), row
             outputs.validate_python(row["output"])
-            last_resort = solver.answerer.last_resort(question).output
-            outputs.validate_python(last_resort)
-            assert task in ("judge", "simulate") or is_well_formed(last_resort, question)
+            fallback = solver.answerer.fallback(question).output
+            outputs.validate_python(fallback)
+            assert task in ("judge", "simulate") or is_well_formed(fallback, question)
 
         check()

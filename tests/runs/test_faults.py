@@ -27,7 +27,7 @@ class Faulty(Answerer):
         unwritable = {"id": 99, "odd": {(1, 2): {3}, "big": 10**5000, "half": "\ud83d"}}
         yield Answer("2", unwritable if "odd" in question.text else {})
 
-    def last_resort(self, question):
+    def fallback(self, question):
         return Answer("3") if "twice" not in question.text else 1 / 0
 
 

@@ -65,7 +65,7 @@ def test_half_the_time_needed_is_spent_evenly_and_not_passed(now, way):
     seconds = sum(uneven_costs()) / 2
     efforts, end = play(now, uneven_costs(), seconds, **way)
     assert 0.9 * seconds < end <= seconds
-    assert Effort.LAST_RESORT not in efforts
+    assert Effort.FIXED_FALLBACK not in efforts
     assert all(max(efforts[at : at + 100]) > Effort.CHEAP for at in range(0, 1600, 100))
 
 
@@ -73,7 +73,7 @@ def test_a_budget_too_short_for_cheap_answers_is_still_kept(now):
     efforts, end = play(now, [1.0] * 400, 100, width=1, cheap=0.5)
     assert end <= 100
     assert efforts.count(Effort.CHEAP) > 100
-    assert Effort.LAST_RESORT in efforts
+    assert Effort.FIXED_FALLBACK in efforts
 
 
 def test_cheap_answers_that_queue_for_the_encoder_end_inside_the_budget(now):
@@ -85,7 +85,7 @@ def test_cheap_answers_that_queue_for_the_encoder_end_inside_the_budget(now):
         budget.finish(queue.pop(0))
 
     for _ in range(400):
-        if (grant := budget.begin()).effort is Effort.LAST_RESORT:
+        if (grant := budget.begin()).effort is Effort.FIXED_FALLBACK:
             budget.has_cheap_answer(grant)
             budget.finish(grant)
         else:

@@ -65,7 +65,7 @@ def test_an_interrupted_run_resumes(questions, interruption, concurrency):
 
 
 @pytest.mark.parametrize("bytes_lost", [1, 20])
-def test_a_torn_last_line_is_mended(questions, bytes_lost):
+def test_a_torn_last_line_is_fixed(questions, bytes_lost):
     script = Script.of()
     script.run("shop", questions, "--limit", 5)
     JOURNAL.write_bytes(JOURNAL.read_bytes()[:-bytes_lost])

@@ -131,7 +131,7 @@ def test_the_model_chooses_a_form_that_the_structure_leaves_open(ask, form, says
 
 
 @pytest.mark.parametrize(("scoring", "times"), [("packed", 1), ("labels", 0)])
-def test_a_local_engine_reads_the_routers_opening_before_any_sample(scoring, times):
+def test_a_local_engine_reads_the_routers_prefix_before_any_sample(scoring, times):
     script = Script.of(scoring=scoring)
     script.run("shop", SAMPLES / "shop.jsonl", "--limit", 1)
     assert sum("<request></request>" in prompt for prompt in script.logged("prompt")) == times
@@ -242,12 +242,12 @@ def test_an_unusable_text_is_replaced_and_marked():
 
 
 @pytest.mark.parametrize(("lead", "expected"), [(0.3, "1"), (1.0, "0")])
-def test_likeness_settles_a_near_tie_and_nothing_more(ask, monkeypatch, lead, expected):
+def test_similarity_settles_a_near_tie_and_nothing_more(ask, monkeypatch, lead, expected):
     class Leaning(Knowing):
         def score(self, requests, deadline):
             return [Scores((-1.0, -1.0 - lead, -9.0), (1, 1, 1))]
 
-    likeness = {"cosine": np.array([0.0, 0.5, 0.9])}
-    monkeypatch.setattr("solution.shop.answers.choice.likeness_signals", lambda *_: likeness)
+    similarity = {"cosine": np.array([0.0, 0.5, 0.9])}
+    monkeypatch.setattr("solution.shop.answers.choice.similarity_signals", lambda *_: similarity)
     question = "Which goes best with a tabletop game?\n0. toy figure\n1. table\n2. tablet"
     assert ask(question, Leaning(), is_choice=True).output == expected

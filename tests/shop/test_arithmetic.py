@@ -1,14 +1,14 @@
 import pytest
 
-from solution.shop.arithmetic.sums import solve
-from solution.shop.arithmetic.working import value_of
+from solution.shop.arithmetic.evaluating import value_of
+from solution.shop.arithmetic.rules import solve
 from solution.shop.routing.router import route
 
 
 def solved(stem, options):
     listing = "".join(f"{at}. {option}\n" for at, option in enumerate(options))
-    worked = solve(route(f"{stem}\n{listing}Answer: ", True))
-    return worked and options[worked.option]
+    computed = solve(route(f"{stem}\n{listing}Answer: ", True))
+    return computed and options[computed.option]
 
 
 @pytest.mark.parametrize(
@@ -97,5 +97,5 @@ def test_equal_counts_both_multiply():
         ("I cannot tell.", None),
     ],
 )
-def test_the_value_of_a_line_of_working(working, value):
+def test_the_value_of_a_generated_expression(working, value):
     assert value_of(working) == value

@@ -6,7 +6,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from solution.engine.hardware.cards import GIB, Card
+from solution.engine.hardware.gpus import GIB, Gpu
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError, ShoptalkError
 from solution.settings import Settings
@@ -24,7 +24,7 @@ from tests.support import SMALL_MODEL, choice, predictions, refusal, shoptalk, w
 from tests.training.rows import rows_of
 
 TINY = {"hidden_size": 32, "num_hidden_layers": 1, "initializer_range": 0.2}
-T4S = [Card(str(n), "Tesla T4", 15 * GIB, 15 * GIB, 7.5, "550") for n in range(2)]
+T4S = [Gpu(str(n), "Tesla T4", 15 * GIB, 15 * GIB, 7.5, "550") for n in range(2)]
 
 
 @pytest.fixture(scope="module")

@@ -51,12 +51,12 @@ class ShopAssistant(Answerer[Talk]):
             reply_prompt(templates, catalog, rows, name),
             templates.prompt("catalog/supported", rows=rows, sentence=name),
         ):
-            model.write(prompt, 1)
+            model.generate(prompt, 1)
 
     def close(self) -> None:
         self._shop.close()
 
-    def last_resort(self, question: Talk) -> Answer:
+    def fallback(self, question: Talk) -> Answer:
         return self._apology
 
     def answers(self, question: Talk, model: Model) -> Iterator[Answer]:
@@ -108,7 +108,7 @@ class _Reply:
             asked=self._asked,
         )
         grammar = plan_grammar(turn, self._catalog, is_trusted=self._is_trusted)
-        return self._model.write(prompt, _PLAN_TOKENS, stop=("\n",), grammar=grammar)
+        return self._model.generate(prompt, _PLAN_TOKENS, stop=("\n",), grammar=grammar)
 
     def _search(self, plan: Plan) -> Iterator[Answer]:
         found = self._finder.find(plan, self._model)
@@ -116,7 +116,7 @@ class _Reply:
             yield self._wording.note("sold_out", found.sold_out)
         elif found.offers:
             yield (listed := self._list("search", found))
-            is_heard = all(map(self._model.audience, listed.output.splitlines(keepends=True)))
+            is_heard = all(map(self._model.on_text, listed.output.splitlines(keepends=True)))
             # A remark on a list adds little but the shop's voice, and is where a model most invents.
             if is_heard and self._talk.persona and not found.lacking:
                 plan = replace(plan, products=tuple(offer.product for offer in found.offers))

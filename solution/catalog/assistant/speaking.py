@@ -9,9 +9,9 @@ from solution.catalog.assistant.products import Catalog
 from solution.catalog.assistant.turns import Plan
 from solution.catalog.grounding import is_supported
 from solution.engine.contract import Prompt
+from solution.methods.generate import SENTENCE_END
 from solution.methods.model import Model
 from solution.methods.talk import Speech, Talk
-from solution.methods.write import SENTENCE_END
 from solution.templates import Templates
 
 _REPLY_TOKENS = 64
@@ -32,7 +32,7 @@ class Speaker:
         limits = [bound.text for bound in plan.limits.bounds]
         checker = Checker(catalog, plan.products, limits, talk.persona, is_listed)
         prompt = reply_prompt(self.templates, catalog, rows, asked, talk.persona, is_listed)
-        speech = Speech(self.model.audience)
+        speech = Speech(self.model.on_text)
 
         def tell(sentence: str) -> bool:
             passed = checker.passed(sentence, lambda s: self._is_borne_out(s, rows, talk, asked))
@@ -61,7 +61,7 @@ class Speaker:
     def _write(self, prompt: Prompt, tokens: int, tell: Callable[[str], bool]) -> None:
         """`tell` hears the sentences afterwards, when the engine is free to be asked about them."""
         writer = self.model.within(_WRITING_SHARE * self.model.deadline.left)
-        text = writer.stream(prompt, tokens, lambda _: self.model.audience(""), stop=("\n\n",))
+        text = writer.stream(prompt, tokens, lambda _: self.model.on_text(""), stop=("\n\n",))
         told = 0
         for end in SENTENCE_END.finditer(f"{text} "):
             sentence, told = text[told : end.end()], end.end()

@@ -73,7 +73,7 @@ class _RowAnswerer(Answerer[RowExtraction], BatchAnswerer[RowExtraction]):
         answers = self._inner.answer_batch(list(map(self._asked, questions)))
         return list(map(self._whole, questions, answers))
 
-    def last_resort(self, question: RowExtraction) -> Answer:
+    def fallback(self, question: RowExtraction) -> Answer:
         return self._whole(question, Answer({}))
 
     def prefix_key(self, question: RowExtraction) -> tuple[Any, ...]:

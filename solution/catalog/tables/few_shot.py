@@ -23,8 +23,8 @@ class FewShot(Answerer[Question]):
         answerer = self._build(self._examples.nearest(_text(question)))
         return answerer.training_examples(question, reference)
 
-    def last_resort(self, question: Question) -> Answer:
-        return self._zero_shot.last_resort(question)
+    def fallback(self, question: Question) -> Answer:
+        return self._zero_shot.fallback(question)
 
     def deadlines(self, question: Question) -> int:
         return self._zero_shot.deadlines(question)

@@ -7,7 +7,7 @@ from typing import Any
 from solution.engine.backends.chat_replies import Chunks, Reply
 from solution.engine.backends.http_client import JsonClient, RefusedError
 from solution.engine.contract import Deadline, EngineError, Listener, Message, Prompt
-from solution.engine.prompting.chat_format import defuse, without_system_message
+from solution.engine.prompting.chat_format import escape_special, without_system_message
 from solution.engine.prompting.shortening import shorten_to_fit
 
 # The server's tokeniser is out of sight, so these are the usual shapes of special tokens.
@@ -84,7 +84,7 @@ class ChatServer:
         body = {name: value for name, value in wanted.items() if name not in self.refused_fields}
         if "max_tokens" in self.refused_fields:
             body["max_completion_tokens"] = fields["max_tokens"]
-        messages = [{"role": turn.role, "content": _defused(turn)} for turn in self._turns(prompt)]
+        messages = [{"role": turn.role, "content": _escaped(turn)} for turn in self._turns(prompt)]
         return {"model": self.model, "messages": messages, **body}
 
     def _turns(self, prompt: Prompt) -> list[Message]:
@@ -100,9 +100,9 @@ class ChatServer:
         return [*earlier, Message(last.role, f"{last.content}\n{prompt.prefill}")]
 
 
-def _defused(turn: Message) -> str:
-    text = defuse(turn.content, _SPECIAL)
-    return defuse(text, _SWITCHES) if turn.role == "system" else text
+def _escaped(turn: Message) -> str:
+    text = escape_special(turn.content, _SPECIAL)
+    return escape_special(text, _SWITCHES) if turn.role == "system" else text
 
 
 def _size(prompt: Prompt) -> int:

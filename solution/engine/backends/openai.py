@@ -39,12 +39,12 @@ class OpenAIEngine:
             with announced_wait(spec):
                 self._server, self._rivals = self._loop.run(meet_server(spec))
         except RefusedError as error:
-            mend = (
+            fix = (
                 "set OPENAI_API_KEY"
                 if error.status in (401, 403)
                 else "check --model and --base-url"
             )
-            raise InputError(f"{error}; {mend}") from error
+            raise InputError(f"{error}; {fix}") from error
         except EngineTimeoutError as error:
             raise stalled(spec, error) from error
         except EngineError as error:

@@ -1,4 +1,4 @@
-"""Finding out at start-up what a server can do, so that no sample pays for the lesson."""
+"""Finding out at start-up what a server can do, so that no sample pays to find out."""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""vLLM, for quantised models on CUDA cards."""
+"""vLLM, for quantised models on CUDA GPUs."""
 
 import asyncio
 import itertools
@@ -33,7 +33,7 @@ from solution.engine.contract import (
     Usage,
 )
 from solution.engine.grammar import grammar_of
-from solution.engine.hardware.cards import find_cards
+from solution.engine.hardware.gpus import find_gpus
 from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.prompting.tokenising import PromptTokeniser
 from solution.engine.supervision.startup_check import check_engine
@@ -49,9 +49,9 @@ _BATCH_SIZES = tuple(2**power for power in range(MOST_SEQUENCES.bit_length()))
 
 class VllmEngine:
     def __init__(self, spec: EngineSpec) -> None:
-        cards, shape = find_cards(), ModelShape.of(spec.model)
-        plan = plan_for(spec, shape, cards)
-        prepare_environment(cards)
+        gpus, shape = find_gpus(), ModelShape.of(spec.model)
+        plan = plan_for(spec, shape, gpus)
+        prepare_environment(gpus)
         self._vllm = import_extra("vllm", "vllm")
         from vllm.lora.request import LoRARequest
 
@@ -71,7 +71,7 @@ class VllmEngine:
             about=about,
             takes_grammars=True,
         )
-        setup = Setup.first(spec, plan, on_cards=bool(cards), quantised=bool(shape.quantisation))
+        setup = Setup.first(spec, plan, on_gpus=bool(gpus), quantised=bool(shape.quantisation))
         start_with_remedies(setup, self._start, self._stop)
 
     def generate(self, requests: Sequence[GenerateRequest], deadline: Deadline) -> list[Generation]:
@@ -102,7 +102,7 @@ class VllmEngine:
         self._prompts = PromptTokeniser(self._llm.get_tokenizer(), setup.plan.context_length - 1)
         self._silent_since: float | None = None
         check_engine(self, setup.spec)
-        warm_up(self, _BATCH_SIZES if setup.on_cards else _BATCH_SIZES[:1])
+        warm_up(self, _BATCH_SIZES if setup.on_gpus else _BATCH_SIZES[:1])
 
     def _stop(self) -> None:
         if self._llm is not None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from solution.engine.contract import Deadline, EngineSpec
-from solution.engine.hardware.cards import Card, find_cards
 from solution.engine.hardware.driver import driver_environment
+from solution.engine.hardware.gpus import Gpu, find_gpus
 from solution.engine.hardware.planning import Plan, memory_share
 from solution.engine.hub import tokenizer_source
 from solution.engine.supervision.startup_check import OverflowingModelError
@@ -37,15 +37,15 @@ _RELEASE_SECONDS = 30.0
 class Setup:
     spec: EngineSpec
     plan: Plan
-    on_cards: bool
+    on_gpus: bool
     graphs: bool
     marlin: bool
 
     @classmethod
-    def first(cls, spec: EngineSpec, plan: Plan, *, on_cards: bool, quantised: bool) -> "Setup":
-        graphs = on_cards and os.environ.get(_EAGER, "0") in ("", "0")
-        marlin = on_cards and quantised and _MARLIN not in os.environ.get(_DISABLED_KERNELS, "")
-        return cls(spec, plan, on_cards, graphs, marlin)
+    def first(cls, spec: EngineSpec, plan: Plan, *, on_gpus: bool, quantised: bool) -> "Setup":
+        graphs = on_gpus and os.environ.get(_EAGER, "0") in ("", "0")
+        marlin = on_gpus and quantised and _MARLIN not in os.environ.get(_DISABLED_KERNELS, "")
+        return cls(spec, plan, on_gpus, graphs, marlin)
 
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {
@@ -71,7 +71,7 @@ class Setup:
         if self.graphs:
             # Mode 0 is no torch.compile, which takes minutes; graphs of whole steps do without it.
             arguments["compilation_config"] = {"mode": 0, "cudagraph_mode": "FULL_DECODE_ONLY"}
-        if self.on_cards:
+        if self.on_gpus:
             arguments["gpu_memory_utilization"] = self.plan.memory_share
         if self.spec.adapter:
             rank = json.loads((self.spec.adapter / "adapter_config.json").read_bytes())["r"]
@@ -81,13 +81,13 @@ class Setup:
         return arguments
 
 
-def prepare_environment(cards: Sequence[Card]) -> None:
+def prepare_environment(gpus: Sequence[Gpu]) -> None:
     """vLLM computes in processes that it spawns, which inherit this."""
     # NCCL hangs between some PCIe peers, and a T4 has no faster link to lose.
-    peers = {"NCCL_P2P_DISABLE": "1"} if any(card.capability < 8 for card in cards) else {}
+    peers = {"NCCL_P2P_DISABLE": "1"} if any(gpu.capability < 8 for gpu in gpus) else {}
     for name, value in (_ENVIRONMENT | peers).items():
         os.environ.setdefault(name, value)
-    os.environ.update(driver_environment(cards))
+    os.environ.update(driver_environment(gpus))
 
 
 def start_with_remedies(
@@ -125,7 +125,7 @@ def _remedied(setup: Setup, error: Exception) -> Setup | None:
 
 
 def _wait_for_memory(plan: Plan) -> None:
-    """A card's memory comes back a little after the process that held it has gone."""
+    """A GPU's memory comes back a little after the process that held it has gone."""
     give_up = Deadline.after(_RELEASE_SECONDS)
-    while memory_share(find_cards()) < plan.memory_share and not give_up.passed:
+    while memory_share(find_gpus()) < plan.memory_share and not give_up.passed:
         time.sleep(0.5)

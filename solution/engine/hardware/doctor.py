@@ -1,4 +1,4 @@
-"""What this machine has, whether the chosen model fits it, and the mend for each known fault."""
+"""What this machine has, whether the chosen model fits it, and the fix for each known fault."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from importlib.util import find_spec
 import psutil
 
 from solution.engine.contract import EngineSpec
-from solution.engine.hardware.cards import GIB, MIB, Card, find_cards, shared_memory
+from solution.engine.hardware.cpu import Cpu
 from solution.engine.hardware.driver import driver_environment
+from solution.engine.hardware.gpus import GIB, MIB, Gpu, find_gpus, shared_memory
 from solution.engine.hardware.planning import SHARED_MEMORY_NEEDED, ModelShape, plan_for
-from solution.engine.hardware.processor import Processor
 from solution.errors import ShoptalkError
 
 KNOWN_FAULTS = (
@@ -32,8 +32,8 @@ KNOWN_FAULTS = (
         "leave --dtype out: float32 is chosen there, at twice the memory",
     ),
     (
-        "a quantised layer does not divide among the cards",
-        "use a replica on each card, or another --tensor-parallel",
+        "a quantised layer does not divide among the GPUs",
+        "use a replica on each GPU, or another --tensor-parallel",
     ),
     (
         "too little shared memory in a container",
@@ -54,28 +54,27 @@ class Finding:
 
 
 def examine(spec: EngineSpec) -> list[Finding]:
-    cards = find_cards()
-    memory, shared, processor = psutil.virtual_memory(), shared_memory(), Processor.here()
+    gpus = find_gpus()
+    memory, shared, cpu = psutil.virtual_memory(), shared_memory(), Cpu.here()
     findings = [
         Finding(
-            f"card {card.id}",
-            f"{card.name}, compute capability {card.capability}, "
-            f"{card.free_memory / GIB:.1f} of {card.memory / GIB:.1f} GiB free",
+            f"GPU {gpu.id}",
+            f"{gpu.name}, compute capability {gpu.capability}, "
+            f"{gpu.free_memory / GIB:.1f} of {gpu.memory / GIB:.1f} GiB free",
         )
-        for card in cards
-    ] or [Finding("cards", "no NVIDIA card")]
+        for gpu in gpus
+    ] or [Finding("GPUs", "no NVIDIA GPU")]
     too_little = shared is not None and shared < SHARED_MEMORY_NEEDED
     return [
         *findings,
-        _driver(cards, spec),
+        _driver(gpus, spec),
         Finding(
             "memory",
             f"{memory.available / GIB:.1f} of {memory.total / GIB:.1f} GiB free",
         ),
         Finding(
-            "processor",
-            f"{processor.threads} threads, {'with' if processor.has_dot_products else 'no'} "
-            "8-bit dot products",
+            "CPU",
+            f"{cpu.threads} threads, {'with' if cpu.has_dot_products else 'no'} 8-bit dot products",
         ),
         Finding(
             "shared memory",
@@ -83,23 +82,23 @@ def examine(spec: EngineSpec) -> list[Finding]:
             if shared is None
             else f"{shared // MIB} MiB" + ", too little for tensor parallelism" * too_little,
         ),
-        _backend(cards, spec),
-        _fit([] if spec.dtype == "int8" else cards, spec, memory.available),
+        _backend(gpus, spec),
+        _fit([] if spec.dtype == "int8" else gpus, spec, memory.available),
     ]
 
 
-def _driver(cards: Sequence[Card], spec: EngineSpec) -> Finding:
-    if not cards:
+def _driver(gpus: Sequence[Gpu], spec: EngineSpec) -> Finding:
+    if not gpus:
         return Finding("driver", "none")
     try:
-        is_bridged = bool(driver_environment(cards))
+        is_bridged = bool(driver_environment(gpus))
     except ShoptalkError as error:
         return Finding("driver", str(error), is_fault=spec.backend == "vllm")
-    return Finding("driver", cards[0].driver + ", through the compatibility libraries" * is_bridged)
+    return Finding("driver", gpus[0].driver + ", through the compatibility libraries" * is_bridged)
 
 
-def _backend(cards: Sequence[Card], spec: EngineSpec) -> Finding:
-    if find_spec("vllm") is None and (cards or spec.backend == "vllm"):
+def _backend(gpus: Sequence[Gpu], spec: EngineSpec) -> Finding:
+    if find_spec("vllm") is None and (gpus or spec.backend == "vllm"):
         return Finding(
             "back end",
             f'{spec.backend}; vLLM is missing: pip install ".[vllm]"',
@@ -108,25 +107,25 @@ def _backend(cards: Sequence[Card], spec: EngineSpec) -> Finding:
     return Finding("back end", spec.backend)
 
 
-def _fit(cards: Sequence[Card], spec: EngineSpec, free_memory: int) -> Finding:
+def _fit(gpus: Sequence[Gpu], spec: EngineSpec, free_memory: int) -> Finding:
     if spec.backend not in ("transformers", "vllm"):
         return Finding("model", f"{spec.model} is loaded by its own back end")
     try:
         shape = ModelShape.of(spec.model)
-        plan = plan_for(spec, shape, cards)
+        plan = plan_for(spec, shape, gpus)
     except ShoptalkError as error:
         return Finding("model", str(error), is_fault=True)
     weights = shape.weight_bytes(plan.dtype)
     size = f"about {weights / GIB:.1f} GiB of weights in {plan.dtype}"
-    if not cards and weights + GIB > free_memory:
+    if not gpus and weights + GIB > free_memory:
         return Finding(
             "model",
             f"{spec.model} does not fit in memory: {size}; choose a smaller model",
             is_fault=True,
         )
     layout = (
-        f", {len(cards) // plan.tensor_parallel} replicas of {plan.tensor_parallel} cards"
-        if cards
+        f", {len(gpus) // plan.tensor_parallel} replicas of {plan.tensor_parallel} GPUs"
+        if gpus
         else ""
     )
     return Finding(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
-from solution.engine.hardware.cards import Card
+from solution.engine.hardware.gpus import Gpu
 from solution.errors import ShoptalkError
 
 _DRIVER_FOR_CUDA_13 = 580
@@ -15,11 +15,11 @@ _LIBRARY = "libcuda.so.1"
 _START_CUDA = f"import ctypes, sys; sys.exit(ctypes.CDLL('{_LIBRARY}').cuInit(0) != 0)"
 
 
-def driver_environment(cards: Sequence[Card]) -> dict[str, str]:
-    """What a process needs in order to use the cards. Raises if their driver cannot be used."""
-    if not cards or int(cards[0].driver.partition(".")[0]) >= _DRIVER_FOR_CUDA_13 or _has_cuda_12():
+def driver_environment(gpus: Sequence[Gpu]) -> dict[str, str]:
+    """What a process needs in order to use the GPUs. Raises if their driver cannot be used."""
+    if not gpus or int(gpus[0].driver.partition(".")[0]) >= _DRIVER_FOR_CUDA_13 or _has_cuda_12():
         return {}
-    too_old = f"driver {cards[0].driver} is too old for CUDA 13"
+    too_old = f"driver {gpus[0].driver} is too old for CUDA 13"
     folder = _compatibility_folder()
     if folder is None:
         raise ShoptalkError(
@@ -31,7 +31,7 @@ def driver_environment(cards: Sequence[Card]) -> dict[str, str]:
     environment = {"LD_LIBRARY_PATH": os.pathsep.join(search_path)}
     if not _starts_cuda(environment):
         raise ShoptalkError(
-            f"{too_old}, and the libraries in {folder} do not work with it on a {cards[0].name}: "
+            f"{too_old}, and the libraries in {folder} do not work with it on a {gpus[0].name}: "
             f"upgrade to {_DRIVER_FOR_CUDA_13}"
         )
     return environment
@@ -57,7 +57,7 @@ def _compatibility_folder() -> Path | None:
 
 
 def _starts_cuda(environment: dict[str, str]) -> bool:
-    """NVIDIA allows these libraries only on some cards and drivers, so they are tried."""
+    """NVIDIA allows these libraries only on some GPUs and drivers, so they are tried."""
     command = [sys.executable, "-I", "-c", _START_CUDA]
     try:
         subprocess.run(

@@ -1,4 +1,4 @@
-"""How a model is laid out on cards, worked out from its config before anything is loaded."""
+"""How a model is laid out on GPUs, worked out from its config before anything is loaded."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from solution.engine.contract import EngineSpec
-from solution.engine.hardware.cards import GIB, MIB, Card, shared_memory
+from solution.engine.hardware.gpus import GIB, MIB, Gpu, shared_memory
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
 from solution.notices import say_once
@@ -125,86 +125,86 @@ class Plan:
     memory_share: float = MEMORY_SHARE
 
 
-def memory_share(cards: Sequence[Card]) -> float:
-    """The share of each card to ask for. vLLM refuses to start unless that much is free."""
-    free = (math.floor(100 * (c.free_memory - _CONTEXT_MEMORY) / c.memory) / 100 for c in cards)
+def memory_share(gpus: Sequence[Gpu]) -> float:
+    """The share of each GPU to ask for. vLLM refuses to start unless that much is free."""
+    free = (math.floor(100 * (c.free_memory - _CONTEXT_MEMORY) / c.memory) / 100 for c in gpus)
     return min([MEMORY_SHARE, *free])
 
 
-def plan_for(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> Plan:
-    """Raises InputError, with the mend, for a layout that cannot work."""
+def plan_for(spec: EngineSpec, shape: ModelShape, gpus: Sequence[Gpu]) -> Plan:
+    """Raises InputError, with the fix, for a layout that cannot work."""
     if spec.backend == "vllm" and (setting := shape.vllm_fault()):
         raise InputError(
             f"vLLM cannot load {spec.model}, a GPTQ checkpoint with {setting}: use its AWQ build, "
             "or run `shoptalk quantize` on the original model"
         )
-    dtype = _dtype(spec, shape, cards)
-    if spec.backend == "vllm" and cards and shape.quantisation and dtype == "float32":
-        mend = "leave --dtype out" if spec.dtype else "use another model, or its unquantised build"
+    dtype = _dtype(spec, shape, gpus)
+    if spec.backend == "vllm" and gpus and shape.quantisation and dtype == "float32":
+        fix = "leave --dtype out" if spec.dtype else "use another model, or its unquantised build"
         raise InputError(
-            f"{spec.model} would run in float32, for which vLLM has no quantised kernels: {mend}"
+            f"{spec.model} would run in float32, for which vLLM has no quantised kernels: {fix}"
         )
-    if spec.backend == "vllm" and _is_old(cards):
+    if spec.backend == "vllm" and _is_old(gpus):
         _warn_of_wide_heads(spec.model, shape, dtype)
-    possible = [ways for ways in range(1, max(len(cards), 1) + 1) if not shape.split_fault(ways)]
+    possible = [ways for ways in range(1, max(len(gpus), 1) + 1) if not shape.split_fault(ways)]
     if spec.tensor_parallel and spec.tensor_parallel not in possible:
-        cause = shape.split_fault(spec.tensor_parallel) or f"this machine has {len(cards)} cards"
+        cause = shape.split_fault(spec.tensor_parallel) or f"this machine has {len(gpus)} GPUs"
         raise InputError(
             f"--tensor-parallel {spec.tensor_parallel} cannot work for {spec.model}: {cause}; "
             f"use {' or '.join(map(str, possible))}"
         )
     wanted = min(spec.context_length or DEFAULT_CONTEXT, shape.trained_length)
-    if not cards:
+    if not gpus:
         return Plan(dtype, wanted, 512, 1)
-    share = memory_share(cards)
+    share = memory_share(gpus)
     for ways in [spec.tensor_parallel] if spec.tensor_parallel else possible:
-        usable = ways * (share * min(card.memory for card in cards) - _WORKING_MEMORY)
+        usable = ways * (share * min(gpu.memory for gpu in gpus) - _WORKING_MEMORY)
         tokens = int(
             (usable - shape.weight_bytes(dtype)) / max(1, shape.cache_bytes_a_token(dtype))
         )
         if tokens >= (wanted if spec.context_length else min(wanted, _SHORTEST_CONTEXT)):
             _require_shared_memory(ways if spec.backend == "vllm" else 1)
-            # A step cannot be interrupted, so on slow cards it has to be short to keep a deadline.
-            step_tokens = 1024 * ways if _is_old(cards) else 8192
+            # A step cannot be interrupted, so on slow GPUs it has to be short to keep a deadline.
+            step_tokens = 1024 * ways if _is_old(gpus) else 8192
             return Plan(dtype, min(wanted, tokens), step_tokens, ways, share)
-    mend = "use a 4-bit build, or lower --context-length"
+    fix = "use a 4-bit build, or lower --context-length"
     if share < MEMORY_SHARE:
-        busiest = min(cards, key=lambda card: card.free_memory)
-        mend = (
-            f"card {busiest.id} has only {busiest.free_memory / GIB:.1f} GiB free; stop what is using "
-            f"it, leave it out of CUDA_VISIBLE_DEVICES, {mend}"
+        busiest = min(gpus, key=lambda gpu: gpu.free_memory)
+        fix = (
+            f"GPU {busiest.id} has only {busiest.free_memory / GIB:.1f} GiB free; stop what is using "
+            f"it, leave it out of CUDA_VISIBLE_DEVICES, {fix}"
         )
     raise InputError(
         f"{spec.model} needs about {shape.weight_bytes(dtype) / GIB:.0f} GiB for its weights, and with its context does "
-        f"not fit {spec.tensor_parallel or len(cards)} x {cards[0].name}: {mend}"
+        f"not fit {spec.tensor_parallel or len(gpus)} x {gpus[0].name}: {fix}"
     )
 
 
-def _is_old(cards: Sequence[Card]) -> bool:
-    return any(card.capability < 8 for card in cards)
+def _is_old(gpus: Sequence[Gpu]) -> bool:
+    return any(gpu.capability < 8 for gpu in gpus)
 
 
-def _dtype(spec: EngineSpec, shape: ModelShape, cards: Sequence[Card]) -> str:
-    if _is_old(cards) and spec.dtype == "bfloat16":
-        raise InputError(f"--dtype bfloat16: a {cards[0].name} has no bfloat16; leave --dtype out")
+def _dtype(spec: EngineSpec, shape: ModelShape, gpus: Sequence[Gpu]) -> str:
+    if _is_old(gpus) and spec.dtype == "bfloat16":
+        raise InputError(f"--dtype bfloat16: a {gpus[0].name} has no bfloat16; leave --dtype out")
     if spec.dtype == "float16" and shape.family in _NO_FLOAT16:
         raise InputError(
             f"--dtype float16: {shape.family} models write nothing in it; leave --dtype out"
         )
     if spec.dtype == "int8" and spec.backend == "vllm":
         raise InputError("--dtype int8 is for --backend transformers; vLLM takes a 4-bit build")
-    if spec.dtype or not cards:
+    if spec.dtype or not gpus:
         in_int8 = spec.backend == "transformers" and shape.suits_int8
         unquantised = "bfloat16" if shape.expert_parameters else "float32"
         return spec.dtype or ("int8" if in_int8 else unquantised)
-    return gpu_dtype(shape, cards)
+    return gpu_dtype(shape, gpus)
 
 
-def gpu_dtype(shape: ModelShape, cards: Sequence[Card]) -> str:
+def gpu_dtype(shape: ModelShape, gpus: Sequence[Gpu]) -> str:
     """For serving and training alike."""
     if shape.family in _NO_FLOAT16:
-        return "float32" if _is_old(cards) else "bfloat16"
-    return "float16" if _is_old(cards) or shape.quantisation else "bfloat16"
+        return "float32" if _is_old(gpus) else "bfloat16"
+    return "float16" if _is_old(gpus) or shape.quantisation else "bfloat16"
 
 
 def _warn_of_wide_heads(model: str, shape: ModelShape, dtype: str) -> None:

@@ -19,7 +19,7 @@ _NO_HEADER = "/system_override"
 _FIXED_DAY = "26 Jul 2024"
 
 
-def defuse(text: str, special: re.Pattern[str]) -> str:
+def escape_special(text: str, special: re.Pattern[str]) -> str:
     """Break up special tokens in users' text, so that they are read as ordinary characters."""
     return special.sub(lambda found: found[0][0] + _ZERO_WIDTH_SPACE + found[0][1:], text)
 
@@ -47,7 +47,7 @@ def without_header(messages: Sequence[Message]) -> list[Message]:
     first, *rest = messages
     if first.role != "system":
         return [Message("system", _NO_HEADER), *messages]
-    return [Message("system", defuse(first.content, _SWITCHES) + _NO_HEADER), *rest]
+    return [Message("system", escape_special(first.content, _SWITCHES) + _NO_HEADER), *rest]
 
 
 class ChatFormat:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from solution.engine.contract import EngineError, Message, Prompt
-from solution.engine.prompting.chat_format import ChatFormat, defuse
+from solution.engine.prompting.chat_format import ChatFormat, escape_special
 from solution.engine.prompting.shortening import shorten_to_fit
 
 _JOIN_CHARACTERS = 48
@@ -78,7 +78,7 @@ class PromptTokeniser:
 
     def continuation_ids(self, ending: str, continuations: Sequence[str]) -> list[tuple[int, ...]]:
         """Tokenised after `ending`, because SentencePiece puts a space before text on its own."""
-        texts = [defuse(text, self._special) for text in continuations]
+        texts = [escape_special(text, self._special) for text in continuations]
         joined = [ending, *(ending + text for text in texts)]
         before, *together = self._tokenizer(joined, add_special_tokens=False)["input_ids"]
         return [
@@ -90,13 +90,15 @@ class PromptTokeniser:
 
     def render(self, prompt: Prompt) -> str:
         if not self._is_templated(prompt):
-            return defuse(
+            return escape_special(
                 prompt.as_text() + ("\n" if prompt.is_chat and not prompt.prefill else ""),
                 self._special,
             )
-        messages = [Message(m.role, defuse(m.content, self._special)) for m in prompt.messages]
+        messages = [
+            Message(m.role, escape_special(m.content, self._special)) for m in prompt.messages
+        ]
         lead = self._chat.before_reply if prompt.prefill[:1].strip() else ""
-        return self._chat.render(messages) + lead + defuse(prompt.prefill, self._special)
+        return self._chat.render(messages) + lead + escape_special(prompt.prefill, self._special)
 
     def _joins_space(self, text: str) -> bool:
         """Most vocabularies have one token for " A", but a space and then a digit for " 1"."""
@@ -119,6 +121,6 @@ class PromptTokeniser:
 
     def _shared_length(self, prompt: Prompt, ids: tuple[int, ...]) -> int:
         *earlier, last = prompt.messages
-        opening = replace(prompt, messages=(*earlier, Message(last.role, "§")), prefill="")
-        text = self.render(opening).rpartition("§")[0]
+        prefix = replace(prompt, messages=(*earlier, Message(last.role, "§")), prefill="")
+        text = self.render(prefix).rpartition("§")[0]
         return common_prefix_length(self._ids(text, prompt), ids)

@@ -33,15 +33,15 @@ _ACTOR_THREADS = 72
 
 
 def start_on_ray(spec: EngineSpec, address: str, replicas: int | None) -> ReplicaPool:
-    """A replica for each card of the cluster, or for each node if it has none."""
+    """A replica for each GPU of the cluster, or for each node if it has none."""
     ray = import_extra("ray", "ray")
     if not ray.is_initialized():
         _connect(ray, address)
-    cards = int(ray.cluster_resources().get("GPU", 0))
-    ways = (spec.tensor_parallel or 1) if cards else 0
-    room = cards // ways if ways else sum(node["Alive"] for node in ray.nodes())
+    gpus = int(ray.cluster_resources().get("GPU", 0))
+    ways = (spec.tensor_parallel or 1) if gpus else 0
+    room = gpus // ways if ways else sum(node["Alive"] for node in ray.nodes())
     if ways and (replicas or 1) > room:
-        raise InputError(f"--ray {address}: its {cards} cards hold {room} replicas; ask for fewer")
+        raise InputError(f"--ray {address}: its {gpus} GPUs hold {room} replicas; ask for fewer")
     search_path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     actor = ray.remote(_Actor).options(
         num_cpus=1,

@@ -30,7 +30,7 @@ from solution.notices import log
 # A restart costs up to a minute, so a call that is merely late gets this long to end by itself.
 _GRACE_SECONDS = 4.0
 _POLL_SECONDS = 0.1
-# A card's memory is often not free until some time after its last user was killed.
+# A GPU's memory is often not free until some time after its last user was killed.
 _RELOAD_PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 # The first load may be a download of any length; a reload that takes this long is hung.
 _RELOAD_SECONDS = 900.0

@@ -34,10 +34,10 @@ def read_text_conversations(path: Path, encoding: str | None) -> Iterator[Record
     if 2 * sum(len(row) > 1 for row in rows) > len(rows) and not _names_speakers(rows):
         return _one_on_each_line(path, encoding)
     if len(lines) > 1 and all(map(_has_columns, lines)):
-        mend = "give a dialogue on each line, its turns parted by tabs"
+        fix = "give a dialogue on each line, its turns separated by tabs"
         if path.suffix.lower() in (".csv", ".tsv"):
-            raise InputError(f"{path}: has columns parted by commas or semicolons; {mend}")
-        say_once(f"{path} is read as an utterance on each line; if it has columns, {mend}")
+            raise InputError(f"{path}: has columns separated by commas or semicolons; {fix}")
+        say_once(f"{path} is read as an utterance on each line; if it has columns, {fix}")
     return _parted_by_blank_lines(path, encoding)
 
 
@@ -46,7 +46,7 @@ def read_labelled_lines(path: Path, encoding: str | None) -> Iterator[Record]:
     for row in _tabbed_rows(path, encoding):
         label, *texts = row.value
         if len(texts) < 2 or label not in _LABELS:
-            raise row.error("should be 0 or 1, the turns and a candidate, parted by tabs")
+            raise row.error("should be 0 or 1, the turns and a candidate, separated by tabs")
         yield replace(row, value=(_LABELS[label], texts[:-1], texts[-1]))
 
 
@@ -60,7 +60,7 @@ def _true_replies(path: Path, encoding: str | None) -> Iterator[Record]:
 
 
 def _one_on_each_line(path: Path, encoding: str | None) -> Iterator[Record]:
-    say_once(f"{path} is read as a dialogue on each line, its turns parted by tabs")
+    say_once(f"{path} is read as a dialogue on each line, its turns separated by tabs")
     for row in _tabbed_rows(path, encoding):
         if len(row.value) == 1:
             say_once(f"{path} has lines with no tab, which are read as dialogues of one turn")

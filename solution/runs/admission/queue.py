@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from solution.engine.contract import Deadline
-from solution.methods.model import Audience
+from solution.methods.model import StreamCallback
 from solution.runs.admission.dispatcher import Dispatcher, Job
 from solution.runs.family import Prediction
 from solution.runs.solver import Solver
@@ -29,7 +29,7 @@ class Ticket:
     number: int
     question: Any
     due: Deadline
-    audience: Audience
+    on_text: StreamCallback
     result: Future[Prediction] = field(default_factory=Future)
 
 
@@ -46,10 +46,10 @@ class Admission:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def admit(self, questions: Sequence[Any], audience: Audience) -> list[Ticket]:
+    def admit(self, questions: Sequence[Any], on_text: StreamCallback) -> list[Ticket]:
         seconds = self._solver.settings.deadline
         tickets = [
-            Ticket(number, question, Deadline.after(seconds * (number + 1)), audience)
+            Ticket(number, question, Deadline.after(seconds * (number + 1)), on_text)
             for number, question in enumerate(questions)
         ]
         with self._changed:
@@ -92,7 +92,7 @@ class Admission:
                 ticket.question,
                 patient=False,
                 due=ticket.due,
-                audience=ticket.audience,
+                on_text=ticket.on_text,
             )
             yield replace(job, work=partial(self._work, ticket, job))
 

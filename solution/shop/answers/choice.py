@@ -1,4 +1,4 @@
-"""One option of several: the model's label. Sums add evidence, and likeness settles near ties."""
+"""One option of several: the model's label. Arithmetic adds evidence, and similarity settles near ties."""
 
 import time
 from collections.abc import Iterator
@@ -11,47 +11,49 @@ from solution.methods.model import Model
 from solution.methods.pick import best_first, label_logprobs, softmax
 from solution.runs.family import Answer
 from solution.shop.answers import weights
-from solution.shop.answers.aids import Aids
+from solution.shop.answers.context import ShopContext
 from solution.shop.answers.outputs import marks_of_picks, write_picks
-from solution.shop.arithmetic import sums
-from solution.shop.arithmetic.working import value_of
-from solution.shop.likeness import likeness_signals
+from solution.shop.arithmetic import rules
+from solution.shop.arithmetic.evaluating import value_of
 from solution.shop.question import Question
+from solution.shop.similarity import similarity_signals
 
-_WORKING_TOKENS = 32
+_EXPRESSION_TOKENS = 32
 _WEIGHTS = {**weights.ARITHMETIC, "label": 1.0}
 
 
-def answer_choice(question: Question, aids: Aids, model: Model) -> Iterator[Answer]:
-    is_sum = sums.may_be_a_sum(question)
-    signals = sums.sum_signal(question)
-    if not (is_sum or question.is_rating):
-        signals |= likeness_signals(question, aids.encoders)
+def answer_choice(question: Question, context: ShopContext, model: Model) -> Iterator[Answer]:
+    is_arithmetic = rules.may_be_arithmetic(question)
+    signals = rules.rule_signal(question)
+    if not (is_arithmetic or question.is_rating):
+        signals |= similarity_signals(question, context.encoders)
     yield _answer(question, signals, "evidence")
 
     started = time.monotonic()
     labels = [option.shown_label for option in question.options]
-    signals["label"] = label_logprobs(model, aids.prompts.label(question), labels)
+    signals["label"] = label_logprobs(model, context.prompts.label(question), labels)
     yield _answer(question, signals, "label")
 
     has_time = model.deadline.left > 1.5 * (time.monotonic() - started)
-    if is_sum and has_time and not model.hurried:
-        working, signals["working"] = _work_out(question, aids, model)
-        yield _answer(question, signals, "label+working", working=working)
+    if is_arithmetic and has_time and not model.hurried:
+        expression, signals["working"] = _calculate(question, context, model)
+        yield _answer(question, signals, "label+working", working=expression)
 
 
-def _work_out(question: Question, aids: Aids, model: Model) -> tuple[str, Vector]:
-    prompt = aids.prompts.working(question, sums.unit_of_options(question))
-    working = model.write(prompt, _WORKING_TOKENS, stop=("=", "\n")).strip()
-    # A bare number may be an option's label, and shows no working.
-    return working, sums.option_signal(question, None if working.isdigit() else value_of(working))
+def _calculate(question: Question, context: ShopContext, model: Model) -> tuple[str, Vector]:
+    prompt = context.prompts.expression(question, rules.unit_of_options(question))
+    expression = model.generate(prompt, _EXPRESSION_TOKENS, stop=("=", "\n")).strip()
+    # A bare number may be an option's label, and is no expression.
+    return expression, rules.option_signal(
+        question, None if expression.isdigit() else value_of(expression)
+    )
 
 
 def _answer(question: Question, signals: Signals, method: str, **more: str) -> Answer:
     scores = fuse(signals, _WEIGHTS, len(question.options))
-    likeness = fuse(signals, weights.CHOICE, len(question.options))
+    similarity = fuse(signals, weights.CHOICE, len(question.options))
     is_tied = scores >= scores.max() - weights.NEAR_TIE
-    scores += np.where(is_tied, likeness - likeness[is_tied].min(), 0.0)
+    scores += np.where(is_tied, similarity - similarity[is_tied].min(), 0.0)
     order = best_first(scores)
     used = {name: signals[name] for name in (*weights.CHOICE, *_WEIGHTS) if name in signals}
     details = {

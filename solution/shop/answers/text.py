@@ -7,7 +7,7 @@ from solution.methods.extract import sentences_of
 from solution.methods.model import Model
 from solution.methods.translation import tidy_translation, translation_tokens
 from solution.runs.family import UNUSABLE, Answer
-from solution.shop.answers.aids import Aids
+from solution.shop.answers.context import ShopContext
 from solution.shop.answers.outputs import write_text
 from solution.shop.focus import clean
 from solution.shop.question import Question, Writing
@@ -21,18 +21,18 @@ _TOKEN_CAPS = {
     Writing.ANSWER: 172,
 }
 _ONE_LINE = (Writing.TITLE, Writing.CATEGORIES)
-_STAND_IN_WORDS = 40
-_STAND_IN_CHARACTERS = 5000
+_FALLBACK_WORDS = 40
+_FALLBACK_CHARACTERS = 5000
 
 
-def answer_text(question: Question, aids: Aids, model: Model) -> Iterator[Answer]:
-    yield (cheap := stand_in(question))
+def answer_text(question: Question, context: ShopContext, model: Model) -> Iterator[Answer]:
+    yield (cheap := copied_fallback(question))
     tokens = _token_cap(question)
     is_one_line = question.writing in _ONE_LINE or (
         question.writing is Writing.TRANSLATION and "\n" not in question.source
     )
-    written = model.write(
-        aids.prompts.write(question),
+    written = model.generate(
+        context.prompts.write(question),
         tokens // 2 if model.hurried else tokens,
         stop=("\n",) if is_one_line else (),
     )
@@ -42,15 +42,15 @@ def answer_text(question: Question, aids: Aids, model: Model) -> Iterator[Answer
         yield Answer(cheap.output, {**cheap.details, "written": written}, UNUSABLE)
 
 
-def stand_in(question: Question) -> Answer:
+def copied_fallback(question: Question) -> Answer:
     """The words of the question that its answer is likeliest to share."""
-    text = clean((question.source or question.stem or question.text)[:_STAND_IN_CHARACTERS])
+    text = clean((question.source or question.stem or question.text)[:_FALLBACK_CHARACTERS])
     if question.writing is Writing.ANSWER and question.target:
         text = question.target
     elif question.writing is Writing.TITLE:
         text = next(iter(sentences_of(text)), text)
     if question.writing is not Writing.TRANSLATION:
-        text = " ".join(text.split()[:_STAND_IN_WORDS])
+        text = " ".join(text.split()[:_FALLBACK_WORDS])
     return Answer(write_text(text), {"method": "copy"})
 
 

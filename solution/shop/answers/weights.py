@@ -1,6 +1,6 @@
 """What evidence is worth beside the model's log-probabilities, for any model without a calibration.
 
-`python -m benchmarks.default_weights` fits the likeness weights, on two models at once.
+`python -m benchmarks.default_weights` fits the similarity weights, on two models at once.
 """
 
 import math
@@ -8,9 +8,9 @@ import math
 from solution.methods.fusion import Weights
 
 CHOICE: Weights = {"cosine": 6.3, "cosine_asked": 13.5}
-# Likeness chooses only among options that are at least half as likely as the model's best. On
+# Similarity chooses only among options that are at least half as likely as the model's best. On
 # training rows that does as well as letting it move any option, and it cannot overrule.
 NEAR_TIE = math.log(2)
 LIST: Weights = {"cosine": 32.4, "cosine_asked": 7.9}
-# Set by hand: a sum that the model chose outweighs its unreasoned pick, and one from rules does not.
+# Set by hand: an expression that the model chose outweighs its unreasoned pick, and one from rules does not.
 ARITHMETIC: Weights = {"working": 10.0, "sum": 2.0}

@@ -1,1 +1,1 @@
-"""Sums and units."""
+"""Arithmetic and units."""

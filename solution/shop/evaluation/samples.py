@@ -99,7 +99,7 @@ class ShopSample(BaseModel):
         self.task_type = self.task_type or route(self.input_field, self.is_multiple_choice).kind
         if self.metric and _KIND_OF.get(self.metric, Kind.GENERATION) is not self.task_type:
             raise ValueError(
-                f"metric '{self.metric}' cannot score a {self.task_type} question; mend one"
+                f"metric '{self.metric}' cannot score a {self.task_type} question; fix one"
             )
         self.output_field = self._reference(self.task_type)
         self.metric = self.metric or _METRIC_OF.get(self.task_type) or self._writing_metric()

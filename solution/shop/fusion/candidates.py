@@ -23,8 +23,8 @@ from solution.shop.focus import clean
 from solution.shop.fusion.prompts import SignalPrompts, labels_of
 from solution.shop.fusion.question_groups import Pass, QuestionGroup, group_of
 from solution.shop.fusion.signals import cheap_signals, leaning
-from solution.shop.likeness import about_content
 from solution.shop.question import Kind, Question, Writing
+from solution.shop.similarity import about_content
 
 _SHORTLIST = 6
 _OPTION_WORDS = 12
@@ -37,7 +37,7 @@ _LABEL_FLOOR = -12.0
 
 
 @dataclass(frozen=True)
-class Assistance:
+class SignalContext:
     prompts: SignalPrompts
     encoders: EncoderPair | None
     position_priors: dict[tuple[str, ...], Vector] = field(default_factory=dict)
@@ -47,8 +47,8 @@ class Candidates(ABC):
     texts: list[str]
     cheap: Signals
 
-    def __init__(self, question: Question, assistance: Assistance) -> None:
-        self.question, self.group, self._assistance = question, group_of(question), assistance
+    def __init__(self, question: Question, context: SignalContext) -> None:
+        self.question, self.group, self._context = question, group_of(question), context
 
     @abstractmethod
     def passes(self, model: Model) -> list[Pass]:
@@ -59,11 +59,11 @@ class Candidates(ABC):
 
 
 class OptionCandidates(Candidates):
-    def __init__(self, question: Question, assistance: Assistance) -> None:
-        super().__init__(question, assistance)
+    def __init__(self, question: Question, context: SignalContext) -> None:
+        super().__init__(question, context)
         self.texts = [option.text for option in question.options]
         self.cheap = cheap_signals(
-            question, self.group, assistance.encoders, assistance.prompts.templates
+            question, self.group, context.encoders, context.prompts.templates
         )
 
     def passes(self, model: Model) -> list[Pass]:
@@ -89,7 +89,7 @@ class OptionCandidates(Candidates):
         )
 
     def _label_signals(self, form: Pass, model: Model) -> Signals:
-        prompts, priors = self._assistance.prompts, self._assistance.position_priors
+        prompts, priors = self._context.prompts, self._context.position_priors
         kept = self._shortlist(MOST_LABELS)
         question = replace(self.question, options=tuple(self.question.options[at] for at in kept))
         labels = labels_of(question)
@@ -113,7 +113,7 @@ class OptionCandidates(Candidates):
         kept = self._shortlist(_SHORTLIST)
         texts = [_as_continuation(self.texts[at]) for at in kept]
         (asked, unasked), tokens = likelihoods(
-            model, self._assistance.prompts.cloze(self.question), texts
+            model, self._context.prompts.cloze(self.question), texts
         )
         gain = asked - unasked
         signals = {
@@ -124,32 +124,30 @@ class OptionCandidates(Candidates):
         return about_content(spread(signals, kept, len(self.texts)), self.question)
 
     def _verdict_signals(self, model: Model) -> Signals:
-        prompts = self._assistance.prompts
+        prompts = self._context.prompts
         verdicts = [f" {word}" for word in prompts.templates.lines("shop/rating_words", 5)]
         logprobs = log_softmax(likelihoods(model, [prompts.verdict(self.question)], verdicts)[0][0])
         return {"text": logprobs, "text_leaning": leaning(softmax(logprobs))}
 
     def _shortlist(self, most: int) -> list[int]:
-        likeness = [
+        similarity = [
             self.cheap[name]
             for name in ("cosine", "cosine_asked", "cosine_best_piece")
             if name in self.cheap
         ]
         scores = (
-            np.sum(likeness, axis=0)
-            if likeness
+            np.sum(similarity, axis=0)
+            if similarity
             else self.cheap.get("spelling", np.zeros(len(self.texts)))
         )
         return sorted(best_first(scores)[:most])
 
 
 class SpanCandidates(Candidates):
-    def __init__(self, question: Question, assistance: Assistance) -> None:
-        super().__init__(question, assistance)
+    def __init__(self, question: Question, context: SignalContext) -> None:
+        super().__init__(question, context)
         self._target = question.target.replace("_", " ").lower()
-        self._encoder = (
-            assistance.encoders.for_texts([question.source]) if assistance.encoders else None
-        )
+        self._encoder = context.encoders.for_texts([question.source]) if context.encoders else None
         is_entity = question.kind is Kind.ENTITIES
         sentences = {question.source: 0.0} if is_entity else self._likeliest_sentences()
         self._source = "\n".join(sentences)
@@ -163,7 +161,7 @@ class SpanCandidates(Candidates):
         return [Pass.TEXT] if self._target and model.capabilities.scoring is Scoring.PACKED else []
 
     def ask(self, reading: Pass, model: Model) -> Signals:
-        prompt = self._assistance.prompts.span(self.question, self._source.replace("\n", " "))
+        prompt = self._context.prompts.span(self.question, self._source.replace("\n", " "))
         [logprobs], tokens = likelihoods(model, [prompt], [f" {text}\n" for text in self.texts])
         return {"text": np.maximum(log_softmax(logprobs), -20.0), "text_a_token": logprobs / tokens}
 
@@ -209,8 +207,8 @@ def has_candidates(question: Question) -> bool:
     return bool(question.options) or question.form in (Kind.ENTITIES, Writing.EXTRACTION)
 
 
-def candidates_for(question: Question, assistance: Assistance) -> Candidates:
-    return (OptionCandidates if question.options else SpanCandidates)(question, assistance)
+def candidates_for(question: Question, context: SignalContext) -> Candidates:
+    return (OptionCandidates if question.options else SpanCandidates)(question, context)
 
 
 def _as_continuation(option: str) -> str:

@@ -12,7 +12,7 @@ from solution.methods.pick import best_first, log_softmax
 from solution.shop.evaluation.metrics import sample_score
 from solution.shop.examples import Example
 from solution.shop.fusion.calibration import Recipe, Stage
-from solution.shop.fusion.candidates import Assistance, Candidates, candidates_for
+from solution.shop.fusion.candidates import Candidates, SignalContext, candidates_for
 from solution.shop.fusion.picking import confidence
 from solution.shop.fusion.question_groups import CONTENT_GROUPS, Pass, QuestionGroup
 from solution.shop.question import Kind
@@ -53,10 +53,10 @@ class Trial:
 
 
 def observe(
-    example: Example, assistance: Assistance, model: Model, passes: Sequence[Pass]
+    example: Example, context: SignalContext, model: Model, passes: Sequence[Pass]
 ) -> Row | None:
     """All the signals for one question, or None if there is nothing to learn from it."""
-    candidates = candidates_for(example.question, assistance)
+    candidates = candidates_for(example.question, context)
     gains = _gains(example, candidates)
     # Spans that this engine cannot score are copied by the model, and need no recipe.
     is_copied = not example.question.options and not set(candidates.passes(model)) & set(passes)

@@ -12,8 +12,8 @@ from solution.runs.family import Answer
 from solution.shop.answers.outputs import marks_of_picks, write_entities, write_picks, write_text
 from solution.shop.fusion.calibration import Calibration, Recipe, Stage
 from solution.shop.fusion.candidates import (
-    Assistance,
     Candidates,
+    SignalContext,
     SpanCandidates,
     candidates_for,
     has_candidates,
@@ -36,15 +36,15 @@ def confidence(kind: Kind, scores: Vector) -> float:
 class Fusion:
     """Answers the questions that a calibration has a recipe for."""
 
-    def __init__(self, calibration: Calibration, assistance: Assistance) -> None:
-        self._recipes, self._assistance = calibration.recipes, assistance
+    def __init__(self, calibration: Calibration, context: SignalContext) -> None:
+        self._recipes, self._context = calibration.recipes, context
 
     def answers(self, question: Question, model: Model) -> Iterator[Answer] | None:
         """None where it has no recipe that this engine can follow."""
         recipe = self._recipes.get(group_of(question)) if has_candidates(question) else None
         if recipe is None:
             return None
-        candidates = candidates_for(question, self._assistance)
+        candidates = candidates_for(question, self._context)
         possible = set(candidates.passes(model))
         for stage in recipe.stages if candidates.texts else ():
             # An engine that cannot score spans fits them a stage with no pass, but can copy them.

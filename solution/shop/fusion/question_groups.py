@@ -23,7 +23,7 @@ class Pass(StrEnum):
     """A reading by the model. Every signal from one has a name that starts with the pass's."""
 
     LABEL = "label"  # the probability of each option's label, in the chat template
-    QUIZ = "quiz"  # the same, in a plain document with worked examples
+    QUIZ = "quiz"  # the same, in a plain document with few-shot examples
     TEXT = "text"  # the probability of each candidate's own words
 
 

@@ -5,14 +5,14 @@ import numpy as np
 from solution.methods.encoder import Encoder, EncoderPair, Vector
 from solution.methods.fusion import Signals
 from solution.methods.words import share_of, stems_of
-from solution.shop.arithmetic.sums import sum_signal
+from solution.shop.arithmetic.rules import rule_signal
 from solution.shop.focus import clean
 from solution.shop.fusion.question_groups import (
     QuestionGroup,
     relation_of,
 )
-from solution.shop.likeness import compared_texts, likeness_signals
 from solution.shop.question import Question
+from solution.shop.similarity import compared_texts, similarity_signals
 from solution.templates import Templates
 
 _PASSAGE_CHARACTERS = 400
@@ -24,7 +24,7 @@ def cheap_signals(
     if group is QuestionGroup.SCALE:
         return {}
     if group not in (QuestionGroup.SENTIMENT, QuestionGroup.RELATION):
-        return likeness_signals(question, encoders) | sum_signal(question)
+        return similarity_signals(question, encoders) | rule_signal(question)
     focus, options = compared_texts(question)
     encoder = encoders.for_texts([focus, *options]) if encoders else None
     if group is QuestionGroup.SENTIMENT:
@@ -50,13 +50,13 @@ def _relation_signals(question: Question, encoder: Encoder | None) -> Signals:
     """The options name relations, so what counts is how alike the two texts are."""
     first, second = (clean(passage[:_PASSAGE_CHARACTERS]) for passage in question.passages[-2:])
     covered = share_of(stems_of(first), stems_of(second))
-    likeness = {"": 1.0, "_if_words_shared": covered - 0.5, "_if_contained": float(covered == 1)}
+    similarity = {"": 1.0, "_if_words_shared": covered - 0.5, "_if_contained": float(covered == 1)}
     if encoder:
-        likeness["_if_alike"] = float(encoder.cosines([first], [second])[0, 0]) - 0.4
+        similarity["_if_alike"] = float(encoder.cosines([first], [second])[0, 0]) - 0.4
     relations = [relation_of(option.text) for option in question.options]
     return {
         f"{relation}{condition}": value
         * np.array([named == relation for named in relations], dtype=float)
         for relation in dict.fromkeys(filter(None, relations))
-        for condition, value in likeness.items()
+        for condition, value in similarity.items()
     }

@@ -54,8 +54,8 @@ def choose_form(routing: Routing, templates: Templates, model: Model) -> Form:
     return routing.forms[int(np.argmax(scores))]
 
 
-def read_ahead(templates: Templates, model: Model) -> None:
-    """Put the long opening in a local engine's cache. On a laptop it takes most of a deadline."""
+def cache_prefix(templates: Templates, model: Model) -> None:
+    """Put the long prefix in a local engine's KV cache. On a laptop it takes most of a deadline."""
     if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
         words = templates.lines("shop/form_words", len(_FORMS))
         with suppress(EngineError):  # the samples meet the same fault, and are marked

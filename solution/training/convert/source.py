@@ -36,12 +36,12 @@ def read_columns(
             for name in needed
             if not isinstance(record.value, dict) or name not in record.value
         ]:
-            mend = (
+            fix = (
                 "give ESCI's products file with --products"
                 if "product_title" in missing
                 else "check the data set's name"
             )
-            raise record.error(f"column '{missing[0]}' is missing; {mend}")
+            raise record.error(f"column '{missing[0]}' is missing; {fix}")
         yield record
 
 

@@ -20,7 +20,7 @@ from solution.notices import log
 from solution.shop.answers.weights import LIST
 from solution.shop.tuned_weights import lists_among, refit, write_weights
 from solution.training.lora.job import MANIFEST, Job
-from solution.training.scoring import OVERALL, shop_aids, warn_of_falls
+from solution.training.scoring import OVERALL, shop_context, warn_of_falls
 
 _SCORINGS = 4
 _UPDATES_TIMED = 3
@@ -90,7 +90,9 @@ class Scoring(TrainerCallback):
     def _refit(self, engine: _EngineInTraining) -> Weights:
         if not (lists := lists_among(self._job.held_out)):
             return LIST
-        return refit(lists, shop_aids(self._job.settings), Model(engine, Deadline.after(math.inf)))
+        return refit(
+            lists, shop_context(self._job.settings), Model(engine, Deadline.after(math.inf))
+        )
 
     def _save(self, weights: Weights) -> None:
         if self._record.rank == 0:

@@ -7,7 +7,7 @@ from typing import Any
 
 from solution.engine.contract import Deadline
 from solution.engine.default_model import SMALL_MODEL
-from solution.engine.hardware.cards import find_cards
+from solution.engine.hardware.gpus import find_gpus
 from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.errors import InputError, ShoptalkError, import_extra
 from solution.files.stored import read_versioned, refuse_other_files, sha256_of, write_json
@@ -58,9 +58,9 @@ def _prepare(recipe: Recipe, out: Path, settings: LoraSettings, manifest: dict[s
     from transformers import AutoTokenizer
 
     quieten_libraries()
-    cards = find_cards()
-    model = settings.model or (_GPU_MODEL if cards else SMALL_MODEL)
-    layout = lay_out(model, cards, settings.processes)
+    gpus = find_gpus()
+    model = settings.model or (_GPU_MODEL if gpus else SMALL_MODEL)
+    layout = lay_out(model, gpus, settings.processes)
     tokenizer = load_pretrained(AutoTokenizer.from_pretrained, model)
     encoder = ExampleEncoder(tokenizer, settings.context_length or DEFAULT_LENGTH)
     tests = recipe.test + [Source(file=path, task="shop") for path in [settings.score_on] if path]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from solution.engine.hardware.cards import Card
+from solution.engine.hardware.gpus import Gpu
 from solution.engine.hardware.planning import ModelShape, gpu_dtype
 from solution.errors import InputError, ShoptalkError
 from solution.notices import log
@@ -21,18 +21,18 @@ _WEIGHTS_SHARE = 0.7
 _LONGEST_WAIT = timedelta(hours=3)  # for the slowest process to finish scoring
 
 
-def lay_out(model: str, cards: Sequence[Card], processes: int | None) -> Layout:
-    if not cards:
+def lay_out(model: str, gpus: Sequence[Gpu], processes: int | None) -> Layout:
+    if not gpus:
         return Layout(processes or 1)
-    if processes and processes > len(cards):
-        raise InputError(f"--processes {processes}: there are {len(cards)} GPUs; ask for fewer")
-    shape, gpus = ModelShape.of(model), tuple(card.id for card in cards)
-    dtype = gpu_dtype(shape, cards)
+    if processes and processes > len(gpus):
+        raise InputError(f"--processes {processes}: there are {len(gpus)} GPUs; ask for fewer")
+    shape, ids = ModelShape.of(model), tuple(gpu.id for gpu in gpus)
+    dtype = gpu_dtype(shape, gpus)
     # PEFT keeps the embeddings, which are not quantised, in float32.
     weights = replace(shape, quantisation={"bits": 4}).weight_bytes("float32")
-    if weights > _WEIGHTS_SHARE * min(card.free_memory for card in cards):
-        return Layout(1, gpus, dtype)
-    return Layout(processes or len(cards), gpus[:processes], dtype)
+    if weights > _WEIGHTS_SHARE * min(gpu.free_memory for gpu in gpus):
+        return Layout(1, ids, dtype)
+    return Layout(processes or len(gpus), ids[:processes], dtype)
 
 
 def launch(job: Job) -> None:

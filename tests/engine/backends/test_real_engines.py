@@ -1,4 +1,4 @@
-"""vLLM, llama.cpp and llm-compressor, for real, on the processor: `make test-engines`."""
+"""vLLM, llama.cpp and llm-compressor, for real, on the CPU: `make test-engines`."""
 
 import json
 import shutil
@@ -18,7 +18,7 @@ from solution.engine.contract import (
     Prompt,
     ScoreRequest,
 )
-from solution.engine.hardware.cards import GIB, Card
+from solution.engine.hardware.gpus import GIB, Gpu
 from solution.engine.hub import weights_folder
 from solution.methods.model import Model
 from solution.shop.answering import Asked
@@ -152,7 +152,7 @@ def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
 
 
 def test_vllm_starts_again_without_graphs_and_ignores_mistrals_files(monkeypatch):
-    """A card is pretended, so that vLLM reads the settings that it would get on one."""
+    """A GPU is pretended, so that vLLM reads the settings that it would get on one."""
     from huggingface_hub import snapshot_download
     from safetensors import safe_open
     from safetensors.numpy import save_file
@@ -166,9 +166,9 @@ def test_vllm_starts_again_without_graphs_and_ignores_mistrals_files(monkeypatch
     save_file({"layers.0.wq.weight": np.zeros(1, np.float32)}, "m/consolidated.safetensors")
     for name in ("params.json", "tekken.json"):
         Path("m", name).write_text("not to be read")
-    card = Card("0", "Tesla T4", 15 * GIB, 3 * GIB, 7.5, "580.1")
-    monkeypatch.setattr(vllm_backend, "find_cards", lambda: [card])
-    # vLLM's processor build dies if a seeded sample's prompt is split between steps.
+    gpu = Gpu("0", "Tesla T4", 15 * GIB, 3 * GIB, 7.5, "580.1")
+    monkeypatch.setattr(vllm_backend, "find_gpus", lambda: [gpu])
+    # vLLM's CPU build dies if a seeded sample's prompt is split between steps.
     monkeypatch.setattr(vllm_backend, "_BATCH_SIZES", (1, 2))
     eager, check = [], vllm_backend.check_engine
 

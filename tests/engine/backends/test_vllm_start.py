@@ -19,10 +19,10 @@ NO_MARLIN = "MarlinLinearKernel"
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch):
     monkeypatch.setattr(os, "environ", {})
-    monkeypatch.setattr(vllm_start, "find_cards", list)
+    monkeypatch.setattr(vllm_start, "find_gpus", list)
 
 
-def load(steps, *, captures=True, overflows_with=(), on_cards=True, quantised=True):
+def load(steps, *, captures=True, overflows_with=(), on_gpus=True, quantised=True):
     """Starts a stand-in, and notes in `steps` each stop, and each start's mode and kernels."""
 
     def start(setup):
@@ -37,7 +37,7 @@ def load(steps, *, captures=True, overflows_with=(), on_cards=True, quantised=Tr
         )
         check_engine(engine, SPEC)
 
-    setup = Setup.first(SPEC, Plan("float16", 99, 99, 1), on_cards=on_cards, quantised=quantised)
+    setup = Setup.first(SPEC, Plan("float16", 99, 99, 1), on_gpus=on_gpus, quantised=quantised)
     start_with_remedies(setup, start, lambda: steps.append("stop"))
     return steps
 
@@ -72,6 +72,6 @@ def test_graphs_can_be_turned_off():
     assert load([]) == [("eager", None)]
 
 
-def test_vllm_is_asked_for_the_planned_share_of_a_card():
-    setup = Setup.first(SPEC, Plan("float16", 99, 99, 1, 0.6), on_cards=True, quantised=False)
+def test_vllm_is_asked_for_the_planned_share_of_a_gpu():
+    setup = Setup.first(SPEC, Plan("float16", 99, 99, 1, 0.6), on_gpus=True, quantised=False)
     assert setup.arguments()["gpu_memory_utilization"] == 0.6

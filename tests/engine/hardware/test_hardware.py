@@ -1,4 +1,4 @@
-"""Layout on cards, against a stand-in for nvidia-smi."""
+"""Layout on GPUs, against a mock of nvidia-smi."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import pytest
 from solution.engine import launch
 from solution.engine.contract import EngineSpec
 from solution.engine.hardware import driver, planning
-from solution.engine.hardware.cards import MIB, find_cards
+from solution.engine.hardware.gpus import MIB, find_gpus
 from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.errors import InputError, ShoptalkError
 from solution.settings import Settings
@@ -69,10 +69,10 @@ def model(quantisation=GPTQ, **config):
 
 
 def plan(name, **spec):
-    return plan_for(EngineSpec("vllm", name, **spec), ModelShape.of(name), find_cards())
+    return plan_for(EngineSpec("vllm", name, **spec), ModelShape.of(name), find_gpus())
 
 
-def cards_of_replicas(monkeypatch, **settings):
+def gpus_of_replicas(monkeypatch, **settings):
     started = []
     monkeypatch.setattr(
         launch,
@@ -93,15 +93,15 @@ def test_vllm_and_the_7b_model_are_chosen_where_they_can_run(monkeypatch):
 @pytest.mark.parametrize(
     "quantisation", [GPTQ, {"quant_method": "awq", "bits": 4, "group_size": 128}]
 )
-def test_a_4_bit_model_gets_a_replica_on_each_card(monkeypatch, quantisation):
+def test_a_4_bit_model_gets_a_replica_on_each_gpu(monkeypatch, quantisation):
     assert plan(model(quantisation)) == planning.Plan("float16", 4096, 1024, 1)
-    assert cards_of_replicas(monkeypatch, model="model") == ["0", "1", "2", "3"]
+    assert gpus_of_replicas(monkeypatch, model="model") == ["0", "1", "2", "3"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,GPU-1x")
-    assert cards_of_replicas(monkeypatch, model="model") == ["3", "1"]
+    assert gpus_of_replicas(monkeypatch, model="model") == ["3", "1"]
 
 
-def test_a_model_too_large_for_a_card_is_split(monkeypatch):
-    assert cards_of_replicas(monkeypatch, model=model(None)) == ["0,1", "2,3"]
+def test_a_model_too_large_for_a_gpu_is_split(monkeypatch):
+    assert gpus_of_replicas(monkeypatch, model=model(None)) == ["0,1", "2,3"]
     assert plan(model(None, model_type="gemma3")).dtype == "float32"
 
 
@@ -136,7 +136,7 @@ def test_an_impossible_split_is_refused_before_loading():
     )
 
 
-def test_a_card_that_is_partly_taken_is_planned_from_what_is_free():
+def test_a_gpu_that_is_partly_taken_is_planned_from_what_is_free():
     list_t4s(free=[15000, 10000])
     asked = plan(model()).memory_share * 15360
     assert 9000 < asked < 10000 - 500  # room for the CUDA context, which vLLM makes first
@@ -192,11 +192,11 @@ def test_a_mixture_of_experts_is_sized_with_all_of_its_experts():
     )
     assert shape.weight_bytes("bfloat16") / 2**30 == pytest.approx(57, abs=0.5)
     with pytest.raises(InputError, match="needs about 57 GiB"):
-        plan_for(EngineSpec("vllm", "moe"), shape, find_cards())
+        plan_for(EngineSpec("vllm", "moe"), shape, find_gpus())
 
 
 @pytest.mark.parametrize(("family", "is_warned"), [("gemma2", True), ("gemma", False)])
 def test_wide_heads_in_float32_get_a_warning_on_a_t4(caplog, family, is_warned):
     shape = shape_of(model_type=family, hidden_size=2304, num_attention_heads=8, head_dim=256)
-    plan_for(EngineSpec("vllm", family), shape, find_cards())
+    plan_for(EngineSpec("vllm", family), shape, find_gpus())
     assert ("81,920 bytes of shared memory" in caplog.text) is is_warned

@@ -14,7 +14,7 @@ class FailsToLoad(ScriptedEngine):
         super().__init__(spec)
         self.record({"loading_at": time.monotonic()})
         if self.log.read_text().count("loading_at") in self.script["failing_loads"]:
-            raise MemoryError("the card is not free")
+            raise MemoryError("the GPU is not free")
 
 
 class WaitsForCompany(ScriptedEngine):

@@ -16,7 +16,7 @@ def test_a_failed_reload_is_tried_again_after_a_growing_pause():
     source = write_lines("in.jsonl", [choice(), choice("DIE"), choice()])
     done = script.run("shop", source, "--backend", BACKEND)
     assert [p["status"] for p in predictions()] == ["ok", "error", "ok"]
-    assert "the card is not free; loading it again in 2 s" in done.stderr
+    assert "the GPU is not free; loading it again in 2 s" in done.stderr
     first, second = (b - a for a, b in pairwise(script.logged("loading_at")[1:]))
     assert first >= 1
     assert second >= 2

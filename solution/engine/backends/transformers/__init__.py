@@ -1,1 +1,1 @@
-"""The transformers back end, with its speed-ups for processors."""
+"""The transformers back end, with its speed-ups for CPUs."""

@@ -36,7 +36,7 @@ def best_dtype(device: str) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.get_device_capability()[0] >= 8 else torch.float16
     if device == "mps":
         return torch.float16
-    # Without these instructions a processor emulates 16-bit floats, slower than it runs 32-bit ones.
+    # Without these instructions a CPU emulates 16-bit floats, slower than it runs 32-bit ones.
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 

@@ -82,7 +82,7 @@ class BatchedRunner:
 
     def reserve(self, chunk: Chunk) -> None:
         sequence = chunk.sequence
-        self.pool.release(sequence.cache[chunk.start :])  # wrong guesses
+        self.pool.release(sequence.cache[chunk.start :])  # rejected speculative tokens
         self._prefixes.evict_down_to(self.capacity - len(chunk.tokens))
         new = self.pool.allocate(len(chunk.tokens))
         sequence.cache = np.hstack([sequence.cache[: chunk.start], new])

@@ -13,7 +13,7 @@ from solution.engine.contract import Deadline, EngineError, EngineLostError, Pac
 from solution.errors import first_line
 
 MOST_SEQUENCES = 64
-# Up to this size a step is bound by reading the weights, so guesses ride along for little.
+# Up to this size a step is bound by reading the weights, so speculative tokens ride along for little.
 _SPARE_TOKENS = 12
 _HUNG_SECONDS = 60.0
 _SMOOTHING = 0.15

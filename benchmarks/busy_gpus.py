@@ -1,9 +1,9 @@
 """How busy Shoptalk keeps simulated T4s, how it keeps a budget, and what each track would take.
 
-    python -m benchmarks.busy_cards FILE [FILE ...] [--questions N] [--encoder none]
+    python -m benchmarks.busy_gpus FILE [FILE ...] [--questions N] [--encoder none]
 
-The files are ShopBench questions with their tracks. Only the cards are simulated, in real time: run
-it on an idle machine. The questions are as many as `batch_predict` answers on two cards in 35 s.
+The files are ShopBench questions with their tracks. Only the GPUs are simulated, in real time: run
+it on an idle machine. The questions are as many as `batch_predict` answers on two GPUs in 35 s.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks import simulated_card
+from benchmarks import simulated_gpu
 from solution.cli.terminal import show_table, tell
 from solution.methods.encoder import load_encoder
 from solution.notices import log
@@ -35,7 +35,7 @@ from solution.submission.shopbench import UserModel
 from solution.submission.tracks import find_track
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PHASE_OF_CARDS = {2: 1, 4: 2}
+PHASE_OF_GPUS = {2: 1, 4: 2}
 SIZING_SECONDS = 35.0
 BATCH = 16
 
@@ -44,12 +44,12 @@ Batch = Sequence[ShopSample]
 
 @dataclass
 class Trial:
-    cards: int
+    gpus: int
     folder: Path
     settings: dict[str, Any]
     predictions: list[Prediction] = field(default_factory=list)
     moments: list[float] = field(default_factory=list)  # the start of answering, then each ending
-    processor_seconds: float = 0.0
+    cpu_seconds: float = 0.0
     whole_seconds: float = 0.0  # with loading and the report
     shares: list[float] = field(default_factory=list)
     cached_share: float = 0.0
@@ -60,14 +60,14 @@ class Trial:
 
     def note_time(self, *_: int) -> None:
         if not self.moments:
-            self._processor_start = time.process_time()
+            self._cpu_start = time.process_time()
         self.moments.append(time.monotonic())
-        self.processor_seconds = time.process_time() - self._processor_start
+        self.cpu_seconds = time.process_time() - self._cpu_start
 
     def read_steps(self) -> None:
         start, end = self.moments[0], self.moments[-1]
         computed = reused = 0
-        for file in self.folder.glob(simulated_card.STEP_LOGS):
+        for file in self.folder.glob(simulated_gpu.STEP_LOGS):
             steps = [s for s in map(json.loads, file.read_bytes().splitlines()) if s[0] >= start]
             self.shares.append(sum(max(0, min(s[1], end) - s[0]) for s in steps) / self.seconds)
             computed += sum(step[2] for step in steps)
@@ -76,24 +76,24 @@ class Trial:
 
 
 @contextmanager
-def trial_on(cards: int, options: dict[str, Any]) -> Iterator[Trial]:
+def trial_on(gpus: int, options: dict[str, Any]) -> Iterator[Trial]:
     # An encoder that remembered the last trial's texts would cost nothing.
     load_encoder.cache_clear()
     gc.collect()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / simulated_card.SETTINGS_FILE).write_text(json.dumps({"tokenizer": TOKENIZER}))
+        (folder / simulated_gpu.SETTINGS_FILE).write_text(json.dumps({"tokenizer": TOKENIZER}))
         settings = {
-            "backend": simulated_card.BACKEND,
+            "backend": simulated_gpu.BACKEND,
             "model": scratch,
-            "replicas": cards,
-            "deadline": find_track("5", PHASE_OF_CARDS[cards]).deadline,
+            "replicas": gpus,
+            "deadline": find_track("5", PHASE_OF_GPUS[gpus]).deadline,
         }
-        trial, started = Trial(cards, folder, settings | options), time.monotonic()
+        trial, started = Trial(gpus, folder, settings | options), time.monotonic()
         yield trial
         trial.whole_seconds = time.monotonic() - started
         trial.read_steps()
-    tell(f"{len(trial.predictions)} questions on {cards} cards in {trial.whole_seconds:.0f} s")
+    tell(f"{len(trial.predictions)} questions on {gpus} GPUs in {trial.whole_seconds:.0f} s")
 
 
 def evaluator_batches(files: Sequence[Path]) -> list[Batch]:
@@ -118,9 +118,9 @@ def evaluator_batches(files: Sequence[Path]) -> list[Batch]:
 
 
 def through_evaluator(
-    batches: Sequence[Batch], cards: int, options: dict[str, Any], most_seconds: float
+    batches: Sequence[Batch], gpus: int, options: dict[str, Any], most_seconds: float
 ) -> Trial:
-    with trial_on(cards, options) as trial:
+    with trial_on(gpus, options) as trial:
         model = UserModel(**trial.settings)
         trial.note_time()
         for batch in batches:
@@ -134,9 +134,9 @@ def through_evaluator(
     return trial
 
 
-def through_shop(batches: Sequence[Batch], cards: int, options: dict[str, Any]) -> Trial:
+def through_shop(batches: Sequence[Batch], gpus: int, options: dict[str, Any]) -> Trial:
     """On a file like the hidden set: no references, and one batch after another."""
-    with trial_on(cards, options) as trial:
+    with trial_on(gpus, options) as trial:
         source = trial.folder / "questions.jsonl"
         with source.open("w") as file:
             for sample in itertools.chain(*batches):
@@ -151,32 +151,32 @@ def busy_table(trials: dict[str, list[Trial]]) -> Table:
     rows = [
         (
             way,
-            trial.cards,
-            f"{sum(trial.shares) / trial.cards:.0%}",
+            trial.gpus,
+            f"{sum(trial.shares) / trial.gpus:.0%}",
             " ".join(f"{share:.0%}" for share in trial.shares),
             f"{len(trial.predictions) / trial.seconds:.1f}",
             f"{trial.cached_share:.0%}",
-            f"{1000 * trial.processor_seconds / len(trial.predictions):.0f}",
+            f"{1000 * trial.cpu_seconds / len(trial.predictions):.0f}",
             sum(prediction.status != "ok" for prediction in trial.predictions),
         )
         for way, found in trials.items()
         for trial in found
     ]
-    columns = ("through", "cards", "busy", "each card", "questions a second", "tokens cached")
-    return Table("Simulated cards", (*columns, "our processor ms a question", "not ok"), rows)
+    columns = ("through", "GPUs", "busy", "each GPU", "questions a second", "tokens cached")
+    return Table("Simulated GPUs", (*columns, "our CPU ms a question", "not ok"), rows)
 
 
 def budget_table(unhurried: Trial, batches: Sequence[Batch], options: dict[str, Any]) -> Table:
     rows = []
     for need in (0.8, 2.0):
         seconds = unhurried.whole_seconds / need
-        trial = through_shop(batches, unhurried.cards, options | {"budget": seconds / 60})
+        trial = through_shop(batches, unhurried.gpus, options | {"budget": seconds / 60})
         hurried = sum(BUDGET in prediction.marks for prediction in trial.predictions)
         asked = sum(bool(prediction.details["model_calls"]) for prediction in trial.predictions)
         times = f"{seconds:.1f}", f"{trial.whole_seconds:.1f}", f"{trial.seconds:.1f}"
         rows.append((f"{need:.0%}", *times, len(trial.predictions), hurried, asked))
     columns = ("run needs", "budget, s", "took, s", "answering, s", "samples", "marked budget")
-    title = f"Budgets on {unhurried.cards} simulated cards"
+    title = f"Budgets on {unhurried.gpus} simulated GPUs"
     return Table(title, (*columns, "asked the model"), rows)
 
 
@@ -188,12 +188,12 @@ def track_table(trials: Sequence[Trial], batches: Sequence[Batch]) -> Table:
             if number == max(TRACKS) or batch[0].short_track == name:
                 spent.update(questions=len(batch), milliseconds=round(1000 * (end - start)))
         if spent:
-            track = find_track(str(number), PHASE_OF_CARDS[trial.cards])
+            track = find_track(str(number), PHASE_OF_GPUS[trial.gpus])
             minutes = spent["milliseconds"] / spent["questions"] / 60_000
             projected = f"{track.questions * minutes:.1f}" if track.questions else "unknown"
             sizes = spent["questions"], track.questions or "unknown", projected, track.minutes
-            rows.append((trial.cards, number, *sizes, int(track.minutes / minutes)))
-    columns = ("cards", "track", "questions timed", "in the track", "minutes", "limit")
+            rows.append((trial.gpus, number, *sizes, int(track.minutes / minutes)))
+    columns = ("GPUs", "track", "questions timed", "in the track", "minutes", "limit")
     return Table("Simulated tracks, through batch_predict", (*columns, "questions that fit"), rows)
 
 
@@ -215,11 +215,11 @@ def main() -> None:
     )
     batches = batches[: len(first.moments) - 1]
     evaluated = [first, through_evaluator(batches, 4, options, float("inf"))]
-    run = [through_shop(batches, cards, options) for cards in PHASE_OF_CARDS]
+    run = [through_shop(batches, gpus, options) for gpus in PHASE_OF_GPUS]
     print(
-        f"Simulated costs: {1000 * simulated_card.STEP_SECONDS:.1f} ms a step, "
-        f"{1000 * simulated_card.TOKEN_SECONDS:.2f} ms a token computed, "
-        f"{1e6 * simulated_card.CACHED_TOKEN_SECONDS:.2f} µs a cached token in each step\n"
+        f"Simulated costs: {1000 * simulated_gpu.STEP_SECONDS:.1f} ms a step, "
+        f"{1000 * simulated_gpu.TOKEN_SECONDS:.2f} ms a token computed, "
+        f"{1e6 * simulated_gpu.CACHED_TOKEN_SECONDS:.2f} µs a cached token in each step\n"
     )
     show_table(busy_table({"shop": run, "batch_predict": evaluated}))
     show_table(track_table(evaluated, batches))

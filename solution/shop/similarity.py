@@ -23,7 +23,7 @@ def compared_texts(question: Question) -> tuple[str, list[str]]:
     return focus_of(question)[:_FOCUS_CHARACTERS], options
 
 
-def likeness_signals(question: Question, encoders: EncoderPair | None) -> Signals:
+def similarity_signals(question: Question, encoders: EncoderPair | None) -> Signals:
     focus, options = compared_texts(question)
     encoder = encoders.for_texts([focus, *options]) if encoders else None
     signals = _word_signals(f"{focus} {asked_about(question)}", options)

@@ -9,7 +9,7 @@ from solution.shop.prompts import ShopPrompts
 
 
 @dataclass(frozen=True, slots=True)
-class Aids:
+class ShopContext:
     prompts: ShopPrompts
     encoders: EncoderPair | None
     list_weights: Weights = field(default_factory=lambda: LIST)

@@ -1,4 +1,4 @@
-"""Writing by drafts: gather the model's samples and retrieved replies, then pick the best."""
+"""Generating by candidates: gather the model's samples and retrieved replies, then pick the best."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,16 +19,16 @@ _TOO_ALIKE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class Candidate:
     text: str
     source: str  # model, corpus, persona or stock
 
 
-def sample_drafts(
+def sample_texts(
     model: Model, prompt: Prompt, count: int, max_tokens: int, temperature: float = _TEMPERATURE
 ) -> list[str]:
     count = max(1, count // 4) if model.hurried else count
-    texts = model.draft(
+    texts = model.sample(
         prompt, max_tokens, stop=("\n",), temperature=temperature, top_p=_TOP_P, count=count
     )
     return [text.strip() for text in texts if text.strip()]
@@ -50,16 +50,16 @@ def says_again(text: str, earlier: Iterable[str]) -> bool:
     )
 
 
-@lru_cache(maxsize=64)  # every draft of a turn is held against the same texts
+@lru_cache(maxsize=64)  # every candidate of a turn is held against the same texts
 def _said(utterances: tuple[str, ...]) -> tuple[set[tuple[str, ...]], list[Counter[str]]]:
     sentences = {tuple(words_of(s)) for text in utterances for s in sentences_of(text)}
     return sentences, [Counter(words_of(text)) for text in utterances]
 
 
-def distinct_drafts(drafts: Iterable[Draft]) -> list[Draft]:
-    first_with_text: dict[str, Draft] = {}
-    for draft in drafts:
-        first_with_text.setdefault(draft.text, draft)
+def distinct_candidates(candidates: Iterable[Candidate]) -> list[Candidate]:
+    first_with_text: dict[str, Candidate] = {}
+    for candidate in candidates:
+        first_with_text.setdefault(candidate.text, candidate)
     return list(first_with_text.values())
 
 

@@ -56,7 +56,7 @@ _LONGEST_STEM = 1500
 
 
 @dataclass(frozen=True, slots=True)
-class Worked:
+class Computed:
     option: int  # its index
     method: str
     value: float
@@ -73,22 +73,22 @@ def numeric_options(question: Question) -> list[Amount] | None:
     return amounts
 
 
-def may_be_a_sum(question: Question) -> bool:
+def may_be_arithmetic(question: Question) -> bool:
     """Whether the options are amounts, and the question holds one to work from."""
     is_short = len(question.stem) <= _LONGEST_STEM and not question.is_rating
     return is_short and numeric_options(question) is not None and bool(amounts_in(question.stem))
 
 
-def plain_conversion(question: Question) -> Worked | None:
+def plain_conversion(question: Question) -> Computed | None:
     """One amount, to be put in another unit, with no product to misread."""
     is_plain = question.kind is Kind.CHOICE and not question.passages
-    worked = solve(question) if is_plain else None
-    return worked if worked and worked.method == _CONVERSION else None
+    computed = solve(question) if is_plain else None
+    return computed if computed and computed.method == _CONVERSION else None
 
 
-def sum_signal(question: Question) -> Signals:
-    worked = solve(question) if question.kind is Kind.CHOICE else None
-    return {"sum": _one_option(question, worked.option)} if worked else {}
+def rule_signal(question: Question) -> Signals:
+    computed = solve(question) if question.kind is Kind.CHOICE else None
+    return {"sum": _one_option(question, computed.option)} if computed else {}
 
 
 def option_signal(question: Question, value: float | None) -> Vector:
@@ -109,7 +109,7 @@ def _one_option(question: Question, index: int | None) -> Vector:
     return np.array([at == index for at in range(len(question.options))], dtype=float)
 
 
-def solve(question: Question) -> Worked | None:
+def solve(question: Question) -> Computed | None:
     if question.is_rating or len(question.stem) > _LONGEST_STEM:
         return None
     options = numeric_options(question)
@@ -118,7 +118,7 @@ def solve(question: Question) -> Worked | None:
     for method, value, unit, tolerance in _attempts(question, options):
         index = nearest_option(value, unit, options, tolerance)
         if index is not None:
-            return Worked(index, method, round(value, 6))
+            return Computed(index, method, round(value, 6))
     return None
 
 
@@ -177,7 +177,7 @@ def _attempts(question: Question, options: list[Amount]) -> Iterator[tuple[str, 
 
 
 def _is_plain(question: Question) -> bool:
-    """A comparison, a discount or a number in words is beyond these sums."""
+    """A comparison, a discount or a number in words is beyond these rules."""
     words, title = question.instruction, question.source
     own_amounts = [amount for amount in amounts_in(words) if not _is_price(words, amount)]
     has_second_step = bool(title and amounts_in(title) and own_amounts)

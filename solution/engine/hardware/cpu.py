@@ -1,4 +1,4 @@
-"""What this machine's processor and memory allow, found without importing PyTorch."""
+"""What this machine's CPU and memory allow, found without importing PyTorch."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from typing import Self
 
 import psutil
 
-from solution.engine.hardware.cards import GIB
+from solution.engine.hardware.gpus import GIB
 
 # Instructions that multiply and add 8-bit integers in one step, on x86 and on Arm.
 _DOT_PRODUCTS = {"avx512_vnni", "avx_vnni", "amx_int8", "asimddp"}
@@ -18,7 +18,7 @@ _FEATURES = Path("/proc/cpuinfo")
 
 
 @dataclass(frozen=True, slots=True)
-class Processor:
+class Cpu:
     threads: int
     memory: int
     has_dot_products: bool
@@ -46,13 +46,13 @@ class Processor:
             return f"{self.memory / GIB:.0f} GiB of memory, and needs {needed:.0f}"
         if self.threads < (2 if self.has_dot_products or self.is_apple else 8):
             return (
-                f"{self.threads} processor threads, and needs 2 with 8-bit dot products "
+                f"{self.threads} CPU threads, and needs 2 with 8-bit dot products "
                 "(VNNI or AMX) or 8 without"
             )
         return None
 
 
-def processor_name() -> str:
+def cpu_name() -> str:
     features = _FEATURES.read_text() if _FEATURES.exists() else ""
     named = re.search(r"^model name\s*: (.+)", features, re.M)
     return f"{named[1] if named else platform.machine()} with {os.cpu_count()} threads"

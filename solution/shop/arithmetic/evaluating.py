@@ -1,4 +1,4 @@
-"""The value of a sum that the model wrote. It knows which numbers matter, but multiplies badly."""
+"""The value of an expression that the model generated. It knows which numbers matter, but multiplies badly."""
 
 import ast
 import operator
@@ -14,9 +14,9 @@ _TIMES = re.compile(r"(?<![a-z])[x×](?![a-z])", re.I)
 _NOT_ARITHMETIC = re.compile(r"(?<!\d)\.(?!\d)|[^\d.+\-*/() ]")
 
 
-def value_of(working: str) -> float | None:
+def value_of(generated: str) -> float | None:
     """Of "1.5 oz x 8 = 11", it is 12: units and the model's own result are passed over."""
-    expression = _NOT_ARITHMETIC.sub("", _TIMES.sub("*", working.partition("=")[0]))
+    expression = _NOT_ARITHMETIC.sub("", _TIMES.sub("*", generated.partition("=")[0]))
     try:
         return _evaluated(ast.parse(expression.strip(), mode="eval").body)
     except (SyntaxError, ValueError, ArithmeticError):

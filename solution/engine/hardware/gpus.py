@@ -1,4 +1,4 @@
-"""The machine's cards, found without importing PyTorch or touching CUDA."""
+"""The machine's GPUs, found without importing PyTorch or touching CUDA."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ _QUERY = "--query-gpu=index,uuid,name,memory.total,memory.free,compute_cap,drive
 
 
 @dataclass(frozen=True, slots=True)
-class Card:
+class Gpu:
     id: str  # as CUDA_VISIBLE_DEVICES takes it
     name: str
     memory: int
@@ -20,30 +20,30 @@ class Card:
     driver: str
 
 
-def find_cards() -> list[Card]:
+def find_gpus() -> list[Gpu]:
     try:
         command = ["nvidia-smi", _QUERY, "--format=csv,noheader,nounits"]
         listing = subprocess.run(
             command, capture_output=True, text=True, timeout=30, check=True
         ).stdout
         rows = [line.split(", ") for line in listing.strip().splitlines()]
-        cards = {
-            index: Card(uuid, name, int(total) * MIB, int(free) * MIB, float(capability), driver)
+        gpus = {
+            index: Gpu(uuid, name, int(total) * MIB, int(free) * MIB, float(capability), driver)
             for index, uuid, name, total, free, capability, driver in rows
         }
     except (OSError, subprocess.SubprocessError, ValueError):
         return []
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     wanted = (
-        list(cards)
+        list(gpus)
         if visible is None
         else [name.strip() for name in visible.split(",") if name.strip()]
     )
     return [
-        replace(card, id=index)
+        replace(gpu, id=index)
         for name in wanted
-        for index, card in cards.items()
-        if name == index or card.id.startswith(name)
+        for index, gpu in gpus.items()
+        if name == index or gpu.id.startswith(name)
     ]
 
 

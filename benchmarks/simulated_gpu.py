@@ -1,6 +1,6 @@
 """A back end that takes the time that vLLM would on a T4 with a 4-bit 7B model, and computes nothing.
 
-Nothing here was measured on a card. The costs follow from the T4's specified peaks and the shape of
+Nothing here was measured on a GPU. The costs follow from the T4's specified peaks and the shape of
 Qwen2.5-7B, with an assumed share of each peak. Its scores are random and its texts are copied.
 """
 
@@ -31,8 +31,8 @@ from solution.engine.hub import load_pretrained
 from solution.engine.prompting.tokenising import PromptTokeniser
 from solution.engine.supervision.startup_check import counting_prompt
 
-BACKEND = "benchmarks.simulated_card:SimulatedCard"
-SETTINGS_FILE = "card.json"
+BACKEND = "benchmarks.simulated_gpu:SimulatedGpu"
+SETTINGS_FILE = "gpu.json"
 STEP_LOGS = "steps-*.jsonl"
 
 _OPERATIONS_A_SECOND = 0.3 * 65e12  # of the float16 peak
@@ -84,7 +84,7 @@ class _Scheduler:
         return finished
 
     def _run(self) -> None:
-        # The card has a clock of its own, so a thread that wakes late does not slow it.
+        # The GPU has a clock of its own, so a thread that wakes late does not slow it.
         clock = 0.0
         while True:
             with self._changed:
@@ -137,8 +137,8 @@ def _block_hashes(ids: Ids) -> list[int]:
     return [hash(ids[:end]) for end in range(_BLOCK_TOKENS, len(ids) + 1, _BLOCK_TOKENS)]
 
 
-class SimulatedCard:
-    """The model is a folder, whose card.json names a tokenizer. Each replica logs its steps there."""
+class SimulatedGpu:
+    """The model is a folder, whose gpu.json names a tokenizer. Each replica logs its steps there."""
 
     def __init__(self, spec: EngineSpec) -> None:
         # Only a tokenizer is needed, and torch would take seconds to load in every replica.
@@ -152,7 +152,7 @@ class SimulatedCard:
         self._prompts = PromptTokeniser(self._tokenizer, _CONTEXT - 1)
         # The vLLM back end tokenises on its one event loop.
         self._tokenising = threading.Lock()
-        self._card = _Scheduler(folder / STEP_LOGS.replace("*", str(os.getpid())))
+        self._gpu = _Scheduler(folder / STEP_LOGS.replace("*", str(os.getpid())))
         self._startup_check = counting_prompt().messages
         self.capabilities = Capabilities(Scoring.REREAD, _CONTEXT, _CONCURRENCY, constrains=True)
 
@@ -165,7 +165,7 @@ class SimulatedCard:
                 copies = request.count if request.temperature else 1
                 texts = [self._text(request, prompt.ids, chance) for _ in range(copies)]
             planned.append((prompt, texts, [_Sequence(prompt.ids, n) for _, n in texts]))
-        self._card.finish([one for *_, sequences in planned for one in sequences], deadline)
+        self._gpu.finish([one for *_, sequences in planned for one in sequences], deadline)
         generations = []
         for request, (prompt, texts, sequences) in zip(requests, planned, strict=True):
             so_far = tuple(
@@ -195,8 +195,8 @@ class SimulatedCard:
             logprobs = tuple(-chance.expovariate(0.3) * len(ending) for ending in endings)
             results.append(Scores(logprobs, tuple(map(len, endings)), prompt.shortened))
         if not (
-            self._card.finish(first, deadline)
-            and self._card.finish(list(map(_Sequence, later)), deadline)
+            self._gpu.finish(first, deadline)
+            and self._gpu.finish(list(map(_Sequence, later)), deadline)
         ):
             raise EngineTimeoutError("the prompt could not be read by the deadline")
         return results
