@@ -9,21 +9,22 @@ import numpy as np
 from solution.catalog.grounding import UNGROUNDED, is_supported
 from solution.engine.contract import Prompt
 from solution.methods.encoder import EncoderPair, Vector
+from solution.methods.fusion import fuse
 from solution.methods.generate import whole_sentences
 from solution.methods.model import SHORTLISTED, Model
 from solution.methods.pick import best_first, yes_log_odds
+from solution.methods.relevance import relevance_signals
 from solution.methods.translation import lost_figures
-from solution.methods.words import share_of, stems_of
+from solution.methods.words import stems_of
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample, yes_or_no
 from solution.templates import Templates
 
 # A passage is worth the model's log-odds that it answers, plus its similarity to the question.
 # Chosen on ePQA's training rows, where the sum is right more often than either part.
-_COSINE_WEIGHT, _WORDS_WEIGHT, _ANSWERS_ABOVE = 8.0, 2.0, 1.8
+_WEIGHTS, _ANSWERS_ABOVE = {"cosine": 8.0, "words": 2.0}, 1.8
 _USUAL_COSINE = 0.4
 _MOST_PASSAGES = 6
-_MOST_ENCODED = 60
 _ANSWER_TOKENS = 48
 _BETWEEN_PARTS = re.compile(r"\s*(?:\n|<br\s*/?>|\s\|\s)\s*")
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
@@ -104,14 +105,9 @@ class QuestionAnswerer(Answerer[Inquiry]):
             yield yes_or_no(self._prompt("catalog/states", asked, nearest), False)
 
     def _similarity(self, question: str, passages: list[str]) -> Vector:
-        asked = stems_of(question)
-        words = np.array([share_of(asked, stems_of(passage)) for passage in passages])
-        cosines = np.full(len(passages), 0.0 if self._encoders else _USUAL_COSINE)
-        if self._encoders:
-            encoded = best_first(words)[:_MOST_ENCODED]
-            encoder = self._encoders.for_texts([question])
-            cosines[encoded] = encoder.cosines([question], [passages[at] for at in encoded])[0]
-        return np.asarray(_COSINE_WEIGHT * cosines + _WORDS_WEIGHT * words)
+        usual = {"cosine": np.full(len(passages), _USUAL_COSINE)}
+        signals = usual | relevance_signals(question, passages, self._encoders)
+        return fuse(signals, _WEIGHTS, len(passages))
 
     def _prompt(self, name: str, question: str, passage: str) -> Prompt:
         return self._templates.prompt(

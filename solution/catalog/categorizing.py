@@ -11,6 +11,7 @@ import numpy as np
 from solution.catalog.examples import Examples
 from solution.engine.contract import Prompt
 from solution.methods.encoder import EncoderChoice
+from solution.methods.fusion import fuse
 from solution.methods.model import SHORTLISTED, Model
 from solution.methods.pick import label_logprobs, one_token_labels, softmax
 from solution.methods.shortlist import OptionIndex
@@ -19,10 +20,9 @@ from solution.runs.family import Answer, Answerer
 from solution.runs.training_rows import NOT_SHOWN, TrainingExample, UntrainableError
 from solution.templates import Templates
 
-# What is added to the model's log-probability of a path. The first two were chosen on training rows.
-_SIMILARITY_WEIGHT = 20.0
-_PARENT_PENALTY = 3.0  # a model likes the safe parent where shops file under its child
-_VOTE_WEIGHT = 2.0
+# What is added to the model's log-probability of a path. All but the votes' were chosen on training
+# rows. A model likes the safe parent where shops file under its child.
+_WEIGHTS = {"similarity": 20.0, "parent": -3.0, "votes": 2.0}
 _LEAST_PROBABILITY = 0.01
 
 
@@ -68,12 +68,13 @@ class Categorizer(Answerer[Categorization]):
         text = question.text
         examples = self._nearest(text)
         votes = Counter(path for _, path in examples)
-        evidence = {
-            path: _SIMILARITY_WEIGHT * similarity
-            + _VOTE_WEIGHT * votes[path]
-            - _PARENT_PENALTY * (path in self._parents and path not in votes)
-            for path, similarity in self._index.shortlist(text, votes, model.deadline).items()
+        listed = self._index.shortlist(text, votes, model.deadline)
+        signals = {
+            "similarity": np.array([*listed.values()]),
+            "votes": np.array([votes[path] for path in listed]),
+            "parent": np.array([path in self._parents and path not in votes for path in listed]),
         }
+        evidence = dict(zip(listed, fuse(signals, _WEIGHTS, len(listed)), strict=True))
         nearest = max(evidence, key=evidence.__getitem__)
         yield filed_under(nearest, self._paths, method="nearest", confidence=0.0)
         yield self._pick(text, evidence, examples, model)

@@ -7,9 +7,10 @@ import numpy as np
 
 from solution.engine.contract import Prompt
 from solution.methods.encoder import EncoderPair, Vector
+from solution.methods.fusion import fuse
 from solution.methods.model import Model
 from solution.methods.pick import yes_log_odds
-from solution.methods.words import share_of, stems_of
+from solution.methods.relevance import relevance_signals
 from solution.runs.family import Answer, Answerer
 from solution.runs.training_rows import TrainingExample, yes_or_no
 from solution.templates import Templates
@@ -49,12 +50,8 @@ class Ranker(Answerer[Match]):
 
     def similarities(self, match: Match) -> dict[str, float]:
         query, text = match.query[:_CHARACTERS], match.text[:_CHARACTERS]
-        signals = {"words": share_of(stems_of(query), stems_of(text))}
-        if self._encoders:
-            # By the query alone, so that all of its texts meet the same encoder.
-            encoder = self._encoders.for_texts([query])
-            signals["cosine"] = float(encoder.cosines([query], [text])[0, 0])
-        return signals
+        signals = relevance_signals(query, [text], self._encoders)
+        return {name: float(values[0]) for name, values in signals.items()}
 
     def log_odds(self, matches: Sequence[Match], model: Model) -> Vector:
         """That the model finds each text to be what its search asks for."""
@@ -69,7 +66,7 @@ class Ranker(Answerer[Match]):
 
 
 def _answer(signals: dict[str, float], method: str) -> Answer:
-    total = sum(WEIGHTS[name] * (value - _USUAL[name]) for name, value in signals.items())
+    [total] = fuse({n: np.array([value - _USUAL[n]]) for n, value in signals.items()}, WEIGHTS, 1)
     shown = {name: round(float(value), 3) for name, value in signals.items()}
     return Answer(
         round(float(1 / (1 + np.exp(-total / _TEMPERATURE))), 6),

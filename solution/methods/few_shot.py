@@ -1,7 +1,7 @@
 """Choosing few-shot examples: the labelled texts that are nearest to the input."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from solution.methods.words import words_of
 from solution.notices import say_once
 
 Example = TypeVar("Example")
+Unwanted = Callable[[Example], bool] | None
 
 _CHARACTERS_COMPARED = 2000
 
@@ -52,19 +53,23 @@ class ExampleBank(Generic[Example]):
         for place, text in enumerate(texts):
             self._places[_plain(text)].append(place)
 
-    def nearest(self, text: str, group: str = "") -> list[Example]:
-        return [self._examples[place] for place in self.places(text, group)]
+    def nearest(
+        self, text: str, group: str = "", unless: Unwanted[Example] = None
+    ) -> list[Example]:
+        return [self._examples[place] for place in self.places(text, group, unless)]
 
-    def places(self, text: str, group: str = "") -> tuple[int, ...]:
+    def places(
+        self, text: str, group: str = "", unless: Unwanted[Example] = None
+    ) -> tuple[int, ...]:
         """Of the nearest examples, in a prompt's order: the nearest of all stands last.
 
         The others keep the order of their file, so that inputs with examples in common have a
         prefix in common. Sorting the work by this tuple puts those inputs side by side.
         """
-        chosen = self._nearest_first(text, group)
+        chosen = self._nearest_first(text, group, unless)
         return (*sorted(chosen[1:]), *chosen[:1])
 
-    def _nearest_first(self, text: str, group: str) -> list[int]:
+    def _nearest_first(self, text: str, group: str, unless: Unwanted[Example]) -> list[int]:
         """Its own group's come before others. Never the text itself, whose label is the answer."""
         scores = self._index.similarities(text) + (self._groups == group)
         scores[self._places.get(_plain(text), [])] = -np.inf
@@ -74,9 +79,10 @@ class ExampleBank(Generic[Example]):
             scores[self._sizes > room] = -np.inf
             if scores[best := int(scores.argmax())] == -np.inf:
                 break
-            chosen.append(best)
             scores[best] = -np.inf
-            room -= self._sizes[best]
+            if not (unless and unless(self._examples[best])):
+                chosen.append(best)
+                room -= self._sizes[best]
         return chosen
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from solution.errors import InputError
-from solution.methods.pick import best_first
+from solution.methods.few_shot import ExampleBank
 from solution.methods.words import words_of
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Form, Kind, Question, Writing
@@ -15,7 +15,6 @@ from solution.shop.routing.router import Routing, read_question
 
 _EXAMPLES_SHOWN = 3
 _LONGEST_EXAMPLE = 1200
-_NEAREST_CONSIDERED = 50
 _FORM_OF_METRIC: dict[str, Form] = {
     **dict.fromkeys(("bleu", "jp-bleu", "zh-bleu"), Writing.TRANSLATION),
     **dict.fromkeys(("rougel", "unicode-rougel"), Writing.EXTRACTION),
@@ -89,34 +88,36 @@ def labelled_example(sample: ShopSample, routing: Routing) -> Example | None:
     return Example(question, reference, knows_form) if fits else None
 
 
-class ExampleBank:
-    def __init__(self, samples: Sequence[ShopSample]) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer
+class ShopExamples:
+    """Only questions of the same form are shown."""
 
-        self._groups: dict[object, list[Example]] = defaultdict(list)
+    def __init__(self, samples: Sequence[ShopSample]) -> None:
+        groups: dict[object, list[Example]] = defaultdict(list)
         for example in labelled_examples(samples):
-            if len(example.question.text) + len(example.text) <= _LONGEST_EXAMPLE:
-                self._groups[_group_of(example.question)].append(example)
-        if not self._groups:
+            if _size(example) <= _LONGEST_EXAMPLE:
+                groups[_group_of(example.question)].append(example)
+        if not groups:
             raise InputError("--examples: the file has no short row with an output_field; add some")
-        texts = {key: [e.question.stem for e in group] for key, group in self._groups.items()}
-        self._vectoriser = TfidfVectorizer(
-            analyzer=lambda text: ["", *words_of(text)], sublinear_tf=True
-        )
-        self._vectoriser.fit(text for group in texts.values() for text in group)
-        self._vectors = {key: self._vectoriser.transform(group) for key, group in texts.items()}
+        self._banks = {
+            key: ExampleBank(
+                group,
+                [example.question.stem for example in group],
+                list(map(_size, group)),
+                most=_EXAMPLES_SHOWN,
+                characters=_EXAMPLES_SHOWN * _LONGEST_EXAMPLE,
+            )
+            for key, group in groups.items()
+        }
 
     def nearest(self, question: Question) -> list[Example]:
-        """Nearest last, next to the question. Never the question itself, however it is worded."""
-        key = _group_of(question)
-        if key not in self._vectors:
+        """Never the question itself, however it is worded."""
+        if (bank := self._banks.get(_group_of(question))) is None:
             return []
-        similarity = (
-            (self._vectors[key] @ self._vectoriser.transform([question.stem]).T).toarray().ravel()
-        )
-        near = (self._groups[key][index] for index in best_first(similarity)[:_NEAREST_CONSIDERED])
-        others = [example for example in near if not _is_same(example.question, question)]
-        return others[:_EXAMPLES_SHOWN][::-1]
+        return bank.nearest(question.stem, unless=lambda e: _is_same(e.question, question))
+
+
+def _size(example: Example) -> int:
+    return len(example.question.text) + len(example.text)
 
 
 def _group_of(question: Question) -> object:

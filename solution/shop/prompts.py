@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from solution.engine.contract import Message, Prompt
-from solution.shop.examples import Example, ExampleBank
+from solution.shop.examples import Example, ShopExamples
 from solution.shop.question import Question
 from solution.templates import Templates
 
@@ -13,7 +13,7 @@ _MOST_BODIES = 200
 
 
 class ShopPrompts:
-    def __init__(self, templates: Templates, bank: ExampleBank | None = None) -> None:
+    def __init__(self, templates: Templates, bank: ShopExamples | None = None) -> None:
         self.templates, self._bank = templates, bank
 
     def main(self, question: Question) -> Prompt:

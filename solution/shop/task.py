@@ -23,7 +23,7 @@ from solution.shop.baselines import CompletionAnswerer, DirectAnswerer, PlainAns
 from solution.shop.evaluation.files import read_shop
 from solution.shop.evaluation.samples import TRACKS, ShopSample
 from solution.shop.evaluation.scoring import score_shop
-from solution.shop.examples import ExampleBank
+from solution.shop.examples import ShopExamples
 from solution.shop.fusion.calibration import Calibration, calibration_for
 from solution.shop.fusion.candidates import SignalContext
 from solution.shop.fusion.picking import Fusion
@@ -71,7 +71,7 @@ class ShopSettings(Settings):
 
 def shop_prompts(settings: ShopSettings) -> ShopPrompts:
     bank = (
-        ExampleBank(read_shop(settings.examples, settings.encoding)) if settings.examples else None
+        ShopExamples(read_shop(settings.examples, settings.encoding)) if settings.examples else None
     )
     return ShopPrompts(Templates(settings.templates), bank)
 
