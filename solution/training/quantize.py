@@ -61,11 +61,11 @@ def _calibration_rows(path: Path, settings: Settings) -> list[TrainingExample]:
 
 def _quantize(name: str, rows: list[TrainingExample], out: Path, settings: Settings) -> Table:
     refuse_other_files(out)
-    group_size = _group_size(name)
     # Its logger takes hold of standard output when it is imported, and writes three lines a layer.
     os.environ.setdefault("LLM_COMPRESSOR_LOG_LEVEL", "ERROR")
     with contextlib.redirect_stdout(sys.stderr):
         llmcompressor = import_extra("llmcompressor", "quantize")
+    group_size = _group_size(name)
     from datasets import Dataset
     from transformers import AutoModelForCausalLM, AutoTokenizer
 

@@ -44,7 +44,7 @@ def saved(name, header=HEADER, rows=ROWS):
 def test_extract_keeps_the_users_rows_and_copies_only_what_the_text_holds(name):
     Script.of(writes=WRITES).run("extract", saved(name), *EXTRACT)
     first, second = results()
-    assert list(first) == [*HEADER, "color", "brand", "marks", "status"]
+    assert list(first) == [*HEADER, "color", "brand", "row_score", "marks", "status"]
     assert (first["id"], first["color"], first["brand"]) == ("007", "red", "Brava")
     assert (second["Product Title"], second["color"], second["brand"]) == ("'=cmd|kettle", "", "")
     assert predictions()[1]["marks"] == ["not_in_text"]

@@ -11,7 +11,7 @@ from solution.api import TASKS
 from solution.errors import InputError
 from solution.methods.corpus import MAX_CORPUS_BYTES
 from solution.multiturn.task import SelectSettings
-from solution.training.lora import LoraSettings
+from solution.training.lora.settings import LoraSettings
 from tests.files.saving import CASES, saved
 from tests.support import Script, choice, read_lines, refusal, shoptalk, summary
 

@@ -102,7 +102,8 @@ def test_a_persona_bundle_that_loads_too_slowly_is_refused(monkeypatch):
 
 
 def test_a_rehearsal_of_nothing_but_fallbacks_is_refused():
-    flags = (*scripted_flags(seconds=600), "--deadline", 0.5, "--limit", 3)
+    # An engine that scores only labels is not given the router's prefix, which it would sit on.
+    flags = (*scripted_flags(seconds=600, scoring="labels"), "--deadline", 0.5, "--limit", 3)
     assert "answered nothing in time" in refusal("submit", "--track", "all-around", *flags, code=1)
 
 

@@ -146,7 +146,8 @@ def test_each_t4_gets_a_whole_model_that_fits_it(family, width, processes, split
     ("config", "cause"),
     [({"vision_config": {}}, "a vision or audio tower"), ({"num_experts": 8}, "experts")],
 )
-def test_quantize_refuses_what_it_would_get_wrong(config, cause):
+def test_quantize_refuses_what_it_would_get_wrong(monkeypatch, config, cause):
+    monkeypatch.setattr("solution.training.quantize.import_extra", lambda *_: None)
     shape = {"model_type": "llama", "hidden_size": 128, "intermediate_size": 128}
     Path("config.json").write_text(json.dumps(shape | config))
     with pytest.raises(InputError, match=cause):

@@ -46,7 +46,7 @@ def load(steps, *, captures=True, overflows_with=(), on_gpus=True, quantised=Tru
     ("faults", "expected"),
     [
         ({}, [("graphs", None)]),
-        ({"on_cards": False}, [("eager", None)]),
+        ({"on_gpus": False}, [("eager", None)]),
         ({"captures": False}, [("graphs", None), "stop", ("eager", None)]),
         ({"overflows_with": [None]}, [("graphs", None), "stop", ("graphs", NO_MARLIN)]),
         (

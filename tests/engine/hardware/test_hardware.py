@@ -141,7 +141,7 @@ def test_a_gpu_that_is_partly_taken_is_planned_from_what_is_free():
     asked = plan(model()).memory_share * 15360
     assert 9000 < asked < 10000 - 500  # room for the CUDA context, which vLLM makes first
     list_t4s(free=[15000, 3000])
-    with pytest.raises(InputError, match=r"card 1 has only 2\.9 GiB free.*CUDA_VISIBLE_DEVICES"):
+    with pytest.raises(InputError, match=r"GPU 1 has only 2\.9 GiB free.*CUDA_VISIBLE_DEVICES"):
         plan("model")
 
 
