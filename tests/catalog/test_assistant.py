@@ -322,3 +322,18 @@ def test_the_index_is_stored_and_finds_by_meaning(tmp_path):
 
 def test_a_wrong_title_column_gets_its_near_match():
     assert "title" in refusal("chat", "--catalog", CATALOG, "--title", "titel", *Script.of().flags)
+
+
+def test_a_trusted_model_cannot_lose_a_product_by_words_of_its_own():
+    writes = [
+        *planned("Any tents over $100?", "search: waterproof dome tent"),
+        *planned("I need something to sleep in outdoors", "search: hammock"),
+    ]
+    asked = ("Any tents over $100?", "is there a cheaper one?")
+    script = discerning(writes=writes, picks=[["hammock", "No"]])
+    dear, cheaper = replies(*asked, script=script)
+    assert (dear.details["search"], "4-Person" in dear.output) == ("tents", True)
+    assert "2-Person Dome Tent" in cheaper.output
+    asked = "I need something to sleep in outdoors"
+    [outdoors] = replies(asked, script=script)
+    assert (outdoors.details["search"], "Sleeping Bag" in outdoors.output) == ("hammock", True)

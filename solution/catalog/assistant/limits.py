@@ -55,6 +55,11 @@ class Limits:
     def off_price(self) -> "Limits":
         return replace(self, bounds=tuple(bound for bound in self.bounds if bound.subject != PRICE))
 
+    def without_price_floor(self) -> "Limits":
+        return replace(
+            self, bounds=tuple(b for b in self.bounds if b.subject != PRICE or b.is_upper)
+        )
+
     def applicable(self, catalog: Catalog) -> tuple["Limits", str | None]:
         """Without a limit on what no product states, and the name of that."""
         if self.on_price() and not catalog.price:

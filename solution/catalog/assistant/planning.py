@@ -91,7 +91,9 @@ def _checked(words: str, turn: Turn, catalog: Catalog, is_trusted: bool) -> str:
         return own
     if own.startswith(FOR_A_PURPOSE) and not is_trusted:
         return own
-    if is_trusted or not own:
+    # Where the shopper has just named a kind that the shop sells, any model can only add to it wrongly.
+    is_plain = turn.topic.is_new and head_of(own) in catalog.kinds
+    if (is_trusted and not (is_plain and head_of(words) == head_of(own))) or not own:
         return words if own or not (turn.limits or turn.plan.order) else ""
     is_faithful = set(topic_stems(words)) <= set(topic_stems(f"{own} {turn.asked[-1]}"))
     keeps_the_kind = head_of(words) == head_of(own) or head_of(own) not in catalog.kinds

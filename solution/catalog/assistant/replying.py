@@ -111,7 +111,10 @@ class _Reply:
         return self._model.generate(prompt, _PLAN_TOKENS, stop=("\n",), grammar=grammar)
 
     def _search(self, plan: Plan) -> Iterator[Answer]:
-        found = self._finder.find(plan, self._model)
+        found, own = self._finder.find(plan, self._model), self._turn.topic.words
+        if not (found.offers or found.is_sold) and own and own != plan.words:
+            # The model may have guessed at a kind that the shop lacks, such as a blanket for "warm".
+            found = self._finder.find(replace(plan, words=own), self._model)
         if found.sold_out:
             yield self._wording.note("sold_out", found.sold_out)
         elif found.offers:

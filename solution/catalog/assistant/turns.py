@@ -95,7 +95,8 @@ def read_turn(talk: Talk, search: ProductSearch) -> Turn:
     is_request = bool(_REQUEST.search(text) or (_ANYTHING.search(text) and not is_yes_or_no))
     names_a_kind = head_of(topic.said) in catalog.kinds
     of_it = _ASKED_OF_IT.search(text) or (_A_PRONOUN.search(text) and not is_request)
-    limits = topic.limits.then(relative)
+    wants_cheaper = any(bound.is_upper for bound in relative.bounds)
+    limits = (topic.limits.without_price_floor() if wants_cheaper else topic.limits).then(relative)
     seen = tuple(view.numbers) if _OTHERS.search(text) and not topic.is_new else ()
     searching = Plan("search", topic.words, (), limits, _order(text), seen)
 
