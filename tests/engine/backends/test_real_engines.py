@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import torch
 
 from solution.engine.contract import (
     Deadline,
@@ -31,6 +32,7 @@ from tests.support import (
     ROOT,
     SAMPLES,
     SMALL_MODEL,
+    choice,
     needs_data,
     outputs,
     predictions,
@@ -42,6 +44,10 @@ from tests.support import (
 )
 
 pytestmark = pytest.mark.engines
+needs_avx512 = pytest.mark.skipif(
+    torch.backends.cpu.get_cpu_capability() != "AVX512",
+    reason="vLLM's CPU build has 4-bit kernels for AVX-512 only",
+)
 FLAGS = ("--encoder", "none", "--deadline", 120)
 
 
@@ -200,30 +206,34 @@ def test_llama_server_answers_every_kind_of_question():
     assert len(set(predictions()[0]["signals"]["label"])) > 2
 
 
-def test_a_quantised_model_loads_in_vllm_and_on_our_own_kernels():
-    quantize = [
-        "quantize",
-        SAMPLES / "shop.jsonl",
-        "--model",
-        SMALL_MODEL,
-        "--limit",
-        24,
-        "--out",
-        "small",
-    ]
-    subprocess.run(
-        [ROOT / ".venv-quantize/bin/shoptalk", *map(str, quantize)],
-        check=True,
-        stderr=subprocess.DEVNULL,
+@pytest.fixture(scope="module")
+def quantised(tmp_path_factory):
+    """The folder that `quantize` wrote, and what it printed."""
+    folder = tmp_path_factory.mktemp("quantised")
+    scored = write_lines(folder / "scored.jsonl", [choice()])
+    flags = ["--model", SMALL_MODEL, "--limit", 24, "--score-on", scored, "--encoder", "none"]
+    quantize = ["quantize", SAMPLES / "shop.jsonl", *flags, "--out", folder / "small"]
+    printed = subprocess.check_output(
+        [ROOT / ".venv-quantize/bin/shoptalk", *map(str, quantize)], text=True
     )
-    [group] = json.loads(Path("small/config.json").read_text())["quantization_config"][
-        "config_groups"
-    ].values()
+    return folder / "small", printed
+
+
+def test_a_quantised_model_is_scored_and_runs_on_our_own_kernels(quantised):
+    folder, printed = quantised
+    config = json.loads((folder / "config.json").read_text())["quantization_config"]
+    [group] = config["config_groups"].values()
     assert group["weights"].items() >= {"num_bits": 4, "symmetric": True}.items()
-    assert "Paris" in capital_of_france("small")
-    assert "Paris" in capital_of_france("small", backend="transformers")
+    assert "in 4 bits" in printed
+    assert "Paris" in capital_of_france(folder, backend="transformers")
 
 
+@needs_avx512
+def test_a_quantised_model_loads_in_vllm(quantised):
+    assert "Paris" in capital_of_france(quantised[0])
+
+
+@needs_avx512
 def test_a_checkpoint_in_auto_gptqs_format_loads_in_vllm():
     pack(weights_folder(SMALL_MODEL), "gptq")
     assert "Paris" in capital_of_france("packed")
