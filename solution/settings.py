@@ -1,7 +1,6 @@
 """The settings that every task shares, declared once for flags, config files and Python."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -11,7 +10,7 @@ from pydantic.fields import FieldInfo
 from solution.errors import InputError, suggest
 from solution.files.encoding import encoding_named
 from solution.files.stored import sha256_of
-from solution.files.text import read_text
+from solution.files.text import read_toml
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -139,10 +138,7 @@ class Settings(BaseModel):
 
     @classmethod
     def _read_config(cls, path: Path) -> dict[str, Any]:
-        try:
-            table = tomllib.loads(read_text(path))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path}: not valid TOML: {error}") from None
+        table = read_toml(path)
         table.pop("submission", None)  # a bundle's facts about its track, which are not settings
         return cls.anchored(table, path.parent)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -103,3 +104,10 @@ def _undecodable(path: Path, encoding: str, expected: str) -> InputError:
     return InputError(
         f"{path}, line {line}: not {expected} text; save the file as UTF-8, or give --encoding"
     )
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None

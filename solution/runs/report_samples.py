@@ -29,7 +29,8 @@ def listed_samples(
         (prediction, scored, family.view(sample, scored, scorecard))
         for (sample, prediction), scored in zip(answered, scorecard.samples, strict=True)
     ]
-    samples.sort(key=lambda sample: _urgency(sample[0], sample[1], sample[2], deadline))
+    urgency = {sample[0].id: _urgency(*sample, deadline) for sample in samples}
+    samples.sort(key=lambda sample: urgency[sample[0].id])
     texts: dict[str, int] = {}  # each once, since samples share instructions and examples
     rows: dict[int, bytes] = {}
     size = 0
@@ -50,7 +51,7 @@ def listed_samples(
             break
     listed = b",".join(rows[number] for number in sorted(rows))
     both = b'{"samples":[' + listed + b'],"texts":' + json_line(list(texts)) + b"}"
-    needy = sum(not all(_urgency(*sample, deadline)[:2]) for sample in samples)
+    needy = sum(not (has_worked and is_right) for has_worked, is_right, *_ in urgency.values())
     # With no "<" in it, no text of a user's can end the script element.
     return ListedSamples(both.replace(b"<", b"\\u003c"), len(rows), needy)
 

@@ -1,6 +1,7 @@
 """Examples as tokens, exactly as an engine would send them."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from solution.engine.contract import EngineError
@@ -21,8 +22,10 @@ class ExampleEncoder:
     def __init__(self, tokenizer: Any, context_length: int) -> None:
         self._prompts = PromptTokeniser(tokenizer, context_length - 1)
         self._longest_answer = (context_length - 1) // 2
+        # An example is measured before it is trained on, and a recipe's weight repeats it.
+        self.encode = cache(self._encode)
 
-    def encode(self, example: TrainingExample) -> Tokens:
+    def _encode(self, example: TrainingExample) -> Tokens:
         """A long prompt is shortened, as it is in answering."""
         prompt, [answer] = self._prompts.encode_with_continuations(example.prompt, [example.answer])
         return Tokens(prompt.ids, (*answer, *self._prompts.end_tokens()[-1:] * example.ends_turn))

@@ -1,6 +1,5 @@
 """A recipe: what to train on, how much of each source, and what must stay unseen."""
 
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from solution.api import TASKS
 from solution.errors import InputError
 from solution.files.records import describe_invalid
-from solution.files.text import read_text
+from solution.files.text import read_toml
+from solution.training.lora.settings import LoraSettings
 from solution.training.sources import FileKind, Source
 
 
@@ -35,15 +35,15 @@ class Recipe(BaseModel):
         if len(recipes) > 1:
             raise InputError(f"{recipes[1]}: is a second recipe; name its sources in the first")
         plain = [Source(file=path, task=task) for path in paths if path not in recipes]
-        recipe = cls._read(recipes[0]) if recipes else cls(source=plain)
-        return recipe.model_copy(update={"source": recipe.source + plain}) if recipes else recipe
+        if not recipes:
+            return cls(source=plain)
+        recipe = cls._read(recipes[0])
+        return recipe.model_copy(update={"source": recipe.source + plain})
 
     @classmethod
     def _read(cls, path: Path) -> Self:
         try:
-            recipe = cls.model_validate(tomllib.loads(read_text(path)))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path}: not valid TOML: {error}") from None
+            recipe = cls.model_validate(read_toml(path))
         except ValidationError as error:
             raise InputError(f"{path}: {describe_invalid(error)}") from None
         sources = {
@@ -55,7 +55,8 @@ class Recipe(BaseModel):
             raise InputError(
                 f"{path}: names files that are missing: {', '.join(map(str, missing))}"
             )
-        return recipe.model_copy(update=sources)
+        training = LoraSettings.anchored(recipe.training, path.parent)
+        return recipe.model_copy(update={**sources, "training": training})
 
 
 def _anchored(source: Source, folder: Path) -> Source:

@@ -57,9 +57,9 @@ def choose_form(routing: Routing, templates: Templates, model: Model) -> Form:
 def cache_prefix(templates: Templates, model: Model) -> None:
     """Put the long prefix in a local engine's KV cache. On a laptop it takes most of a deadline."""
     if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
-        words = templates.lines("shop/form_words", len(_FORMS))
+        label = form_labels(templates)[_FORMS[0]]
         with suppress(EngineError):  # the samples meet the same fault, and are marked
-            model.score([ScoreRequest(templates.prompt("shop/form", request=""), (words[0],))])
+            model.score([ScoreRequest(templates.prompt("shop/form", request=""), (label,))])
 
 
 def _outline(routing: Routing) -> str:

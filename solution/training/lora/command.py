@@ -30,9 +30,7 @@ _SHOWN_AS = {"training lessons": "training examples", "validation lessons": "val
 
 def train_lora(files: Sequence[Path], out: Path, settings: LoraSettings) -> list[Table]:
     recipe = Recipe.of_files(files, settings.task)
-    folder = next((path.parent for path in files if path.suffix.lower() == ".toml"), Path())
-    flags = settings.model_dump(exclude_unset=True)
-    settings = LoraSettings.load(**LoraSettings.anchored(recipe.training, folder) | flags)
+    settings = LoraSettings.load(**recipe.training | settings.model_dump(exclude_unset=True))
     manifest = _open_folder(files, recipe, out, settings)
     if "results" not in manifest:
         job = _prepare(recipe, out, settings, manifest)
