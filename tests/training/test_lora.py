@@ -15,7 +15,7 @@ from solution.shop.tuned_weights import read_weights, write_weights
 from solution.training.encoding import ExampleEncoder, Tokens
 from solution.training.lora.command import train_lora
 from solution.training.lora.launching import lay_out
-from solution.training.lora.packing import keeps_apart, loss_of, packs_of
+from solution.training.lora.packing import as_inputs, keeps_apart, loss_of, packs_of
 from solution.training.lora.settings import LoraSettings
 from solution.training.merge import merge_adapter, merge_at_best_weight
 from solution.training.quantize import quantize
@@ -62,12 +62,20 @@ def test_the_loss_is_on_the_answer_and_on_the_end_of_a_generated_one(tokenizer):
 
 
 def test_a_pack_has_the_loss_of_its_examples_apart_and_a_recurrent_model_is_not_packed(base):
-    examples = [Tokens(tuple(range(5, 5 + n)), (7,) * n) for n in (3, 1, 5, 2)]
+    examples = [Tokens(tuple(range(5, 5 + n)), (7,) * n) for n in (3, 1, 5, 9)]
     pack, rest = packs_of(examples, 18, 8)
     assert (len(pack), len(rest)) == (3, 1)
     assert loss_of(base, pack) == pytest.approx(sum(loss_of(base, [e]) for e in pack), abs=1e-4)
     recurrent = transformers.MambaForCausalLM(transformers.MambaConfig(vocab_size=32, **TINY))
-    assert (keeps_apart(base), keeps_apart(recurrent.eval())) == (True, False)
+    assert (keeps_apart(base, 18), keeps_apart(recurrent.eval(), 18)) == (True, False)
+    base.config.sliding_window = 16
+    assert not keeps_apart(base, 18)
+
+
+def test_examples_with_the_same_few_shot_prefix_compute_it_once():
+    examples = [Tokens((*[n % 2] * 100, 10 + n), (7,)) for n in range(8)]
+    packs = packs_of(examples, 128, 8)
+    assert [as_inputs(pack)["input_ids"].shape[1] for pack in packs] == [104, 104]
 
 
 def test_lora_resumes_learns_merges_and_serves(base):

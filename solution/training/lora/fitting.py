@@ -30,7 +30,7 @@ class _Trainer(transformers.Trainer):
     examples_a_pack = 1.0
 
     def compute_loss(self, model: Any, inputs: dict[str, torch.Tensor], **_: Any) -> torch.Tensor:
-        return summed_loss(model, inputs) / self.examples_a_pack
+        return summed_loss(model, inputs, self.model.dtype) / self.examples_a_pack
 
 
 def fit(job: Job) -> None:
@@ -38,9 +38,10 @@ def fit(job: Job) -> None:
     settings, processes = job.settings, job.layout.processes
     transformers.set_seed(settings.seed)
     model = _adapted_model(job).eval()
-    most = max(1, settings.batch_size // processes) if keeps_apart(model) else 1
+    length = settings.context_length or DEFAULT_LENGTH
+    most = max(1, settings.batch_size // processes) if keeps_apart(model, length) else 1
     training, validation = (
-        packs_of(examples, settings.context_length or DEFAULT_LENGTH, most)
+        packs_of(examples, length, most, on_cpu=model.device.type == "cpu")
         for examples in (job.training, job.validation)
     )
     examples_a_pack = len(job.training) / len(training)
