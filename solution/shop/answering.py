@@ -1,6 +1,6 @@
 """Answering a shopping question: find the form of its answer, then answer in that form."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from solution.methods.model import Model
@@ -11,11 +11,12 @@ from solution.shop.answers.lists import answer_list
 from solution.shop.answers.outputs import marks_of_picks, write_picks
 from solution.shop.answers.spans import answer_spans
 from solution.shop.answers.text import answer_text
+from solution.shop.answers.unsure import answer_unsure
 from solution.shop.arithmetic.rules import plain_conversion
 from solution.shop.arithmetic.units import load_units
 from solution.shop.question import Form, Kind, Question, Writing
-from solution.shop.routing.form_choice import cache_prefix, choose_form
-from solution.shop.routing.router import read_question
+from solution.shop.routing.form_choice import cache_prefix, likely_forms
+from solution.shop.routing.router import Routing, read_question
 
 # A calibration's answers to a question, or None if it has no recipe for it.
 Calibrated = Callable[[Question, Model], Iterator[Answer] | None]
@@ -48,12 +49,21 @@ class ShopAnswerer(Answerer[Asked]):
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routing = read_question(question.text, question.is_multiple_choice)
-        routed = routing.question()
+        forms = [routing.guess.form]
         # A model small enough to need a calibration tells forms apart worse than the cues do.
         if len(routing.forms) > 1 and not (self._calibrated or model.hurried):
-            yield next(self._answers(routed, model))
-            routed = routing.question(choose_form(routing, self._context.prompts.templates, model))
-        yield from self._answers(routed, model)
+            yield next(self._answers(routing.question(), model))
+            forms = likely_forms(routing, self._context.prompts.templates, model)
+        yield from self.answers_as(forms, routing, model)
+
+    def answers_as(self, forms: Sequence[Form], routing: Routing, model: Model) -> Iterator[Answer]:
+        """`forms` are those that the answer may have, the likeliest first."""
+        readings = list(map(routing.question, forms))
+        if not readings[0].options and len(readings) > 1:
+            return answer_unsure(readings, self._context, model)
+        # A ranking starts with what a selection would hold, so it serves for both.
+        is_ranking = Kind.RANKING in forms
+        return self._answers(routing.question(Kind.RANKING) if is_ranking else readings[0], model)
 
     def fallback(self, question: Asked) -> Answer:
         return Answer("0" if question.is_multiple_choice else "1, 2, 3, 4, 5")

@@ -33,6 +33,9 @@ class ShopPrompts:
     def write(self, question: Question) -> Prompt:
         return self._asking("shop/write", question, examples=self.examples(question))
 
+    def any_form(self, question: Question) -> Prompt:
+        return self._asking("shop/any_form", question)
+
     def expression(self, question: Question, unit: str) -> Prompt:
         return self.templates.prompt("shop/working", question=question, unit=unit)
 

@@ -11,13 +11,13 @@ from solution.runs.training_rows import (
     UntrainableError,
 )
 from solution.shop.answers.lists import MOST_PLACES
-from solution.shop.answers.spans import source_of
+from solution.shop.answers.spans import is_copied, source_of
 from solution.shop.arithmetic import rules
 from solution.shop.arithmetic.expressions import expression_for
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.examples import Example, labelled_example
 from solution.shop.prompts import ShopPrompts
-from solution.shop.question import Kind, Question, Writing
+from solution.shop.question import Kind, Question
 from solution.shop.routing.form_choice import form_labels, form_prompt
 from solution.shop.routing.router import Routing, read_question
 
@@ -63,7 +63,7 @@ def _examples(
         if is_arithmetic and (expression := expression_for(question, example.best_options[0])):
             prompt = prompts.expression(question, rules.unit_of_options(question))
             yield TrainingExample(prompt, f"{expression} =", ends_turn=False)
-    elif question.form in (Kind.ENTITIES, Writing.EXTRACTION):
+    elif is_copied(question):
         yield TrainingExample(prompts.write(question), _spans(example))
     else:
         yield TrainingExample(prompts.write(question), example.text)

@@ -11,7 +11,8 @@ from solution.methods.model import Model
 from solution.methods.translation import tidy_translation
 from solution.shop.answering import Asked
 from solution.shop.answers.outputs import parse_output
-from solution.shop.question import Kind
+from solution.shop.question import Kind, Writing
+from solution.shop.routing.router import read_question
 from solution.shop.task import SHOP, ShopSettings
 from tests.support import (
     ROOT,
@@ -128,6 +129,36 @@ def test_every_engine_that_scores_gets_the_same_requests(ask):
 def test_the_model_chooses_a_form_that_the_structure_leaves_open(ask, form, says, kind, output):
     answer = ask(f"For a picnic, then?\n{FIVE}", Knowing(says, form))
     assert (answer.details["kind"], answer.output) == (kind, output)
+
+
+@pytest.mark.parametrize(
+    ("says", "kind", "output"),
+    [
+        ("Oak, Steel", "named_entity_recognition", "Oak, Steel"),
+        ("Home, Furniture, Tables, Oak", "categories", "Home, Furniture, Tables, Oak"),
+    ],
+)
+def test_where_the_route_is_unsure_the_reply_decides_its_form(says, kind, output):
+    answerer, engine = SHOP.answerer(ShopSettings(model="capable", encoder="none")), Knowing(says)
+    routing = read_question("What can be said of 'Fenlow Oak Table with Steel Legs'?", False)
+    forms = [Writing.CATEGORIES, Kind.ENTITIES]
+    *_, answer = answerer.answers_as(forms, routing, Model(engine, Deadline.after(600)))
+    assert (answer.details["kind"], answer.output) == (kind, output)
+    request = engine.requests[0]
+    assert all(shown in request.prompt.as_text() for shown in ("Cookware", "Gummies"))
+
+
+def test_a_reply_of_labels_makes_an_unsure_question_a_list():
+    answerer = SHOP.answerer(ShopSettings(model="capable", encoder="none"))
+    routing = read_question(f"A trio for a picnic?\n{FIVE}", False)
+    model = Model(Knowing("5, 4, 1"), Deadline.after(600))
+    *_, answer = answerer.answers_as([Writing.CATEGORIES, Kind.RETRIEVAL], routing, model)
+    assert (answer.details["kind"], answer.output) == ("retrieval", "5, 4, 1")
+
+
+def test_a_list_that_may_be_a_ranking_is_given_whole(ask):
+    answer = ask(f"Numbers for a picnic, then?\n{FIVE}", Knowing("5, 4, 3, 2, 1"))
+    assert answer.output == "5, 4, 3, 2, 1"
 
 
 @pytest.mark.parametrize(("scoring", "times"), [("packed", 1), ("labels", 0)])

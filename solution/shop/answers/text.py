@@ -1,8 +1,9 @@
 """Answers that the model writes in its own words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from solution.engine.contract import Prompt
 from solution.methods.extract import sentences_of
 from solution.methods.model import Model
 from solution.methods.translation import tidy_translation, translation_tokens
@@ -10,11 +11,11 @@ from solution.runs.family import UNUSABLE, Answer
 from solution.shop.answers.context import ShopContext
 from solution.shop.answers.outputs import write_text
 from solution.shop.focus import clean
-from solution.shop.question import Question, Writing
+from solution.shop.question import Form, Question, Writing
 
 # The 99th percentile of EC-Guide's references (for answers, the 95th), and a third more for
 # vocabularies that need more tokens than SmolLM3's.
-_TOKEN_CAPS = {
+_TOKEN_CAPS: dict[Form, int] = {
     Writing.TITLE: 24,
     Writing.CATEGORIES: 40,
     Writing.EXPLANATION: 76,
@@ -26,20 +27,22 @@ _FALLBACK_CHARACTERS = 5000
 
 
 def answer_text(question: Question, context: ShopContext, model: Model) -> Iterator[Answer]:
-    yield (cheap := copied_fallback(question))
-    tokens = _token_cap(question)
-    is_one_line = question.writing in _ONE_LINE or (
-        question.writing is Writing.TRANSLATION and "\n" not in question.source
-    )
-    written = model.generate(
-        context.prompts.write(question),
-        tokens // 2 if model.hurried else tokens,
-        stop=("\n",) if is_one_line else (),
-    )
+    yield copied_fallback(question)
+    yield text_answer(question, generate_text([question], context.prompts.write(question), model))
+
+
+def generate_text(readings: Sequence[Question], prompt: Prompt, model: Model) -> str:
+    """With room for the longest of the forms that the question is read in."""
+    tokens = max(map(_token_cap, readings))
+    stop = ("\n",) if all(map(_is_one_line, readings)) else ()
+    return model.generate(prompt, tokens // 2 if model.hurried else tokens, stop=stop)
+
+
+def text_answer(question: Question, written: str) -> Answer:
     if output := write_text(_finished(question, written.strip())):
-        yield Answer(output, {"method": "written"})
-    else:
-        yield Answer(cheap.output, {**cheap.details, "written": written}, UNUSABLE)
+        return Answer(output, {"method": "written"})
+    cheap = copied_fallback(question)
+    return Answer(cheap.output, {**cheap.details, "written": written}, UNUSABLE)
 
 
 def copied_fallback(question: Question) -> Answer:
@@ -54,9 +57,15 @@ def copied_fallback(question: Question) -> Answer:
     return Answer(write_text(text), {"method": "copy"})
 
 
+def _is_one_line(question: Question) -> bool:
+    return question.writing in _ONE_LINE or (
+        question.writing is Writing.TRANSLATION and "\n" not in question.source
+    )
+
+
 def _token_cap(question: Question) -> int:
     if question.writing is not Writing.TRANSLATION:
-        return _TOKEN_CAPS[question.writing or Writing.ANSWER]
+        return _TOKEN_CAPS.get(question.form, _TOKEN_CAPS[Writing.CATEGORIES])
     return translation_tokens(question.text, question.language or "")
 
 

@@ -84,7 +84,7 @@ def guess_list_form(layout: Layout, listed: OptionList) -> Guess | None:
     if some and "permutation" not in words:
         return Guess(Kind.RETRIEVAL, is_settled=by_number and bool(selects))
     if orders and (items <= _RANKED_ITEMS or not selects):
-        return Guess(Kind.RANKING, is_settled=by_number and not selects)
+        return Guess(Kind.RANKING, is_settled=by_number and not selects and items <= _RANKED_ITEMS)
     otherwise = guess_open_form(layout)
     # "Pick" and "select" are cues of copying too, and say more about a list.
     is_prose = otherwise.is_settled or (otherwise.is_cued and not selects)
@@ -114,8 +114,6 @@ def guess_open_form(layout: Layout) -> Guess:
     if copies and layout.passages and cued in (None, Writing.TITLE) and not is_about_a_review:
         is_short = max(map(len, layout.passages)) <= _LONGEST_TITLE
         return Guess(Kind.ENTITIES if is_short else Writing.EXTRACTION)
-    if len(layout.quotes) > 1 and not cued and ("title" in lowered or "query" in lowered):
-        return Guess(Kind.ENTITIES, is_cued=False)
     return Guess(cued) if cued else Guess(Writing.ANSWER, is_cued=False)
 
 

@@ -2,12 +2,10 @@
 
 from contextlib import suppress
 
-import numpy as np
-
 from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scoring
 from solution.engine.prompting.shortening import cut_middle
 from solution.methods.model import Model
-from solution.methods.pick import NoLabelError, label_logprobs
+from solution.methods.pick import NoLabelError, best_first, label_logprobs
 from solution.shop.question import Form, Kind, Writing
 from solution.shop.routing.router import Routing
 from solution.templates import Templates
@@ -26,8 +24,10 @@ _FORMS = (
     Writing.CATEGORIES,
     Writing.ANSWER,
 )
-_CUE_BONUS = 3.0
+_LISTS = (Kind.RANKING, Kind.RETRIEVAL)
+_CUE_BONUS = 1.5
 _USUAL_BONUS = 0.5
+_SURE_LEAD = 2.0  # in log-probability
 _LINE_CHARACTERS = 240
 _ITEM_CHARACTERS = 32
 _MOST_CHARACTERS = 700
@@ -41,17 +41,34 @@ def form_prompt(routing: Routing, templates: Templates) -> Prompt:
     return templates.prompt("shop/form", request=_outline(routing))
 
 
-def choose_form(routing: Routing, templates: Templates, model: Model) -> Form:
+def likely_forms(routing: Routing, templates: Templates, model: Model) -> list[Form]:
+    """The likeliest first. More than one means that the route is unsure."""
     words, prompt = form_labels(templates), form_prompt(routing, templates)
     try:
         scores = label_logprobs(model, prompt, [words[form] for form in routing.forms])
     except NoLabelError:
         model.marks.add(GUESSED)
-        return routing.guess.form
+        return [routing.guess.form]
+    if routing.listed and routing.forms[scores.argmax()] in _LISTS:
+        with suppress(NoLabelError):
+            scores[routing.forms.index(Kind.RANKING)] += _wants_all(routing, templates, model)
+    own_best = scores.argmax()
     scores[routing.forms.index(routing.guess.form)] += (
         _CUE_BONUS if routing.guess.is_cued else _USUAL_BONUS
     )
-    return routing.forms[int(np.argmax(scores))]
+    return [
+        routing.forms[at]
+        for at in best_first(scores)
+        if scores[at] > scores.max() - _SURE_LEAD or at == own_best
+    ]
+
+
+def _wants_all(routing: Routing, templates: Templates, model: Model) -> float:
+    """Log-odds. Asked among all the forms, the model takes many rankings for selections."""
+    items = len(routing.listed.options) if routing.listed else 0
+    prompt = templates.prompt("shop/all_or_some", request=_outline(routing), items=items)
+    every, some = label_logprobs(model, prompt, ["all", "some"])
+    return float(every - some)
 
 
 def cache_prefix(templates: Templates, model: Model) -> None:
