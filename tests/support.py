@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -18,6 +19,9 @@ ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "dev_data"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DATA = Path(os.environ.get("SHOPTALK_DATA", ROOT.parent / "shared" / "data"))
+BROWSER = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+)
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set SHOPTALK_DATA to the real data sets")
 
 

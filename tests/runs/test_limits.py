@@ -11,7 +11,7 @@ import pytest
 from solution.engine.contract import Deadline, EngineTimeoutError
 from solution.methods.encoder import Encoder
 from solution.methods.model import Model
-from solution.multiturn.matching import Matcher
+from solution.multiturn.matching import MatchingSignals
 from solution.multiturn.selecting import Choices, SelectAnswerer
 from solution.templates import Templates
 from tests.support import Script, predictions, refusal, wait_until, write_lines
@@ -33,7 +33,7 @@ def test_select_shortlists_a_thousand_candidates_and_refuses_more():
 def test_select_falls_back_on_shared_characters_when_the_encoder_is_late(busy):
     encoder, gated = busy
     model = Model(None, Deadline.after(0.1))
-    answers = SelectAnswerer(Templates(), Matcher(None, encoder)).answers(
+    answers = SelectAnswerer(Templates(), MatchingSignals(None, encoder)).answers(
         Choices(["你喜欢梨吗"], ["天冷", "喜欢梨", "再见"]), model
     )
     assert (next(answers).output, model.marks) == (1, {"partial"})

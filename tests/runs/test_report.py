@@ -1,44 +1,15 @@
 import csv
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import solution
 from solution.resources import SAMPLES
 from tests.support import Script, choice, shoptalk, summary, write_lines
 
-BROWSER = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
 HOSTILE = "</script><img src=x onerror='document.title=1'><!-- [bold red]x \x1b[2J"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if BROWSER is None:
-        pytest.skip("install Chromium to test the report")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER)
-
-
-@pytest.fixture
-def opened(browser):
-    """Opens out/report.html, which must fetch nothing and raise nothing."""
-    page, faults = browser.new_context(offline=True).new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request))
-
-    def open_report(width=1280):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(Path("out/report.html").resolve().as_uri())
-        return page
-
-    yield open_report
-    page.context.close()
-    assert faults == []
 
 
 @pytest.fixture
