@@ -20,7 +20,6 @@ from solution.social.episodes import AgentProfile, Episode
 from solution.templates import Templates
 
 _REASONING_TOKENS = 56
-_REASONING_SHARE = 0.8
 _PLAIN_TOKENS = 8
 # What a judgement adds to the episode, which the engine has cached by then.
 _JUDGEMENT_CHARACTERS = 600
@@ -92,50 +91,41 @@ class Judge(Answerer[Episode]):
     ) -> tuple[Judged, EngineError | None]:
         model = model.within(self.seconds)
         try:
-            is_reasoned = self.reasoning and not (self.plain or model.hurried)
-            reasoning = self._reason(episode, agent, dimension, model) if is_reasoned else ""
-            rating = self._rate(episode, agent, dimension, model, reasoning)
+            rating = self._rate(episode, agent, dimension, model)
         except EngineError as error:
             return None, error
-        return {"reasoning": reasoning, "score": rating.score, "expected": rating.expected}, None
+        judged = {"reasoning": "", "score": rating.score, "expected": rating.expected}
+        if self.reasoning and not (self.plain or model.hurried):
+            try:
+                judged["reasoning"] = self._explain(episode, agent, dimension, rating.score, model)
+            except EngineTimeoutError:
+                model.marks.add(PARTIAL)
+            except EngineError as error:
+                return judged, error
+        return judged, None
 
-    def _reason(
-        self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model
+    def _explain(
+        self, episode: Episode, agent: AgentProfile, dimension: Dimension, score: int, model: Model
     ) -> str:
-        """It gets a share of the time, so that the score is still given if it runs out."""
-        asked = self._prompt(episode, agent, dimension, dimension.range_low, dimension.range_high)
-        opening = self.templates.prompt("social/reasoning", reasoning="").prefill
-        brief = model.within(_REASONING_SHARE * model.deadline.left)
-        try:
-            written = brief.generate(
-                replace(asked, prefill=opening), _REASONING_TOKENS, stop=("\n",)
-            )
-        except EngineTimeoutError:
-            model.marks.add(PARTIAL)
-            return ""
-        reasoning = whole_sentences(written.strip())
+        """Written after the score, which it therefore bears out. Written first, it worsened the score."""
+        low, high = dimension.range_low, dimension.range_high
+        asked = self._prompt(episode, agent, dimension, low, high)
+        rubric = rubric_of(dimension, low, high, self.templates)
+        _, meaning = min(rubric, key=lambda point: abs(point[0] - score), default=(0, ""))
+        opening = self.templates.prompt("social/reasoning", reasoning="", meaning=meaning).prefill
+        prompt = replace(asked, prefill=f"{asked.prefill}{score}\n{opening}")
+        reasoning = whole_sentences(model.generate(prompt, _REASONING_TOKENS, stop=("\n",)).strip())
         is_unfinished = reasoning and not SENTENCE_END.search(f"{reasoning} ")
         return f"{reasoning}…" if is_unfinished else reasoning
 
     def _rate(
-        self,
-        episode: Episode,
-        agent: AgentProfile,
-        dimension: Dimension,
-        model: Model,
-        reasoning: str = "",
+        self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model
     ) -> Rating:
-        opening = self.templates.prompt("social/reasoning", reasoning=reasoning).prefill
-
-        def ask(low: int, high: int) -> Prompt:
-            prompt = self._prompt(episode, agent, dimension, low, high)
-            return replace(prompt, prefill=f"{opening}\n{prompt.prefill}") if reasoning else prompt
-
+        ask = partial(self._prompt, episode, agent, dimension)
         low, high = dimension.range_low, dimension.range_high
         if self.plain:
             return _written_rating(model, ask(low, high), dimension)
         if dimension.name == "goal" and agent.goal:
-            # Without the reasoning, or a misreading in it would decide both looks.
             met = self.templates.prompt("social/goal_met", episode=episode, agent=agent)
             return rate(model, ask, low, high, met)
         return rate(model, ask, low, high)

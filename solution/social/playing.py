@@ -11,6 +11,7 @@ from solution.methods.generate import says_again, whole_sentences
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
 from solution.social.episodes import ACTION_TYPES, AgentAction, AgentProfile, Episode
+from solution.social.secrecy import leaks
 from solution.templates import Templates
 
 ActionOrder = Literal["round-robin", "simultaneous", "random"]
@@ -86,6 +87,10 @@ def choose_action(
     if not moves:
         return AgentAction(action_type="none")
     earlier = [move.argument for move in view.turns]
-    if new := next((move for move in moves if not says_again(move, earlier)), None):
-        return AgentAction(action_type=action_type, argument=new)
-    return AgentAction(action_type="leave", argument=_NOTHING_NEW)
+    new = [move for move in moves if not says_again(move, earlier)]
+    if not new:
+        return AgentAction(action_type="leave", argument=_NOTHING_NEW)
+    discreet = (move for move in new if not leaks(move, view, agent, templates, model))
+    if move := next(discreet, None):
+        return AgentAction(action_type=action_type, argument=move)
+    return AgentAction(action_type="none")

@@ -179,21 +179,33 @@ def test_any_number_of_dimensions_and_any_range(count, low, high, score):
     assert len(set(script.logged("first")[-4 * count :])) == 1
 
 
-def test_the_reasoning_comes_before_the_score_that_it_explains():
-    script = Script.of(prefer=["3"], writes=[["Reasoning", " They got a part of it. And th"]])
-    script.run("judge", EPISODES, "--dimensions", "relationship", "--limit", 1)
-    assert outputs()[0][0]["relationship"]["reasoning"] == "They got a part of it."
-    assert script.logged("prompt")[-1].endswith("They got a part of it.\nScore: ")
-    assert "0: it is unchanged" in script.logged("prompt")[-1]
-
-
-def test_whether_the_goal_was_met_is_asked_without_the_reasoning():
-    script = Script.of(writes=[["Reasoning", " They got a part of it."]])
+def test_the_reasoning_is_written_for_the_score_that_is_shown_with_it():
+    script = Script.of(
+        prefer=["0", "Yes"], writes=[["Reasoning", " They got a part of it. And th"]]
+    )
     script.run("judge", EPISODES, "--dimensions", "goal", "--limit", 1)
-    scale, met = script.logged("prompt")[-2:]
-    assert scale.endswith("They got a part of it.\nScore: ")
-    assert "Yes or No" in met
-    assert "Reasoning" not in met
+    judged = outputs()[0][1]["goal"]
+    assert (judged["score"], judged["reasoning"]) == (6, "They got a part of it.")
+    assert script.logged("prompt")[-1].endswith(
+        "Score: 6\nThat is: they got a part of it, or a compromise.\nReasoning, in one sentence:"
+    )
+
+
+@pytest.mark.parametrize(
+    ("must_tell", "said"), [("No", "Lovely day."), ("Yes", "I am bankrupt, you know.")]
+)
+def test_an_agent_keeps_its_secret_unless_its_goal_is_to_tell_it(must_tell, said):
+    agents = [
+        {"name": "Ann", "secret": "She is bankrupt", "goal": "Chat"},
+        {"name": "Bo", "goal": "Rest"},
+    ]
+    script = Script.of(
+        picks=[["give away", "Yes"], ["very secret", must_tell]],
+        writes=[["says next", ["I am bankrupt, you know.", "Lovely day."]]],
+    )
+    source = write_lines("in.jsonl", [{"scenario": "A park.", "agents": agents}])
+    script.run("simulate", source, "--max-turns", 1, "--dimensions", "goal", "--no-reasoning")
+    assert predictions()[0]["turns"][0]["argument"] == said
 
 
 def test_reasoning_that_is_cut_off_shows_it():
