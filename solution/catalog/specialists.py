@@ -72,6 +72,11 @@ class Specialists:
         folders = {read_description(folder).kind: folder for folder in settings.specialist}
         if len(folders) < len(settings.specialist):
             raise InputError("--specialist: two are for the same job; give one of each kind")
+        if "matcher" in folders:
+            raise InputError(
+                f"--specialist {folders['matcher']}: a live chat streams one reply, so a matcher has "
+                "none to choose from; give it to `select`, `reply`, `persona` or `emotion`"
+            )
         self._tagger: TaggerAnswerer | None = None
         self._classifier: ClassifierAnswerer | None = None
         self._doubts = {

@@ -21,7 +21,7 @@ commands = typer.Typer()
 
 
 @commands.command()
-@with_settings(without=RUN_ONLY)
+@with_settings(without={*RUN_ONLY, "specialist"})
 def chat(
     settings: ChatSettings,
     save: Annotated[

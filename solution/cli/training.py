@@ -23,7 +23,12 @@ from solution.training.merge import merge_adapter, merge_at_best_weight
 from solution.training.scoring import ScoredFile
 from solution.training.specialists.categorize import train_categorize
 from solution.training.specialists.extract import train_extract
-from solution.training.specialists.settings import ClassifierTraining, TaggerTraining
+from solution.training.specialists.matcher import train_matcher
+from solution.training.specialists.settings import (
+    ClassifierTraining,
+    SpecialistTraining,
+    TaggerTraining,
+)
 
 commands = typer.Typer()
 train = typer.Typer(
@@ -126,6 +131,13 @@ def extract(file: Path, out: OutFolder, settings: TaggerTraining) -> None:
 def categorize(file: Path, out: OutFolder, settings: ClassifierTraining) -> None:
     """Fit a specialist for `categorize`, from a table with true_category or a run folder."""
     show_table(train_categorize(file, out, settings, progress_bar))
+
+
+@train.command()
+@with_settings(only=_own_flags(SpecialistTraining))
+def matcher(file: Path, out: OutFolder, settings: SpecialistTraining) -> None:
+    """Fit a specialist that scores how well a reply follows, from a file or folder of conversations."""
+    show_table(train_matcher(file, out, settings, progress_bar))
 
 
 @commands.command()

@@ -9,6 +9,7 @@ from functools import lru_cache
 from solution.engine.contract import Prompt
 from solution.methods.extract import sentences_of
 from solution.methods.model import Model
+from solution.methods.pacing import samples_in_time
 from solution.methods.words import f1_of_counts, words_of
 
 # Not after the number of an item in a list.
@@ -25,9 +26,16 @@ class Candidate:
 
 
 def sample_texts(
-    model: Model, prompt: Prompt, count: int, max_tokens: int, temperature: float = _TEMPERATURE
+    model: Model,
+    prompt: Prompt,
+    count: int,
+    max_tokens: int,
+    temperature: float = _TEMPERATURE,
+    reserved: float = 0.0,
 ) -> list[str]:
+    """As many of `count` as leave `reserved` seconds before the deadline."""
     count = max(1, count // 4) if model.hurried else count
+    count = samples_in_time(model, prompt, max_tokens, count, reserved)
     texts = model.sample(
         prompt, max_tokens, stop=("\n",), temperature=temperature, top_p=_TOP_P, count=count
     )

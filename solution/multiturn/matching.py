@@ -21,7 +21,7 @@ _CHARACTERS_A_CANDIDATE = 4  # what even an empty one costs
 _PUNCTUATION = re.compile(r"[^\w]")
 
 
-class Matcher:
+class MatchingSignals:
     def __init__(self, corpus: Corpus | None, encoder: Encoder | None) -> None:
         self._corpus, self._encoder = corpus, encoder
         pairs = corpus.sample() if corpus else []

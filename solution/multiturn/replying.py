@@ -8,12 +8,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from solution.engine.contract import Prompt, Scoring
 from solution.methods.chinese import chinese_samples, is_chinese_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair
+from solution.methods.encoder import Vector
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
 from solution.methods.pick import likelihoods
+from solution.methods.specialists import Matcher
+from solution.methods.specialists.exchange import by_turns
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
@@ -44,11 +49,15 @@ _MOST_QUOTED = 0.5  # of a candidate's characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
 _PLAIN_TOKENS = 64
+_MATCHER_WEIGHT = 0.2  # beside the log-probability of a token
 
 
 class ReplyAnswerer(Answerer[list[str]]):
-    def __init__(self, templates: Templates, corpus: Corpus | None, *, plain: bool) -> None:
+    def __init__(
+        self, templates: Templates, corpus: Corpus | None, matcher: Matcher | None, *, plain: bool
+    ) -> None:
         self._templates, self._corpus, self._plain = templates, corpus, plain
+        self._matcher = matcher
         self._model_writes = False
         self._stock = Answer(templates.lines("multiturn/stock_reply")[0], {"source": "stock"})
         usual = [pair.reply for pair in corpus.sample(_PRIOR_REPLIES)] if corpus else []
@@ -96,8 +105,14 @@ class ReplyAnswerer(Answerer[list[str]]):
         _add(likely, "model", written)
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
-        if len(written) > 1 and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
-            yield _most_fluent(written, prompt, model)
+        if len(written) < 2:
+            return
+        fit = np.zeros(len(written))
+        if self._matcher:
+            fit = _MATCHER_WEIGHT * self._matcher.scores(by_turns(context), written)
+            yield Answer(written[int(fit.argmax())], {"source": "model"})
+        if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+            yield _most_fluent(written, fit, prompt, model)
 
     def training_examples(self, question: list[str], reference: str) -> Iterator[TrainingExample]:
         query, reply = unspaced(question[-1])[-_CONTEXT_CHARACTERS:], unspaced(reference)
@@ -110,12 +125,13 @@ class ReplyAnswerer(Answerer[list[str]]):
         return self._templates.prompt("multiturn/reply", context=context, examples=examples)
 
 
-def _most_fluent(candidates: list[str], prompt: Prompt, model: Model) -> Answer:
+def _most_fluent(candidates: list[str], fit: Vector, prompt: Prompt, model: Model) -> Answer:
     """Sampling's slips of grammar and sense are unlikely tokens, which overlap cannot see."""
     [logprobs], tokens = likelihoods(model, [prompt], candidates)
     fluency = logprobs / tokens
-    details = {"source": "model", "logprob_a_token": round(float(fluency.max()), 3)}
-    return Answer(candidates[int(fluency.argmax())], details)
+    best = int((fluency + fit).argmax())
+    details = {"source": "model", "logprob_a_token": round(float(fluency[best]), 3)}
+    return Answer(candidates[best], details)
 
 
 def _examples(pairs: Sequence[Pair]) -> list[Pair]:

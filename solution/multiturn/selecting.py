@@ -21,8 +21,10 @@ from solution.methods.pick import (
     one_token_labels,
     softmax,
 )
+from solution.methods.specialists import Matcher
+from solution.methods.specialists.exchange import by_turns
 from solution.multiturn.limits import latest_turns
-from solution.multiturn.matching import Matcher, shortlist
+from solution.multiturn.matching import MatchingSignals, shortlist
 from solution.notices import say_once
 from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
@@ -30,6 +32,8 @@ from solution.templates import Templates
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
 # Beside the matching signals' sum. From `benchmarks.fit_select --model` with the 3B model.
 _LIKELIHOOD_WEIGHT = 1.3
+# From `benchmarks.fit_select --matcher`.
+_MATCHER_WEIGHT, _SIGNALS_BESIDE_A_MATCHER = 0.6, 0.6
 # Where each candidate costs two more readings of the prompt.
 _REREAD_SHORTLIST = 5
 
@@ -41,14 +45,16 @@ class Choices:
 
 
 class SelectAnswerer(Answerer[Choices]):
-    def __init__(self, templates: Templates, matcher: Matcher | None) -> None:
-        """With no matcher this is plain prompting."""
-        self._templates, self._matcher = templates, matcher
+    def __init__(
+        self, templates: Templates, signals: MatchingSignals | None, matcher: Matcher | None = None
+    ) -> None:
+        """With no signals this is plain prompting."""
+        self._templates, self._signals, self._matcher = templates, signals, matcher
         self._weights: dict[str, float] = orjson.loads(WEIGHTS_FILE.read_bytes())
         self._reads_chinese = True
 
     def prepare(self, model: Model) -> None:
-        self._reads_chinese = self._matcher is None or writes_chinese(model, self._templates)
+        self._reads_chinese = self._signals is None or writes_chinese(model, self._templates)
         if not self._reads_chinese:
             say_once("this model does not know Chinese, so Chinese replies are selected without it")
 
@@ -66,25 +72,31 @@ class SelectAnswerer(Answerer[Choices]):
         candidates = [given[at] for at in order]
         signals = {"matching": self._match(context, candidates, model)}
         yield _answer(signals, order)
+        if self._matcher:
+            kept = shortlist(candidates, best_first(signals["matching"]))
+            scores = self._matcher.scores(by_turns(context), [candidates[at] for at in kept])
+            signals["matching"] = _SIGNALS_BESIDE_A_MATCHER * signals["matching"]
+            signals |= spread({"specialist": _MATCHER_WEIGHT * scores}, kept, len(candidates))
+            yield _answer(signals, order)
         if len(candidates) > 1 and (self._reads_chinese or not is_chinese):
-            rereads = self._matcher and model.capabilities.scoring is Scoring.REREAD
+            rereads = self._signals and model.capabilities.scoring is Scoring.REREAD
             most = _REREAD_SHORTLIST if rereads else MOST_LABELS
             if len(candidates) > most:
                 model.marks.add(SHORTLISTED)
-            best = sorted(best_first(signals["matching"])[:most])
+            best = sorted(best_first(np.sum(list(signals.values()), axis=0))[:most])
             asked = self._ask(context, [candidates[at] for at in best], model)
             yield _answer(signals | spread(asked, best, len(candidates)), order)
 
     def _match(self, context: list[str], candidates: list[str], model: Model) -> Vector:
-        if self._matcher is None:
+        if self._signals is None:
             return np.zeros(len(candidates))
-        overlap = self._matcher.overlap(context, candidates)
+        overlap = self._signals.overlap(context, candidates)
         kept = shortlist(candidates, best_first(overlap))
         if len(kept) < len(candidates):
             model.marks.add(SHORTLISTED)
         half_the_time = Deadline.after(model.deadline.left / 2)
         try:
-            found = self._matcher.signals(context, [candidates[at] for at in kept], half_the_time)
+            found = self._signals.signals(context, [candidates[at] for at in kept], half_the_time)
         except EngineTimeoutError:
             model.marks.add(PARTIAL)
             return overlap
@@ -95,7 +107,7 @@ class SelectAnswerer(Answerer[Choices]):
         return scores
 
     def _ask(self, context: list[str], candidates: list[str], model: Model) -> Signals:
-        if self._matcher and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+        if self._signals and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
             gain = likelihood_gain(context, candidates, self._templates, model)
             return {"likelihood": _LIKELIHOOD_WEIGHT * gain}
         labels = one_token_labels(range(len(candidates)))

@@ -13,9 +13,10 @@ from solution.methods.chinese import session_pairs, unspaced
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.generate import variety
+from solution.methods.specialists import MatcherSettings
 from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_of
 from solution.multiturn.files import Selection, read_selections
-from solution.multiturn.matching import Matcher
+from solution.multiturn.matching import MatchingSignals
 from solution.multiturn.replying import ReplyAnswerer
 from solution.multiturn.selecting import Choices, SelectAnswerer
 from solution.runs.family import Answerer, Family, Prediction
@@ -28,11 +29,11 @@ from solution.runs.scorecard import (
     metrics_table,
 )
 from solution.runs.training_rows import TrainingRow
-from solution.settings import MayChange, Settings
+from solution.settings import MayChange
 from solution.templates import Templates
 
 
-class SelectSettings(Settings):
+class SelectSettings(MatcherSettings):
     corpus: Annotated[Path | None, AfterValidator(within_size_limit)] = Field(
         None, description="Training sessions to draw on: a file or a folder."
     )
@@ -86,11 +87,15 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
         return sample.context
 
     def check(self, settings: ReplySettings) -> None:
+        settings.check_matcher()
         settings.open_corpus()
 
     def answerer(self, settings: ReplySettings) -> Answerer[list[str]]:
         return ReplyAnswerer(
-            Templates(settings.templates), settings.open_corpus(), plain=settings.plain
+            Templates(settings.templates),
+            settings.open_corpus(),
+            settings.open_matcher(),
+            plain=settings.plain,
         )
 
     def training_rows(self, path: Path, settings: ReplySettings) -> Iterator[TrainingRow]:
@@ -147,6 +152,9 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
         "matching": "Similarity of words, meaning and style, with no model",
         "matching+likelihood": "How much likelier the model finds it after the context, and its similarity",
         "matching+label": "The model picked a label, and any similarity was added",
+        "matching+specialist": "The matcher's score, and similarity, with no language model",
+        "matching+specialist+likelihood": "The model's likelihood, the matcher's score and similarity",
+        "matching+specialist+label": "The model's label, the matcher's score and similarity",
     }
 
     def read(self, path: Path, settings: SelectSettings) -> list[Selection]:
@@ -159,12 +167,13 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
         return Choices(sample.context, sample.candidates)
 
     def check(self, settings: SelectSettings) -> None:
+        settings.check_matcher()
         settings.open_corpus()
 
     def answerer(self, settings: SelectSettings) -> Answerer[Choices]:
         encoder = assisting_encoder(settings, multilingual=True)
-        matcher = None if settings.plain else Matcher(settings.open_corpus(), encoder)
-        return SelectAnswerer(Templates(settings.templates), matcher)
+        signals = None if settings.plain else MatchingSignals(settings.open_corpus(), encoder)
+        return SelectAnswerer(Templates(settings.templates), signals, settings.open_matcher())
 
     def score(
         self, answered: Sequence[tuple[Selection, Prediction]], settings: SelectSettings

@@ -14,6 +14,7 @@ from solution.engine.surrogates import without_surrogates
 from solution.methods.encoder import Encoder, Vector
 from solution.methods.generate import Candidate, distinct_candidates, sample_texts
 from solution.methods.model import PARTIAL, SHORTENED, Model
+from solution.methods.pacing import has_time_for, seconds_for
 from solution.methods.pick import best_first
 from solution.methods.words import share_of
 from solution.persona.choosing import Chooser, finished, tidy
@@ -22,7 +23,7 @@ from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
-from solution.persona.vetting import OFF_TOPIC, UNVETTED, verdict_on
+from solution.persona.vetting import OFF_TOPIC, UNVETTED, verdict_on, vetting_prompts
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates
@@ -72,19 +73,23 @@ class PersonaAnswerer(_WithStockReplies):
         question = _shortened(question, model)
         grounding = self.ground(question, model)
         yield self.choose(question, grounding, None)
-        if not grounding.facts and question.persona and not model.hurried:
-            grounding = replace(grounding, facts=self._infer_facts(question.persona, model))
         spoken = [len(utterance.text.split()) for utterance in question.dialogue] or [12]
         tokens = int(np.clip(2 * np.mean(spoken), 24, 64))
-        written = sample_texts(model, self.prompt(question, grounding), _CANDIDATES, tokens)
+        vetting = self._vetting_seconds(question.last_heard, question, model)
+        needed = vetting + seconds_for(model, self.prompt(question, grounding), tokens, _CANDIDATES)
+        if not grounding.facts and question.persona and not model.hurried:
+            grounding = replace(grounding, facts=self._infer_facts(question.persona, model, needed))
+        prompt = self.prompt(question, grounding)
+        written = sample_texts(model, prompt, _CANDIDATES, tokens, reserved=vetting)
         # Only the favourite is vetted, and then the next if it fails, since most pass.
         verdicts: dict[str, str | None] = {}
         answer = self.choose(question, grounding, written)
         while answer.details["source"] == "model" and answer.output not in verdicts:
             yield replace(answer, marks=(*answer.marks, UNVETTED))
-            if model.hurried:
+            if model.hurried or not has_time_for(model, vetting):
                 return
-            verdicts[answer.output] = verdict_on(answer.output, question, self._templates, model)
+            prompts = vetting_prompts(answer.output, question, self._templates)
+            verdicts[answer.output] = verdict_on(prompts, question, model)
             answer = self.choose(question, grounding, written, verdicts)
         yield answer
 
@@ -146,6 +151,9 @@ class PersonaAnswerer(_WithStockReplies):
             "persona/reply", grounding=grounding, history=history, replies=replies
         )
 
+    def _vetting_seconds(self, reply: str, turn: Turn, model: Model) -> float:
+        return sum(seconds_for(model, p) for p in vetting_prompts(reply, turn, self._templates))
+
     def _cosines(self, turn: Turn, model: Model | None) -> Vector:
         if self._encoder and turn.persona and turn.last_heard:
             compare = partial(self._encoder.cosines, [turn.last_heard], turn.persona)
@@ -176,9 +184,11 @@ class PersonaAnswerer(_WithStockReplies):
         ]
         return sound or [Candidate(self.fallback(turn).output, "stock")]
 
-    def _infer_facts(self, persona: list[str], model: Model) -> list[str]:
+    def _infer_facts(self, persona: list[str], model: Model, reserved: float) -> list[str]:
         if tuple(persona) not in self._inferred:
             prompt = self._templates.prompt("persona/infer_facts", persona=persona)
+            if not has_time_for(model, reserved + seconds_for(model, prompt, _FACT_TOKENS)):
+                return []
             # Facts are a luxury: they get part of the time, and being cut short is no timeout.
             brief = replace(model.within(model.deadline.left / 3), marks=set())
             lines = brief.generate(prompt, _FACT_TOKENS, stop=("\n\n",)).split("\n")

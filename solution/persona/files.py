@@ -88,6 +88,22 @@ def read_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:
         yield from itertools.starmap(Pair, itertools.pairwise(conversation.texts))
 
 
+def read_dialogues(path: Path, encoding: str | None = None) -> Iterator[Conversation]:
+    """With their speakers and personas."""
+    return read_corpus(path, encoding, _dialogues_of)
+
+
+def _dialogues_of(record: Record) -> Iterator[Conversation]:
+    if not is_challenge(record.value):
+        yield as_conversation(record)
+        return
+    for sample in _challenge_turns(record):
+        if sample.gold_reference:
+            texts = [*(utterance.text for utterance in sample.dialogue), sample.gold_reference]
+            speakers = "".join(utterance.persona_id for utterance in sample.dialogue) + "B"
+            yield Conversation(texts, speakers, sample.persona, sample.partner, len(texts) - 1)
+
+
 def _conversations_of(record: Record) -> Iterator[Conversation]:
     """A record of one turn repeats the history that earlier records gave, which is cut off."""
     if not is_challenge(record.value):

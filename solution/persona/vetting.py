@@ -3,6 +3,9 @@
 These are two questions, because the 3B model cannot tell the faults apart when asked once.
 """
 
+from collections.abc import Sequence
+
+from solution.engine.contract import Prompt
 from solution.methods.model import Model
 from solution.methods.pick import NoLabelError, yes_log_odds
 from solution.persona.files import Turn
@@ -15,13 +18,16 @@ _OWN_LINES_SHOWN = 3
 _RESPONDS_FROM = -2.5
 
 
-def verdict_on(reply: str, turn: Turn, templates: Templates, model: Model) -> str | None:
-    """What is wrong with it, if anything."""
+def vetting_prompts(reply: str, turn: Turn, templates: Templates) -> list[Prompt]:
     said = turn.said_by("B")[-_OWN_LINES_SHOWN:]
-    prompts = [
+    return [
         templates.prompt("persona/contradicts", persona=turn.persona, said=said, reply=reply),
         templates.prompt("persona/responds", heard=turn.last_heard, reply=reply),
     ]
+
+
+def verdict_on(prompts: Sequence[Prompt], turn: Turn, model: Model) -> str | None:
+    """What is wrong with the reply, if anything."""
     try:
         contradicts, responds = yes_log_odds(model, prompts)
     except NoLabelError:

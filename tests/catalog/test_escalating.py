@@ -173,7 +173,7 @@ def test_categories_are_escalated_too(script):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"specialist": "categorize"}, "is for `categorize`"),
+        ({"specialist": "categorize"}, "is from `train categorize`"),
         ({"specialist": "nowhere"}, "not a specialist"),
         ({"fields": "colour"}, "did you mean color"),
         ({"specialist": None, "fields": "brand", "escalate": 0.2}, "needs --specialist"),

@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -12,7 +13,7 @@ from solution.methods.specialists import Example, load_specialist, read_descript
 from solution.methods.specialists.windows import split_unspaced_text, windows_of
 from solution.settings import MULTILINGUAL_ENCODER
 from solution.training.specialists.extract import Tagging
-from solution.training.specialists.fitting import split
+from solution.training.specialists.fitting import TableObjective
 from solution.training.specialists.settings import TaggerTraining
 from tests.specialists.tiny import LABELLED, PRODUCTS, read_rows, train, write_rows
 from tests.support import SAMPLES, refusal, shoptalk
@@ -111,7 +112,8 @@ def test_a_second_training_of_a_folder_is_refused(base):
 
 def test_a_repeated_text_is_never_on_both_sides():
     examples = [Example(text=f"{w} {n}", labels={}) for n in range(20) for w in ("mug", "MUG ")]
-    training, held_out = ({e.text.split()[1] for e in part} for part in split(examples, 0.25, 0))
+    parts = TableObjective.split(SimpleNamespace(rows=examples), 0.25, 0)
+    training, held_out = ({e.text.split()[1] for e in part} for part in parts)
     assert (len(training), len(held_out), training & held_out) == (15, 5, set())
 
 
@@ -120,7 +122,7 @@ def test_a_repeated_text_is_never_on_both_sides():
     [("Steel kettle with lid", False), ("Wasserkocher aus Stahl mit Deckel", True), ("水壶", True)],
 )
 def test_the_base_encoder_suits_the_language(text, is_foreign):
-    base = Tagging.base_for([Example(text=text, labels={})], TaggerTraining())
+    base = Tagging.base_for([text], TaggerTraining())
     assert (base == MULTILINGUAL_ENCODER) == is_foreign
 
 

@@ -11,9 +11,9 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 from pydantic import Field, model_validator
 
 from solution.catalog.tables.task import Answered, Row, TableSettings, TableTask
-from solution.errors import InputError
 from solution.files.spreadsheet import free_names
 from solution.methods.specialists import Description, read_description
+from solution.methods.specialists.stored import Kind
 from solution.runs.family import BatchAnswerer, Question, RunPlan
 from solution.settings import MayChange
 
@@ -39,14 +39,8 @@ class SpecialistSettings(TableSettings):
             raise ValueError("--escalate needs --specialist, whose doubtful rows it sends on")
         return self
 
-    def described(self, kind: str) -> Description | None:
-        description = read_description(self.specialist) if self.specialist else None
-        if description and description.kind != kind:
-            raise InputError(
-                f"--specialist {self.specialist}: is for `{description.kind}`; "
-                f"give a folder from `train {kind}`"
-            )
-        return description
+    def described(self, kind: Kind) -> Description | None:
+        return read_description(self.specialist, kind) if self.specialist else None
 
 
 Options = TypeVar("Options", bound=SpecialistSettings)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from solution.methods.specialists.classifier import Classified, Classifier
+from solution.methods.specialists.matcher import Matcher, MatcherSettings
 from solution.methods.specialists.stored import (
     Description,
     Example,
@@ -16,6 +17,8 @@ __all__ = [
     "Classifier",
     "Description",
     "Example",
+    "Matcher",
+    "MatcherSettings",
     "Tagged",
     "Tagger",
     "load_specialist",
@@ -24,7 +27,10 @@ __all__ = [
 ]
 
 
-def load_specialist(folder: Path | str) -> Tagger | Classifier:
-    folder = Path(folder)
-    is_tagger = read_description(folder).kind == "extract"
-    return Tagger.load(folder) if is_tagger else Classifier.load(folder)
+def load_specialist(folder: Path | str) -> Tagger | Classifier | Matcher:
+    kinds: dict[str, type[Tagger | Classifier | Matcher]] = {
+        "extract": Tagger,
+        "categorize": Classifier,
+        "matcher": Matcher,
+    }
+    return kinds[read_description(Path(folder)).kind].load(Path(folder))

@@ -19,6 +19,7 @@ _TOKENIZER = "tokenizer.json"
 _ENCODER = "model.safetensors"
 _HEAD = "head.safetensors"
 _BATCH_TOKENS = 1024
+_WORTH_A_PASS = 48  # tokens
 
 
 class Backbone(nn.Module):
@@ -110,13 +111,17 @@ class Network(nn.Module):
         return {name: weight for name, weight in weights if not name.startswith("backbone.")}
 
 
-def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """The places of inputs, in batches that waste little on padding and bound the memory."""
+def batches_by_length(lengths: Sequence[int], padding: float = 1.0) -> Iterator[list[int]]:
+    """The places of inputs, in batches that bound the memory and the share of `padding`."""
     batch: list[int] = []
+    tokens = 0
     for place in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[place] > _BATCH_TOKENS:
+        padded = (len(batch) + 1) * lengths[place]
+        wasted = padded - tokens - lengths[place]
+        if batch and (padded > _BATCH_TOKENS or wasted > max(padding * padded, _WORTH_A_PASS)):
             yield batch
-            batch = []
+            batch, tokens = [], 0
         batch.append(place)
+        tokens += lengths[place]
     if batch:
         yield batch

@@ -11,6 +11,8 @@ from solution.errors import InputError, first_line
 from solution.files.stored import read_versioned, write_atomically, write_json
 from solution.methods.specialists.confidence import Calibration
 
+Kind = Literal["extract", "categorize", "matcher"]
+
 FORMAT = 1
 DESCRIPTION = "specialist.json"
 TRAINING = "training.json"
@@ -33,28 +35,33 @@ class Example(BaseModel):
 class Description(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["extract", "categorize"]
+    kind: Kind
     base: str  # the encoder that was fine-tuned
     fields: tuple[str, ...] = ()
     groups: dict[str, tuple[str, ...]] = {}  # the fields of each group
     labels: tuple[str, ...] = ()
     calibration: Calibration = ()
     empty_calibration: Calibration = ()  # of a tagger's "the text has none"
-    signal_weights: tuple[float, ...] = ()  # of `Classifier.signals`
+    signal_weights: tuple[float, ...] = ()  # of `Classifier.signals`, or of a matcher's logits
     held_out: dict[str, Any] = {}  # the figures that training printed
 
 
 _EXAMPLE_LIST = TypeAdapter(list[Example])
 
 
-def read_description(folder: Path) -> Description:
+def read_description(folder: Path, kind: Kind | None = None) -> Description:
     if (folder / TRAINING).exists() and not (folder / DESCRIPTION).exists():
         raise InputError(
             f"{folder}: holds no finished specialist; run its `train` command again to resume"
         )
     stored = read_versioned(folder / DESCRIPTION, "a specialist", FORMAT)
     with refusing_damage(folder):
-        return Description.model_validate(stored)
+        description = Description.model_validate(stored)
+    if kind and description.kind != kind:
+        raise InputError(
+            f"{folder}: is from `train {description.kind}`; give one from `train {kind}`"
+        )
+    return description
 
 
 def read_examples(folder: Path) -> list[Example]:

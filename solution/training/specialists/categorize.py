@@ -14,8 +14,8 @@ from solution.methods.specialists.confidence import fit_calibration
 from solution.runs.scorecard import Table, mean
 from solution.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from solution.training.specialists.fitting import (
-    Objective,
     ProgressBar,
+    TableObjective,
     confident_half,
     enough_rows,
     fit_specialist,
@@ -41,13 +41,13 @@ def train_categorize(
     used = sorted({example.labels[LABEL] for example in examples})
     if len(used) < 2:
         raise InputError(f"{source}: has only one category; give rows of two or more")
-    base = Classifying.base_for(examples, settings)
+    base = Classifying.base_for([example.text for example in examples], settings)
     description = Description(kind="categorize", base=base, labels=tuple(taxonomy or used))
     objective = Classifying(examples, description, has_taxonomy=bool(taxonomy))
     return fit_specialist(objective, out, settings, progress)
 
 
-class Classifying(Objective["LabelledIds"]):
+class Classifying(TableObjective["LabelledIds"]):
     english_base = ENGLISH_ENCODER
     multilingual_base = MULTILINGUAL_ENCODER
     batch_size = 32

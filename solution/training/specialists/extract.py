@@ -21,8 +21,8 @@ from solution.notices import log
 from solution.runs.scorecard import Table
 from solution.settings import MULTILINGUAL_ENCODER
 from solution.training.specialists.fitting import (
-    Objective,
     ProgressBar,
+    TableObjective,
     confident_half,
     enough_rows,
     fit_specialist,
@@ -51,7 +51,7 @@ def train_extract(
             used[example.group].update(name for name, value in example.labels.items() if value)
     description = Description(
         kind="extract",
-        base=Tagging.base_for(examples, settings),
+        base=Tagging.base_for([example.text for example in examples], settings),
         fields=fields,
         groups={group: tuple(f for f in fields if f in used[group]) for group in sorted(used)},
     )
@@ -78,7 +78,7 @@ def _check_values(examples: Sequence[Example], fields: Sequence[str], source: Pa
         )
 
 
-class Tagging(Objective["TaggedWindow"]):
+class Tagging(TableObjective["TaggedWindow"]):
     english_base = "intfloat/e5-small-v2"
     multilingual_base = MULTILINGUAL_ENCODER
     batch_size = 16

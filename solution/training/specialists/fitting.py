@@ -1,5 +1,6 @@
 """What training any specialist involves: hold rows out, fit, score, calibrate, learn those too."""
 
+import hashlib
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,6 +19,7 @@ from solution.training.specialists.settings import SpecialistTraining
 if TYPE_CHECKING:
     from solution.methods.specialists.backbone import Backbone, Network
 
+Row = TypeVar("Row")
 Item = TypeVar("Item")
 ProgressBar = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
@@ -26,10 +28,11 @@ _MOST_HELD_OUT = 500
 _FOREIGN_SHARE = 0.1
 _LAST_EPOCHS = 3
 _LAST_RATE_SHARE = 0.3
+_ROWS_IN_MEMORY = 20_000  # an epoch over more is taken in shards
 _SMALL_WIDTH = 384  # learning rates are stated for an encoder this wide
 
 
-class Objective(ABC, Generic[Item]):
+class Objective(ABC, Generic[Row, Item]):
     """What is particular to one kind of specialist."""
 
     english_base: ClassVar[str]
@@ -37,17 +40,26 @@ class Objective(ABC, Generic[Item]):
     batch_size: ClassVar[int]
     learning_rate: ClassVar[float]
     rows_to_see: ClassVar[int]  # the default epochs aim at this many rows in all
+    fewest_epochs: ClassVar[int] = 2
     most_epochs: ClassVar[int]
 
-    def __init__(self, examples: Sequence[Example], description: Description) -> None:
-        self.examples, self.description = examples, description
+    def __init__(self, rows: Sequence[Row], description: Description) -> None:
+        self.rows, self.description = rows, description
 
     @abstractmethod
-    def build(self, backbone: "Backbone", training: Sequence[Example]) -> "Network":
+    def digest(self) -> str:
+        """Of the rows, so that a training is not resumed on others."""
+
+    @abstractmethod
+    def split(self, share: float, seed: int) -> tuple[Sequence[Row], Sequence[Row]]:
+        """Training rows and held-out rows."""
+
+    @abstractmethod
+    def build(self, backbone: "Backbone", training: Sequence[Row]) -> "Network":
         """Called once, before the methods below."""
 
     @abstractmethod
-    def items(self, examples: Sequence[Example], rng: random.Random) -> list[Item]:
+    def items(self, rows: Sequence[Row], rng: random.Random) -> list[Item]:
         """An epoch's inputs for the network."""
 
     @abstractmethod
@@ -57,30 +69,53 @@ class Objective(ABC, Generic[Item]):
     def loss(self, batch: Sequence[Item]) -> Any: ...
 
     @abstractmethod
-    def evaluate(self, training: Sequence[Example], held_out: Sequence[Example]) -> Description:
+    def evaluate(self, training: Sequence[Row], held_out: Sequence[Row]) -> Description:
         """The description with its calibrations and its held-out figures."""
 
     def finish(self) -> None:
         """Called after the last update, before the network is saved."""
 
+    def kept(self) -> Sequence[Example]:
+        """The rows that the specialist's folder keeps."""
+        return ()
+
     @classmethod
-    def base_for(cls, examples: Sequence[Example], settings: SpecialistTraining) -> str:
-        foreign = sum(looks_foreign(example.text) for example in examples)
-        is_foreign = foreign > _FOREIGN_SHARE * len(examples)
+    def base_for(cls, texts: Sequence[str], settings: SpecialistTraining) -> str:
+        is_foreign = sum(map(looks_foreign, texts)) > _FOREIGN_SHARE * len(texts)
         return settings.base or (cls.multilingual_base if is_foreign else cls.english_base)
 
 
+class TableObjective(Objective[Example, Item]):
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for example in self.rows:
+            digest.update(example.model_dump_json().encode())
+        return digest.hexdigest()
+
+    def split(self, share: float, seed: int) -> tuple[list[Example], list[Example]]:
+        """Rows of one text stay together, or the score would flatter."""
+        texts = sorted({plain_value(example.text) for example in self.rows})
+        held_out = set(random.Random(seed).sample(texts, held_out_count(len(texts), share)))
+        return (
+            [example for example in self.rows if plain_value(example.text) not in held_out],
+            [example for example in self.rows if plain_value(example.text) in held_out],
+        )
+
+    def kept(self) -> Sequence[Example]:
+        return self.rows
+
+
 def fit_specialist(
-    objective: Objective[Any], out: Path, settings: SpecialistTraining, progress: ProgressBar
+    objective: Objective[Any, Any], out: Path, settings: SpecialistTraining, progress: ProgressBar
 ) -> Table:
-    with TrainingFolder.open(out, objective.examples, objective.description, settings) as folder:
+    with TrainingFolder.open(out, objective.digest(), objective.description, settings) as folder:
         description = folder.finished() or _fit(objective, folder, settings, progress)
     rows = [("base encoder", description.base), *description.held_out.items()]
     return Table(f"Specialist in {out}", ("figure", "value"), rows)
 
 
 def _fit(
-    objective: Objective[Any],
+    objective: Objective[Any, Any],
     folder: TrainingFolder,
     settings: SpecialistTraining,
     progress: ProgressBar,
@@ -90,7 +125,7 @@ def _fit(
     from solution.methods.specialists.backbone import Backbone
     from solution.training.specialists.loop import Stage, Trainer
 
-    training, held_out = split(objective.examples, settings.validation, settings.seed)
+    training, held_out = objective.split(settings.validation, settings.seed)
     torch.manual_seed(settings.seed % 2**32)
     backbone = Backbone.pretrained(objective.description.base)
     folder.begin()
@@ -107,18 +142,24 @@ def _fit(
         settings.save_steps,
     )
     epochs = settings.epochs or min(
-        max(2, round(objective.rows_to_see / len(training))), objective.most_epochs
+        max(objective.fewest_epochs, round(objective.rows_to_see / len(training))),
+        objective.most_epochs,
     )
+    shards = -(-len(training) // _ROWS_IN_MEMORY)
+
+    def of_a_shard(number: int, rng: random.Random) -> list[Any]:
+        return objective.items(training[number % shards :: shards], rng)
+
     description = folder.evaluated()
     if description is None:
         with progress("training") as shown:
-            trainer.fit(Stage(1, epochs, lambda rng: objective.items(training, rng)), shown)
+            trainer.fit(Stage(1, epochs * shards, of_a_shard), shown)
         description = objective.evaluate(training, held_out)
-        counts = {"rows": len(objective.examples), "held-out rows": len(held_out)}
+        counts = {"rows": len(objective.rows), "held-out rows": len(held_out)}
         description = description.model_copy(update={"held_out": counts | description.held_out})
         folder.keep_evaluation(description)
 
-    def with_as_many_others(rng: random.Random) -> list[Any]:
+    def with_as_many_others(_: int, rng: random.Random) -> list[Any]:
         others = rng.sample(training, min(len(training), len(held_out)))
         return objective.items([*held_out, *others], rng)
 
@@ -127,21 +168,12 @@ def _fit(
         trainer.fit(last, shown)
     objective.finish()
     network.save(folder.path)
-    finish_folder(folder.path, description, objective.examples)
+    finish_folder(folder.path, description, objective.kept())
     return description
 
 
-def split(
-    examples: Sequence[Example], share: float, seed: int
-) -> tuple[list[Example], list[Example]]:
-    """Training rows and held-out rows. Rows of one text stay together, or the score would flatter."""
-    texts = sorted({plain_value(example.text) for example in examples})
-    count = min(_MOST_HELD_OUT, max(1, round(share * len(texts))))
-    held_out = set(random.Random(seed).sample(texts, count))
-    return (
-        [example for example in examples if plain_value(example.text) not in held_out],
-        [example for example in examples if plain_value(example.text) in held_out],
-    )
+def held_out_count(rows: int, share: float) -> int:
+    return min(_MOST_HELD_OUT, max(1, round(share * rows)))
 
 
 def enough_rows(

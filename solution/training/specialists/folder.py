@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,6 @@ from solution.methods.specialists.stored import (
     FORMAT,
     TRAINING,
     Description,
-    Example,
     read_description,
     refusing_damage,
 )
@@ -42,16 +41,13 @@ class TrainingFolder:
     def open(
         cls,
         path: Path,
-        examples: Sequence[Example],
+        rows_digest: str,
         description: Description,
         settings: SpecialistTraining,
     ) -> Iterator[Self]:
-        rows = hashlib.sha256()
-        for example in examples:
-            rows.update(example.model_dump_json().encode())
         recipe = {
             **description.model_dump(mode="json", include={"kind", "base"}),
-            "rows": rows.hexdigest(),
+            "rows": rows_digest,
             "labels": hashlib.sha256("\n".join(description.labels).encode()).hexdigest(),
             **settings.model_dump(mode="json", include=_RECIPE),
         }

@@ -28,7 +28,7 @@ class Stage(Generic[Item]):
 
     number: int
     epochs: int
-    items: Callable[[random.Random], Sequence[Item]]  # an epoch's, which may differ each time
+    items: Callable[[int, random.Random], Sequence[Item]]  # of the epoch with that number
     rate_share: float = 1.0
 
 
@@ -52,10 +52,11 @@ class Trainer(Generic[Item]):
         head = [(name, w) for name, w in weights.items() if not name.startswith("backbone.")]
         optimizer = torch.optim.AdamW([{"params": encoder}, {"params": head}], fused=True)
         done = self._restore(stage, weights, optimizer)
-        per_epoch = -(-len(stage.items(self._random(stage, 0))) // self.batch_size)
+        per_epoch = -(-len(stage.items(0, self._random(stage, 0))) // self.batch_size)
         steps = stage.epochs * per_epoch
-        epochs = (self._batches(stage, n, per_epoch) for n in range(stage.epochs))
-        for step, batch in islice(enumerate(chain.from_iterable(epochs), 1), done, None):
+        first, into_it = divmod(done, per_epoch)
+        epochs = (self._batches(stage, n, per_epoch) for n in range(first, stage.epochs))
+        for step, batch in enumerate(islice(chain.from_iterable(epochs), into_it, None), done + 1):
             share = min(step / (_WARM_UP * steps), (steps + 1 - step) / ((1 - _WARM_UP) * steps), 1)
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * share
@@ -83,7 +84,7 @@ class Trainer(Generic[Item]):
         """Inputs of like length go together, which halves the work of padding at random."""
         rng = self._random(stage, epoch)
         items = sorted(
-            stage.items(rng), key=lambda i: self.length(i) + _LENGTH_JITTER * rng.random()
+            stage.items(epoch, rng), key=lambda i: self.length(i) + _LENGTH_JITTER * rng.random()
         )
         edges = pairwise(len(items) * n // count for n in range(count + 1))
         batches = [items[start:end] for start, end in edges]

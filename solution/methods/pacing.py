@@ -1,0 +1,39 @@
+"""Fitting optional work to a sample's time, on an engine that times its own steps."""
+
+from solution.engine.contract import Prompt
+from solution.methods.model import Model
+
+FEWER_SAMPLES = "fewer_samples"
+
+_BYTES_A_TOKEN = 3.5  # of English and of Chinese
+_TOKENS_A_MESSAGE = 5
+_USUAL_SHARE_OF_CAP = 0.8  # the longest of several samples
+_SHARE_OF_TIME = 0.9
+
+
+def seconds_for(model: Model, prompt: Prompt, max_tokens: int = 0, samples: int = 1) -> float:
+    """With nothing cached. Zero where the engine does not say."""
+    if (pace := model.meter.pace or model.capabilities.pace) is None:
+        return 0.0
+    tokens = len(prompt.as_text().encode(errors="replace")) / _BYTES_A_TOKEN
+    prefill = (tokens + _TOKENS_A_MESSAGE * len(prompt.messages)) * pace.token_seconds
+    step = pace.step_seconds + samples * pace.token_seconds
+    return prefill + _USUAL_SHARE_OF_CAP * max_tokens * step
+
+
+def has_time_for(model: Model, seconds: float) -> bool:
+    return seconds <= _SHARE_OF_TIME * model.deadline.left
+
+
+def samples_in_time(
+    model: Model, prompt: Prompt, max_tokens: int, most: int, reserved: float = 0.0
+) -> int:
+    """At least one. `reserved` seconds are left for the work that follows."""
+    fitting = (
+        count
+        for count in range(most, 1, -1)
+        if has_time_for(model, reserved + seconds_for(model, prompt, max_tokens, count))
+    )
+    if (count := next(fitting, 1)) < most:
+        model.marks.add(FEWER_SAMPLES)
+    return count
