@@ -62,7 +62,7 @@ class ShopAnswerer(Answerer[Asked]):
         if not readings[0].options and len(readings) > 1:
             return answer_unsure(readings, self._context, model)
         # A ranking starts with what a selection would hold, so it serves for both.
-        is_ranking = Kind.RANKING in forms
+        is_ranking = Kind.RANKING in forms and not routing.asked_count
         return self._answers(routing.question(Kind.RANKING) if is_ranking else readings[0], model)
 
     def fallback(self, question: Asked) -> Answer:

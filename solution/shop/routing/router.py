@@ -44,13 +44,19 @@ class Routing:
         is_numbers = self.guess.form in _LIST_FORMS and wants_numbers(self.layout)
         return _LIST_FORMS if is_numbers else (*_LIST_FORMS, *_OPEN_FORMS)
 
+    @property
+    def asked_count(self) -> int | None:
+        """How many of the listed items are wanted, if it says."""
+        items = len(self.listed.options) if self.listed else 0
+        return asked_count(self.layout.instruction, items)
+
     def question(self, form: Form | None = None) -> Question:
         form = form or self.guess.form
         if form is Kind.CHOICE:
             return as_choice(self.text, self.body, self.listed, self.layout)
         if self.listed and isinstance(form, Kind) and form in _LIST_FORMS:
             items = len(self.listed.options)
-            asked = asked_count(self.layout.instruction, items) or min(items, _PICKS_READ)
+            asked = self.asked_count or min(items, _PICKS_READ)
             question = self.layout.question(self.text, form, self.listed.options)
             return replace(question, count=items if form is Kind.RANKING else asked)
         return with_material(
