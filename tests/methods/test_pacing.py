@@ -1,0 +1,41 @@
+import pytest
+
+from solution.engine.contract import (
+    Capabilities,
+    Deadline,
+    Generation,
+    Message,
+    Pace,
+    Prompt,
+    Scoring,
+)
+from solution.methods.generate import sample_texts
+from solution.methods.model import Model
+
+PROMPT = Prompt((Message("user", "Hello."),))
+# Each sample of ten tokens then costs 800 s, so the test's own time changes nothing.
+SLOW = Pace(step_seconds=0, token_seconds=100)
+
+
+class Engine:
+    def __init__(self, pace):
+        self.capabilities = Capabilities(Scoring.PACKED, 4096, pace=pace)
+
+    def generate(self, requests, deadline):
+        return [Generation(("Hi.",) * request.count) for request in requests]
+
+
+@pytest.mark.parametrize(
+    ("pace", "seconds", "reserved", "count"),
+    [
+        (SLOW, 9000, 0, 8),
+        (SLOW, 4000, 0, 3),
+        (SLOW, 4000, 800, 2),
+        (SLOW, 60, 0, 1),
+        (None, 60, 0, 8),
+    ],
+)
+def test_as_many_samples_are_written_as_fit_the_time(pace, seconds, reserved, count):
+    model = Model(Engine(pace), Deadline.after(seconds))
+    assert len(sample_texts(model, PROMPT, 8, 10, reserved=reserved)) == count
+    assert model.marks == ({"fewer_samples"} if count < 8 else set())
