@@ -1,13 +1,16 @@
 """Files that Shoptalk writes and must open again: whole or not at all, and with a version."""
 
+import fcntl
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from solution.errors import InputError
+from solution.errors import InputError, ShoptalkError
 from solution.files.text import with_whole_characters
 
 PARTIAL_SUFFIX = ".partial"
@@ -56,6 +59,37 @@ def refuse_other_files(folder: Path, marker: str | None = None) -> None:
     names = {path.name for path in folder.iterdir()} if folder.exists() else set()
     if names - {f"{marker}{PARTIAL_SUFFIX}"} and marker not in names:
         raise InputError(f"{folder}: holds other files; give --out a new or empty folder")
+
+
+@contextmanager
+def held_folder(folder: Path, marker: str, work: str) -> Iterator[None]:
+    """Against other `work`, such as "run". The lock dies with its process, however that ends."""
+    refuse_other_files(folder, marker)
+    is_new = not folder.exists()
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"{folder}: another {work} is writing it; wait, or give another --out"
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"{folder}: {error.strerror}; give --out a folder you can write"
+            ) from None
+        try:
+            yield
+        except OSError as error:
+            raise ShoptalkError(
+                f"{error.filename or folder}: {error.strerror or error}; finished work is kept, "
+                "so fix that and run the same command to resume"
+            ) from error
+        finally:
+            if is_new:
+                with suppress(OSError):
+                    folder.rmdir()  # succeeds only if nothing came of the work
 
 
 def sha256_of(path: Path) -> str:

@@ -1,20 +1,18 @@
 """The run folder."""
 
-import fcntl
 import itertools
-import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from solution.errors import InputError, ShoptalkError
+from solution.errors import InputError
 from solution.files.stored import (
+    held_folder,
     read_versioned,
-    refuse_other_files,
     sha256_of,
     write_atomically,
     write_json,
@@ -37,36 +35,9 @@ class RunFolder:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the folder against other runs. The lock dies with its process, however that ends."""
-        refuse_other_files(self.path, MANIFEST)
-        created = not self.path.exists()
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.path, os.O_RDONLY)
-        except OSError as error:
-            raise InputError(
-                f"{self.path}: {error.strerror}; give --out a folder you can write"
-            ) from None
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(descriptor)
-            raise InputError(
-                f"{self.path}: another run is writing it; wait, or give another --out"
-            ) from None
-        try:
+        with held_folder(self.path, MANIFEST, "run"):
             self._finish_replacing()
             yield
-        except OSError as error:
-            raise ShoptalkError(
-                f"{error.filename or self.path}: {error.strerror or error}; finished samples are kept, "
-                "so fix that and run the same command to resume"
-            ) from error
-        finally:
-            if created:
-                with suppress(OSError):
-                    self.path.rmdir()  # succeeds only if nothing came of the run
-            os.close(descriptor)
 
     def has_run(self) -> bool:
         return (self.path / MANIFEST).exists()

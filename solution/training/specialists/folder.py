@@ -1,15 +1,13 @@
 """A specialist's folder while it is trained: what it is made from, and how far it has got."""
 
-import fcntl
 import hashlib
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from solution.errors import InputError, ShoptalkError
-from solution.files.stored import read_versioned, refuse_other_files, write_json
+from solution.errors import InputError
+from solution.files.stored import held_folder, read_versioned, write_json
 from solution.methods.specialists.stored import (
     DESCRIPTION,
     FORMAT,
@@ -51,7 +49,7 @@ class TrainingFolder:
             "labels": hashlib.sha256("\n".join(description.labels).encode()).hexdigest(),
             **settings.model_dump(mode="json", include=_RECIPE),
         }
-        with _held(path):
+        with held_folder(path, TRAINING, "training"):
             folder = cls(path, recipe)
             yield folder
             folder.checkpoint.unlink(missing_ok=True)
@@ -73,29 +71,3 @@ class TrainingFolder:
     def keep_evaluation(self, description: Description) -> None:
         self._manifest["evaluated"] = description.model_dump(mode="json")
         self.begin()
-
-
-@contextmanager
-def _held(path: Path) -> Iterator[None]:
-    """Against a second training. The lock dies with its process, however that ends."""
-    refuse_other_files(path, TRAINING)
-    with ExitStack() as stack:
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{path}: another training is writing it; give another --out"
-            ) from None
-        except OSError as error:
-            raise InputError(
-                f"{path}: {error.strerror}; give --out a folder you can write"
-            ) from None
-        try:
-            yield
-        except OSError as error:
-            raise ShoptalkError(
-                f"{error.filename or path}: {error.strerror or error}; "
-                "fix that and run the same command to resume"
-            ) from error
