@@ -12,6 +12,7 @@ from solution.emotion.classifier import EmotionClassifier
 from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.int8_model import convert_layers
 from solution.settings import Settings
+from solution.shop.tuned_weights import read_weights
 from solution.social.selection import select_dimensions
 from tests.scripted import BACKEND
 from tests.support import ROOT, predictions, shoptalk, summary
@@ -29,6 +30,11 @@ def test_a_run_folder_compares_and_resumes():
     before = predictions("run")
     shoptalk("shop", "questions.jsonl", *FLAGS, "--out", "run")
     assert (predictions("run")[:2], summary("run")["samples"]) == (before, 10)
+
+
+def test_a_tuned_models_similarity_weights_are_read():
+    restore("tuned-1")
+    assert read_weights(Path("model")) == {"cosine": 12.5, "cosine_asked": 3.0}
 
 
 def test_a_calibration_is_used():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from solution import Assistant, InputError
-from solution.methods.specialists import Matcher
+from solution.methods.specialists import Matcher, read_description
 from solution.training.specialists import fitting
 from solution.training.specialists.matcher import train_matcher
 from solution.training.specialists.settings import SpecialistTraining
@@ -43,6 +43,10 @@ def test_select_finds_replies_that_share_no_word_with_their_query(matcher):
     Script.of().run("select", write_lines("in.jsonl", rows), "--specialist", matcher)
     assert outputs() == list(range(len(ANSWERS)))
     assert predictions()[0]["source"] == "matching+specialist+likelihood"
+
+
+def test_a_copy_of_the_true_reply_is_not_counted_as_a_wrong_one(matcher):
+    assert read_description(matcher).held_out["held-out precision among 10 replies"] == 1
 
 
 def test_persona_takes_the_sample_that_the_matcher_prefers(matcher):

@@ -1,8 +1,11 @@
 """The first stored form of a specialist and of its unfinished training."""
 
+from pathlib import Path
+
 import pytest
 
 import solution
+from solution.methods.specialists import Matcher
 from tests.specialists.tiny import read_rows, train
 from tests.test_stored_formats import restore
 
@@ -16,6 +19,13 @@ def test_stored_specialists_answer_as_they_did():
     assert float(tagged["confidence"]) == pytest.approx(0.57, abs=0.03)
     assert filed["category"] == "Outdoors > Camping > Tents"
     assert float(filed["confidence"]) == pytest.approx(0.92, abs=0.03)
+
+
+def test_a_stored_matcher_scores_as_it_did():
+    restore("matcher-1")
+    said, replies = [(True, "tent"), (False, "blue")], ["mug", "lamp", "tent"]
+    scores = Matcher.load(Path("matcher")).scores(said, replies, ["green kettle"])
+    assert scores.tolist() == pytest.approx([-0.5, 34.1, 10.8], abs=1.5)  # bfloat16 rounds
 
 
 def test_a_stored_checkpoint_resumes():

@@ -134,12 +134,10 @@ class Matching(Objective[Conversation, Session]):
         from scipy.special import log_softmax
 
         matcher = Matcher(self.description, self._network)
-        logits = np.array(
-            [
-                matcher.scores(turn.said, candidates, turn.persona)
-                for turn, candidates in among_random_replies(training, held_out)
-            ]
-        )
+        asked = list(among_random_replies(training, held_out))
+        logits = np.array([matcher.scores(t.said, replies, t.persona) for t, replies in asked])
+        # A stock reply can be drawn as its own rival, and is not wrong there.
+        logits[:, 1:][np.array([[r == t.reply for r in rs[1:]] for t, rs in asked])] = -np.inf
         sharpness = minimize_scalar(
             lambda by: -log_softmax(by * logits, axis=1)[:, 0].mean(), bounds=_SHARPNESS
         ).x
