@@ -66,12 +66,18 @@ def _quantize(name: str, rows: list[TrainingExample], out: Path, settings: Setti
     with contextlib.redirect_stdout(sys.stderr):
         llmcompressor = import_extra("llmcompressor", "quantize")
     group_size = _group_size(name)
+    import torch
     from datasets import Dataset
     from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    from solution.engine.backends.transformers.loading import best_device, best_dtype
 
     quieten_libraries()
     tokenizer = load_pretrained(AutoTokenizer.from_pretrained, name)
     model = load_pretrained(AutoModelForCausalLM.from_pretrained, name)
+    stored_dtype = model.dtype
+    if best_dtype(best_device()) == torch.float32:  # this CPU would emulate 16 bits, 8 times slower
+        model.float()
     length = settings.context_length or _DEFAULT_LENGTH
     encoded = map(ExampleEncoder(tokenizer, length).encode, rows)
     prompts = Dataset.from_list(
@@ -99,7 +105,7 @@ def _quantize(name: str, rows: list[TrainingExample], out: Path, settings: Setti
             max_seq_length=length,
             num_calibration_samples=len(rows),
         )
-        model.save_pretrained(out, save_compressed=True)
+        model.to(stored_dtype).save_pretrained(out, save_compressed=True)
         tokenizer.save_pretrained(out)
     megabytes = round(sum(path.stat().st_size for path in out.glob("*.safetensors")) / 1e6)
     figures = [
