@@ -79,10 +79,14 @@ def test_arithmetic_comes_only_from_titles_that_read_one_way():
         "Soap 4 oz",
         "Oil 60 oz (3 x 20 oz)",
         "Lamp 40 W",
+        "Loafer, Black, 10 M US",
+        "Tea - 16 Bags",
+        "Soap Myrrh,64 fl oz",
     ]
     tasks = converted(table(["title"], *([title] for title in titles)))
     answers = {task: [example.text for example in examples] for task, examples in tasks.items()}
-    assert answers == {"pack_total": ["120 grams"], "conversion": ["1500 milliliters"]}
+    assert answers["pack_total"] == ["120 grams"]
+    assert sorted(answers["conversion"]) == ["1500 milliliters", "1892.71 milliliters"]
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
+# A comma or a stop straight after a letter is punctuation, as in "Myrrh,64 fl oz".
+_START = r"(?:(?<![\d.,/])(?!(?<=[^\W\d])[.,])|(?<=[^\W\d][.,])(?=\d))"
 NUMBER = (
-    r"(?<![\d.,/])(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,12})?[.,]?\d{1,12}(?:/\d{1,2}(?!\d))?(?!\d)"
+    _START + r"(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d{1,12})?[.,]?\d{1,12}(?:/\d{1,2}(?!\d))?(?!\d)"
 )
 _NUMBER = re.compile(
     rf"(?:(?<![\w)])-)?(?:\d{{1,3}}(?:,\d{{3}}){{1,4}}(?!\d)(?:\.\d{{1,12}})?|{NUMBER})(?:e[-+]?\d\d?\b)?"
@@ -34,9 +36,10 @@ _SPELLINGS = (
     (r"\b(c?m|mm|km|ft|in)[2²]$", r"square \1"),
     (r"\b(c?m|mm|ft|in)[3³]$", r"cubic \1"),
 )
-# Pint knows these as units too (a carat, a typographer's point, a year), but shoppers do not mean them.
+# Pint knows these as units too (a carat, a year, a bag of cement), but shoppers do not mean them.
 _NOT_UNITS = frozenset(
-    "a am are as at b c count counts ct d e k pc pcs pk pm pack point points r u x case dozen sheet".split()
+    "a am are as at b c count counts ct d e k pc pcs pk pm pack point points r u x case dozen sheet "
+    "bag bags m_us".split()
 )
 # Pint reads "pins" as pico-inches and "cats" as centi-atmospheres.
 _FALSE_PREFIX = re.compile(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from solution.shop.arithmetic.units import amounts_in, convert, unit_at
 from solution.shop.evaluation.samples import ShopSample
@@ -19,7 +20,11 @@ def from_amounts(ask: Asker, titles: Iterable[str]) -> Iterator[ShopSample]:
         if len(measures) != 1 or len(amounts) != 1 + bool(pack) or "total" in title.lower():
             continue
         [measure] = measures
-        sizes = {name: convert(measure.value, measure.unit, unit) for name, unit in units.items()}
+        sizes = {
+            name: convert(measure.value, measure.unit, unit)
+            for name, unit in units.items()
+            if _measure_alike(unit, measure.unit)
+        }
         # An ounce in a title may be a weight or a volume, so it is converted to nothing else.
         is_ambiguous = measure.unit == units["ounces"]
         for name, size in sizes.items():
@@ -32,10 +37,15 @@ def from_amounts(ask: Asker, titles: Iterable[str]) -> Iterator[ShopSample]:
                 yield from _asked(ask, "conversion", size, wrong, title, name)
 
 
+def _measure_alike(unit: Any, other: Any) -> bool:
+    """`convert` would also take a fluid ounce for a weight."""
+    return bool(unit.dimensionality == other.dimensionality)
+
+
 def _asked(
     ask: Asker, task: str, right: float, wrong: Iterable[float], title: str, unit: str
 ) -> Iterator[ShopSample]:
-    answer, *others = dict.fromkeys(f"{round(value, 2):g} {unit}" for value in (right, *wrong))
+    answer, *others = dict.fromkeys(f"{round(value, 2):.12g} {unit}" for value in (right, *wrong))
     yield from ask.choice(
         task, answer, ask.chance.sample(others, len(others)), text=title, unit=unit
     )
