@@ -32,10 +32,12 @@ def test_every_output_is_well_formed_on_any_engine(scoring):
         {key: row[key] for key in ("input_field", "is_multiple_choice")}
         for row in read_lines(SAMPLES / "shop.jsonl")
     ]
-    Script.of(scoring=scoring).run("shop", write_lines("in.jsonl", rows))
+    questions = [route(row["input_field"], row["is_multiple_choice"]) for row in rows]
+    # With every form scored alike the route would be unsure, and the scripted sentence would decide it.
+    sure = [[q.source, "attribute"] for q in questions if q.kind is Kind.ENTITIES]
+    Script.of(scoring=scoring, picks=sure).run("shop", write_lines("in.jsonl", rows))
     assert summary()["score"] is None
-    for row, output in zip(rows, outputs(), strict=True):
-        question = route(row["input_field"], row["is_multiple_choice"])
+    for question, output in zip(questions, outputs(), strict=True):
         read = parse_output(question.kind, output)
         if question.kind is Kind.CHOICE:
             assert read in question.labels
