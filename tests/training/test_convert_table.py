@@ -85,8 +85,10 @@ def test_arithmetic_comes_only_from_titles_that_read_one_way():
     ]
     tasks = converted(table(["title"], *([title] for title in titles)))
     answers = {task: [example.text for example in examples] for task, examples in tasks.items()}
-    assert answers["pack_total"] == ["120 grams"]
-    assert sorted(answers["conversion"]) == ["1500 milliliters", "1892.71 milliliters"]
+    assert {task: sorted(texts) for task, texts in answers.items()} == {
+        "pack_total": ["120 grams"],
+        "conversion": ["1500 milliliters", "1892.71 milliliters"],
+    }
 
 
 @pytest.mark.parametrize(
