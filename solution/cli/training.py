@@ -16,7 +16,7 @@ from solution.training.calibrate import calibrate
 from solution.training.convert import command as converting
 from solution.training.convert.source import ECINSTRUCT_SETTING, Source
 from solution.training.convert.table.settings import TableColumns
-from solution.training.emotion import train_emotion
+from solution.training.emotion.command import EmotionTraining, train_emotion
 from solution.training.lora.command import train_lora
 from solution.training.lora.settings import LoraSettings
 from solution.training.merge import merge_adapter, merge_at_best_weight
@@ -113,10 +113,11 @@ def merge(
 
 
 @train.command()
-@with_settings(only=("plain", "limit", "seed", "encoder", "multilingual_encoder", "encoding"))
-def emotion(file: Path, out: OutFolder, settings: Settings) -> None:
+@with_settings(only=(*_own_flags(EmotionTraining), "plain", "encoder", "multilingual_encoder"))
+def emotion(file: Path, out: OutFolder, settings: EmotionTraining) -> None:
     """Train the six-way emotion classifier from TSV or a pairs file. --plain trains the n-gram baseline."""
-    show_table(train_emotion(file, out, settings))
+    for table in train_emotion(file, out, settings, progress_bar):
+        show_table(table)
 
 
 @train.command()

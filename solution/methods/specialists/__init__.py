@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from solution.errors import InputError
 from solution.methods.specialists.classifier import Classified, Classifier
 from solution.methods.specialists.matcher import Matcher, MatcherSettings
 from solution.methods.specialists.stored import (
@@ -33,4 +34,6 @@ def load_specialist(folder: Path | str) -> Tagger | Classifier | Matcher:
         "categorize": Classifier,
         "matcher": Matcher,
     }
-    return kinds[read_description(Path(folder)).kind].load(Path(folder))
+    if (kind := read_description(Path(folder)).kind) not in kinds:
+        raise InputError(f"{folder}: is a part of a classifier from `train {kind}`")
+    return kinds[kind].load(Path(folder))

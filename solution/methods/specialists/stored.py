@@ -11,7 +11,7 @@ from solution.errors import InputError, first_line
 from solution.files.stored import read_versioned, write_atomically, write_json
 from solution.methods.specialists.confidence import Calibration
 
-Kind = Literal["extract", "categorize", "matcher"]
+Kind = Literal["extract", "categorize", "matcher", "emotion"]
 
 FORMAT = 1
 DESCRIPTION = "specialist.json"
