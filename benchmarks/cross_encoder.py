@@ -12,7 +12,6 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from solution.methods.specialists import read_description
@@ -24,6 +23,8 @@ from solution.training.specialists.matcher import (
     Matching,
     Turn,
     among_random_replies,
+    precision,
+    scored,
     train_matcher,
     turns_of,
 )
@@ -60,8 +61,8 @@ def cross_precision(rows: SpooledConversations, base: str, seconds: float, share
         optimizer.zero_grad()
     backbone.eval()
     with torch.no_grad():
-        asked = among_random_replies(rows[count:], rows[:count])
-        return float(np.mean([scores(backbone, head, *one).argmax() == 0 for one in asked]))
+        asked = list(among_random_replies(rows[count:], rows[:count]))
+        return precision(scored(asked, lambda *one: scores(backbone, head, *one).cpu().numpy()))
 
 
 def main() -> None:
@@ -81,8 +82,8 @@ def main() -> None:
         print(f"the bi-encoder, after {seconds:.0f} s: {description.held_out}")
         corpus = SpooledConversations.write(read_dialogues(arguments.conversations), spool)
         rows = corpus.shuffled(settings.seed)[: settings.limit]
-        precision = cross_precision(rows, description.base, seconds, settings.validation)
-    print(f"the cross-encoder, on the same held-out replies: {precision:.3f}")
+        found = cross_precision(rows, description.base, seconds, settings.validation)
+    print(f"the cross-encoder, on the same held-out replies: {found:.3f}")
 
 
 if __name__ == "__main__":

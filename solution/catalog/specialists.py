@@ -75,10 +75,12 @@ class Specialists:
         if "matcher" in folders:
             raise InputError(
                 f"--specialist {folders['matcher']}: a live chat streams one reply, so a matcher has "
-                "none to choose from; give it to `select`, `reply`, `persona` or `emotion`"
+                "none to choose from; give it to `select`, `persona` or `emotion`"
             )
         if "emotion" in folders:
-            raise InputError(f"--specialist {folders['emotion']}: is a part of an emotion classifier")
+            raise InputError(
+                f"--specialist {folders['emotion']}: is a part of an emotion classifier"
+            )
         self._tagger: TaggerAnswerer | None = None
         self._classifier: ClassifierAnswerer | None = None
         self._doubts = {

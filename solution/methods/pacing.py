@@ -1,9 +1,13 @@
 """Fitting optional work to a sample's time, on an engine that times its own steps."""
 
+from collections.abc import Sequence
+from os.path import commonprefix
+
 from solution.engine.contract import Prompt
 from solution.methods.model import Model
 
 FEWER_SAMPLES = "fewer_samples"
+UNVETTED = "unvetted"
 
 _BYTES_A_TOKEN = 3.5  # of English and of Chinese
 _TOKENS_A_MESSAGE = 5
@@ -19,6 +23,14 @@ def seconds_for(model: Model, prompt: Prompt, max_tokens: int = 0, samples: int 
     prefill = (tokens + _TOKENS_A_MESSAGE * len(prompt.messages)) * pace.token_seconds
     step = pace.step_seconds + samples * pace.token_seconds
     return prefill + _USUAL_SHARE_OF_CAP * max_tokens * step
+
+
+def seconds_for_all(model: Model, prompts: Sequence[Prompt]) -> float:
+    """To read prompts whose common opening is read once."""
+    texts = [prompt.as_text() for prompt in prompts]
+    repeated = (len(texts) - 1) * len(commonprefix(texts).encode(errors="replace"))
+    share = 1 - repeated / sum(len(text.encode(errors="replace")) for text in texts)
+    return share * sum(seconds_for(model, prompt) for prompt in prompts)
 
 
 def has_time_for(model: Model, seconds: float) -> bool:

@@ -1,4 +1,4 @@
-"""The next turn of a session: the model's most fluent candidate.
+"""The next turn of a session: the candidate that the model finds most fluent and sensible.
 
 Expected overlap with the true reply chooses among the corpus's replies, and where the engine cannot score.
 """
@@ -16,9 +16,8 @@ from solution.methods.corpus import Corpus, Pair
 from solution.methods.encoder import Vector
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
-from solution.methods.pick import likelihoods
-from solution.methods.specialists import Matcher
-from solution.methods.specialists.exchange import by_turns
+from solution.methods.pacing import UNVETTED, has_time_for, seconds_for_all
+from solution.methods.pick import likelihoods, yes_log_odds
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
@@ -49,15 +48,14 @@ _MOST_QUOTED = 0.5  # of a candidate's characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
 _PLAIN_TOKENS = 64
-_MATCHER_WEIGHT = 0.2  # beside the log-probability of a token
+# Of the log-odds that a candidate makes sense, beside its log-probability a token. By logistic
+# regression on the 3B model's candidates for training sessions, which a model labelled.
+_SENSE_WEIGHT = 0.7
 
 
 class ReplyAnswerer(Answerer[list[str]]):
-    def __init__(
-        self, templates: Templates, corpus: Corpus | None, matcher: Matcher | None, *, plain: bool
-    ) -> None:
+    def __init__(self, templates: Templates, corpus: Corpus | None, *, plain: bool) -> None:
         self._templates, self._corpus, self._plain = templates, corpus, plain
-        self._matcher = matcher
         self._model_writes = False
         self._stock = Answer(templates.lines("multiturn/stock_reply")[0], {"source": "stock"})
         usual = [pair.reply for pair in corpus.sample(_PRIOR_REPLIES)] if corpus else []
@@ -105,14 +103,28 @@ class ReplyAnswerer(Answerer[list[str]]):
         _add(likely, "model", written)
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
-        if len(written) < 2:
-            return
-        fit = np.zeros(len(written))
-        if self._matcher:
-            fit = _MATCHER_WEIGHT * self._matcher.scores(by_turns(context), written)
-            yield Answer(written[int(fit.argmax())], {"source": "model"})
-        if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
-            yield _most_fluent(written, fit, prompt, model)
+        if len(written) > 1 and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+            yield from self._reread(written, context, prompt, model)
+
+    def _reread(
+        self, candidates: list[str], context: list[str], prompt: Prompt, model: Model
+    ) -> Iterator[Answer]:
+        """Sampling's slips of grammar and sense are unlikely tokens, which overlap cannot see."""
+        [logprobs], tokens = likelihoods(model, [prompt], candidates)
+        fluency = logprobs / tokens
+
+        def answer(scores: Vector) -> Answer:
+            best = int(scores.argmax())
+            details = {"source": "model", "logprob_a_token": round(float(fluency[best]), 3)}
+            return Answer(candidates[best], details)
+
+        yield replace(answer(fluency), marks=(UNVETTED,))
+        prompts = [
+            self._templates.prompt("multiturn/makes_sense", context=context, reply=text)
+            for text in candidates
+        ]
+        if not model.hurried and has_time_for(model, seconds_for_all(model, prompts)):
+            yield answer(fluency + _SENSE_WEIGHT * yes_log_odds(model, prompts))
 
     def training_examples(self, question: list[str], reference: str) -> Iterator[TrainingExample]:
         query, reply = unspaced(question[-1])[-_CONTEXT_CHARACTERS:], unspaced(reference)
@@ -123,15 +135,6 @@ class ReplyAnswerer(Answerer[list[str]]):
     def _prompt(self, turns: list[str], examples: Sequence[Pair]) -> Prompt:
         context = list(map(unspaced, turns))
         return self._templates.prompt("multiturn/reply", context=context, examples=examples)
-
-
-def _most_fluent(candidates: list[str], fit: Vector, prompt: Prompt, model: Model) -> Answer:
-    """Sampling's slips of grammar and sense are unlikely tokens, which overlap cannot see."""
-    [logprobs], tokens = likelihoods(model, [prompt], candidates)
-    fluency = logprobs / tokens
-    best = int((fluency + fit).argmax())
-    details = {"source": "model", "logprob_a_token": round(float(fluency[best]), 3)}
-    return Answer(candidates[best], details)
 
 
 def _examples(pairs: Sequence[Pair]) -> list[Pair]:

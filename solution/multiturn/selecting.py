@@ -33,7 +33,7 @@ WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
 # Beside the matching signals' sum. From `benchmarks.fit_select --model` with the 3B model.
 _LIKELIHOOD_WEIGHT = 1.3
 # From `benchmarks.fit_select --matcher`.
-_MATCHER_WEIGHT, _SIGNALS_BESIDE_A_MATCHER = 0.6, 0.6
+_MATCHER_WEIGHT, _SIGNALS_BESIDE_A_MATCHER = 0.51, 0.74
 # Where each candidate costs two more readings of the prompt.
 _REREAD_SHORTLIST = 5
 

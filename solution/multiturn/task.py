@@ -29,11 +29,11 @@ from solution.runs.scorecard import (
     metrics_table,
 )
 from solution.runs.training_rows import TrainingRow
-from solution.settings import MayChange
+from solution.settings import MayChange, Settings
 from solution.templates import Templates
 
 
-class SelectSettings(MatcherSettings):
+class CorpusSettings(Settings):
     corpus: Annotated[Path | None, AfterValidator(within_size_limit)] = Field(
         None, description="Training sessions to draw on: a file or a folder."
     )
@@ -46,7 +46,11 @@ class SelectSettings(MatcherSettings):
         return Corpus.open([path], reading, lambda: session_pairs(path, self.encoding))
 
 
-class ReplySettings(SelectSettings):
+class SelectSettings(CorpusSettings, MatcherSettings):
+    pass
+
+
+class ReplySettings(CorpusSettings):
     with_replies: bool = Field(False, description="Each session's last line is the reference.")
     bleu_unit: Annotated[Unit, MayChange] = Field("character", description="What BLEU counts.")
 
@@ -87,14 +91,12 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
         return sample.context
 
     def check(self, settings: ReplySettings) -> None:
-        settings.check_matcher()
         settings.open_corpus()
 
     def answerer(self, settings: ReplySettings) -> Answerer[list[str]]:
         return ReplyAnswerer(
             Templates(settings.templates),
             settings.open_corpus(),
-            settings.open_matcher(),
             plain=settings.plain,
         )
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from solution.engine.contract import Prompt
 from solution.methods.model import Model
+from solution.methods.pacing import UNVETTED
 from solution.methods.pick import NoLabelError, yes_log_odds
 from solution.persona.files import Turn
 from solution.templates import Templates
 
-UNVETTED = "unvetted"
 OFF_TOPIC = "off_topic"
 _OWN_LINES_SHOWN = 3
 # Log-odds. The 3B model gave irrelevant replies -5 or less, and apt ones mostly above this.

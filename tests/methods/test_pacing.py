@@ -11,6 +11,7 @@ from solution.engine.contract import (
 )
 from solution.methods.generate import sample_texts
 from solution.methods.model import Model
+from solution.methods.pacing import seconds_for, seconds_for_all
 
 PROMPT = Prompt((Message("user", "Hello."),))
 # Each sample of ten tokens then costs 800 s, so the test's own time changes nothing.
@@ -39,3 +40,12 @@ def test_as_many_samples_are_written_as_fit_the_time(pace, seconds, reserved, co
     model = Model(Engine(pace), Deadline.after(seconds))
     assert len(sample_texts(model, PROMPT, 8, 10, reserved=reserved)) == count
     assert model.marks == ({"fewer_samples"} if count < 8 else set())
+
+
+def test_an_opening_that_prompts_share_is_paid_for_once():
+    model = Model(Engine(SLOW), Deadline.after(60))
+    alike = [Prompt((Message("user", "word " * 99 + ending),)) for ending in "abc"]
+    unlike = [Prompt((Message("user", opening + "word " * 99),)) for opening in "abc"]
+    one = seconds_for(model, alike[0])
+    assert seconds_for_all(model, alike) == pytest.approx(one, rel=0.05)
+    assert seconds_for_all(model, unlike) == pytest.approx(3 * one, rel=0.05)

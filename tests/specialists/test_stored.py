@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import solution
+from solution.emotion.classifier import EmotionClassifier
 from solution.methods.specialists import Matcher
 from tests.specialists.tiny import read_rows, train
 from tests.test_stored_formats import restore
@@ -26,6 +27,12 @@ def test_a_stored_matcher_scores_as_it_did():
     said, replies = [(True, "tent"), (False, "blue")], ["mug", "lamp", "tent"]
     scores = Matcher.load(Path("matcher")).scores(said, replies, ["green kettle"])
     assert scores.tolist() == pytest.approx([-0.5, 34.1, 10.8], abs=1.5)  # bfloat16 rounds
+
+
+def test_a_stored_emotion_classifier_with_a_fine_tuned_encoder_answers_as_it_did():
+    restore("emotion-2")
+    [chances] = EmotionClassifier.load(Path("classifier")).probabilities(["lamp tent"])
+    assert chances.tolist() == pytest.approx([0, 0.47, 0, 0.53, 0, 0], abs=0.03)
 
 
 def test_a_stored_checkpoint_resumes():

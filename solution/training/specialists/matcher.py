@@ -2,7 +2,7 @@
 
 import random
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,11 @@ import numpy as np
 
 from solution.errors import InputError
 from solution.files.conversations.conversation import Conversation
+from solution.methods.encoder import Vector
 from solution.methods.specialists import Description, Matcher
 from solution.methods.specialists.exchange import Role, lines_before_a_reply
 from solution.persona.files import read_dialogues
-from solution.runs.scorecard import Table, mean
+from solution.runs.scorecard import Table
 from solution.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from solution.training.specialists.conversations import SpooledConversations
 from solution.training.specialists.fitting import (
@@ -135,14 +136,13 @@ class Matching(Objective[Conversation, Session]):
 
         matcher = Matcher(self.description, self._network)
         asked = list(among_random_replies(training, held_out))
-        logits = np.array([matcher.scores(t.said, replies, t.persona) for t, replies in asked])
-        # A stock reply can be drawn as its own rival, and is not wrong there.
-        logits[:, 1:][np.array([[r == t.reply for r in rs[1:]] for t, rs in asked])] = -np.inf
+        logits = scored(
+            asked, lambda turn, replies: matcher.scores(turn.said, replies, turn.persona)
+        )
         sharpness = minimize_scalar(
             lambda by: -log_softmax(by * logits, axis=1)[:, 0].mean(), bounds=_SHARPNESS
         ).x
-        right = (logits[:, 0] > logits[:, 1:].max(axis=1)).tolist()
-        figures = {f"held-out precision among {_CANDIDATES} replies": mean(right)}
+        figures = {f"held-out precision among {_CANDIDATES} replies": precision(logits)}
         return self.description.model_copy(
             update={"signal_weights": (float(sharpness),), "held_out": figures}
         )
@@ -171,6 +171,20 @@ def among_random_replies(
     for at, conversation in enumerate(held_out):
         *_, turn = turns_of(conversation)
         yield turn, [turn.reply, *rng.sample(replies[:at] + replies[at + 1 :], _CANDIDATES - 1)]
+
+
+def scored(
+    asked: Sequence[tuple[Turn, list[str]]], score: Callable[[Turn, list[str]], Vector]
+) -> Vector:
+    """[turn, reply]. A stock reply can be drawn as its own rival, and is not wrong there."""
+    logits = np.array([score(turn, replies) for turn, replies in asked])
+    logits[:, 1:][np.array([[r == t.reply for r in rs[1:]] for t, rs in asked])] = -np.inf
+    return logits
+
+
+def precision(logits: Vector) -> float:
+    """A tie is wrong."""
+    return float(np.mean(logits[:, 0] > logits[:, 1:].max(axis=1)))
 
 
 def _with_mined_lines(conversations: Sequence[Conversation]) -> list[Session]:
