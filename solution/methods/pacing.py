@@ -28,7 +28,8 @@ def seconds_for(model: Model, prompt: Prompt, max_tokens: int = 0, samples: int 
 def seconds_for_all(model: Model, prompts: Sequence[Prompt]) -> float:
     """To read prompts whose common opening is read once."""
     texts = [prompt.as_text() for prompt in prompts]
-    repeated = (len(texts) - 1) * len(commonprefix(texts).encode(errors="replace"))
+    opening = commonprefix(texts)  # noqa: RUF071 - these are not paths
+    repeated = (len(texts) - 1) * len(opening.encode(errors="replace"))
     share = 1 - repeated / sum(len(text.encode(errors="replace")) for text in texts)
     return share * sum(seconds_for(model, prompt) for prompt in prompts)
 

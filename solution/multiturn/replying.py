@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-
 from solution.engine.contract import Prompt, Scoring
 from solution.methods.chinese import chinese_samples, is_chinese_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair
