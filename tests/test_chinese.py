@@ -154,27 +154,36 @@ def test_select_sets_the_context_against_an_unknown_turn_in_the_same_language():
 def test_a_reply_is_one_whole_text_of_the_corpus_or_the_model():
     Script.of().run("reply", SESSIONS, "--with-replies", "--corpus", CORPUS, out="retrieved")
     assert set(outputs("retrieved")) <= set(CORPUS.read_text().replace(" ", "").splitlines())
-    script = chinese_script(["甲：", "那就一起去吧"])
+    script = chinese_script(["朋友：", "那就一起去吧"])
     script.run("reply", SESSIONS, "--with-replies", "--corpus", CORPUS)
     assert set(outputs()) == {"那就一起去吧"}
-    assert any(prompt.count("乙：") > 3 for prompt in script.logged("prompt"))
+    assert any(prompt.count("我：") > 4 for prompt in script.logged("prompt"))
 
 
-@pytest.mark.parametrize(
-    "borrowed", ["你在哪个学校？我还没想好呢", "哪个学校都挺好的", "我在绵阳医专"]
-)
-def test_a_candidate_that_borrows_from_the_context_or_an_example_loses(borrowed):
+@pytest.mark.parametrize("borrowed", ["你在哪个学校？我还没想好呢", "哪个学校都挺好的"])
+def test_a_candidate_that_borrows_from_the_context_loses(borrowed):
+    Path("in.txt").write_text("好久不见\n你在哪个学校\n")
+    chinese_script(["朋友：", [borrowed, "已经毕业了"]]).run("reply", "in.txt")
+    assert outputs() == ["已经毕业了"]
+
+
+def test_a_users_template_gets_the_corpus_examples_and_borrowing_from_one_loses():
     Path("in.txt").write_text("好久不见\n你在哪个学校\n")
     Path("corpus.txt").write_text("你在哪个学校啊\n我在绵阳医专\n")
-    script = chinese_script(["甲：", [borrowed, "已经毕业了"]])
-    script.run("reply", "in.txt", "--corpus", "corpus.txt")
-    assert outputs() == ["已经毕业了"]
+    Path("mine/multiturn").mkdir(parents=True)
+    Path("mine/multiturn/reply.jinja").write_text(
+        "{% call user() %}{{ examples[0].reply }} {{ context | join | body }}{% endcall %}"
+    )
+    script = chinese_script(["好久不见", ["我在绵阳医专", "已经毕业了"]], prefer=["我在绵阳医专"])
+    script.run("reply", "in.txt", "--corpus", "corpus.txt", out="unshown")
+    script.run("reply", "in.txt", "--corpus", "corpus.txt", "--templates", "mine")
+    assert outputs("unshown") + outputs() == ["我在绵阳医专", "已经毕业了"]
 
 
 @pytest.mark.parametrize(("scoring", "reply"), [("packed", "已经毕业了"), ("labels", "还在读书呢")])
 def test_the_likeliest_candidate_wins_where_the_engine_can_score_it(scoring, reply):
     Path("in.txt").write_text("好久不见\n你在哪个学校\n")
-    candidates = ["甲：", ["还在读书呢", "已经毕业了"]]
+    candidates = ["朋友：", ["还在读书呢", "已经毕业了"]]
     chinese_script(candidates, prefer=["已经毕业了"], scoring=scoring).run("reply", "in.txt")
     assert outputs() == [reply]
 
@@ -190,7 +199,7 @@ def test_of_like_candidates_the_one_that_makes_sense_to_the_model_wins():
 
 def test_quotation_marks_inside_a_reply_stay_in_pairs():
     for out, written in (("inside", "那就说“好”"), ("around", "“那就说好”")):
-        chinese_script(["甲：", written]).run("reply", SESSIONS, "--limit", 1, out=out)
+        chinese_script(["朋友：", written]).run("reply", SESSIONS, "--limit", 1, out=out)
     assert outputs("inside") + outputs("around") == ["那就说“好”", "那就说好"]
 
 

@@ -20,7 +20,7 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _BROKEN = re.compile(r"[\ufffd\x00-\x1f\ue000-\uf8ff\u3040-\u30ff]|https?:|@|(.{2,8})\1{3}")
 _LATIN = re.compile(r"[A-Za-z]")
 _PROBE_TOKENS = 24
-_SPEAKER = re.compile(r"^(?:[甲乙]|回复)[:：]")
+_SPEAKER = re.compile(r"^(?:[甲乙我]|回复)[:：]")
 _IN_QUOTES = re.compile(r'^["“]([^"“”]*)["”]?$')
 _CANDIDATES = 6
 # At 0.8 the 3B model's Chinese is often ungrammatical.
@@ -45,12 +45,16 @@ def is_chinese_reply(text: str) -> bool:
     return han > len(_LATIN.findall(text)) // 2 and han > 0 and not _BROKEN.search(text)
 
 
+def without_speaker(written: str) -> str:
+    return _SPEAKER.sub("", unspaced(written))
+
+
 def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
     """Distinct whole replies. Chat often has no full stop, so only a long text counts as cut off."""
     candidates = []
     for written in sample_texts(model, prompt, _CANDIDATES, _REPLY_TOKENS, _TEMPERATURE):
         # A token cap can fall inside a character.
-        text = _SPEAKER.sub("", unspaced(written)).rstrip("\ufffd")
+        text = without_speaker(written).rstrip("\ufffd")
         text = _IN_QUOTES.sub(r"\1", text)
         if len(text) > _SURELY_UNCUT:
             text = whole_sentences(text) if SENTENCE_END.search(f"{text} ") else ""

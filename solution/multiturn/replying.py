@@ -9,7 +9,13 @@ from dataclasses import replace
 from itertools import islice
 
 from solution.engine.contract import Prompt, Scoring
-from solution.methods.chinese import chinese_samples, is_chinese_reply, require_chinese, unspaced
+from solution.methods.chinese import (
+    chinese_samples,
+    is_chinese_reply,
+    require_chinese,
+    unspaced,
+    without_speaker,
+)
 from solution.methods.corpus import Corpus, Pair
 from solution.methods.encoder import Vector
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
@@ -90,14 +96,13 @@ class ReplyAnswerer(Answerer[list[str]]):
         examples = [] if self._plain else _examples(pairs)
         prompt = self._prompt(question, examples)
         if self._plain:
-            text = unspaced(model.generate(prompt, _PLAIN_TOKENS)).removeprefix("乙：")
+            text = without_speaker(model.generate(prompt, _PLAIN_TOKENS))
             is_usable = is_chinese_reply(text)
             yield Answer(text, {"source": "model"}) if is_usable else replace(cheap, marks=UNUSABLE)
             return
         candidates = [text for text in chinese_samples(model, prompt) if not _echoes(text, context)]
-        written = [
-            text for text in candidates if _is_its_own(text, examples, context)
-        ] or candidates
+        shown = [pair for pair in examples if pair.reply in prompt.as_text()]
+        written = [text for text in candidates if _is_its_own(text, shown, context)] or candidates
         _add(likely, "model", written)
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
@@ -132,7 +137,9 @@ class ReplyAnswerer(Answerer[list[str]]):
 
     def _prompt(self, turns: list[str], examples: Sequence[Pair]) -> Prompt:
         context = list(map(unspaced, turns))
-        return self._templates.prompt("multiturn/reply", context=context, examples=examples)
+        return self._templates.prompt(
+            "multiturn/reply", context=context, examples=examples, plain=self._plain
+        )
 
 
 def _examples(pairs: Sequence[Pair]) -> list[Pair]:
