@@ -17,13 +17,14 @@ from solution.methods.model import PARTIAL, SHORTENED, Model
 from solution.methods.pacing import UNVETTED, has_time_for, seconds_for
 from solution.methods.pick import best_first
 from solution.methods.words import share_of
+from solution.notices import say_once
 from solution.persona.choosing import Chooser, finished, tidy
 from solution.persona.faults import fault_of, self_disclosures
 from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
-from solution.persona.vetting import OFF_TOPIC, verdict_on, vetting_prompts
+from solution.persona.vetting import OFF_TOPIC, can_vet, verdict_on, vetting_prompts
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates
@@ -68,6 +69,12 @@ class PersonaAnswerer(_WithStockReplies):
         super().__init__(templates)
         self._chooser, self._graph, self._encoder = chooser, graph, encoder
         self._inferred: dict[tuple[str, ...], list[str]] = {}
+        self._vets = True
+
+    def prepare(self, model: Model) -> None:
+        self._vets = can_vet(self._templates, model)
+        if not self._vets:
+            say_once("this model cannot tell when a reply contradicts a persona, so it vets none")
 
     def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
         question = _shortened(question, model)
@@ -86,7 +93,7 @@ class PersonaAnswerer(_WithStockReplies):
         answer = self.choose(question, grounding, written)
         while answer.details["source"] == "model" and answer.output not in verdicts:
             yield replace(answer, marks=(*answer.marks, UNVETTED))
-            if model.hurried or not has_time_for(model, vetting):
+            if model.hurried or not (self._vets and has_time_for(model, vetting)):
                 return
             prompts = vetting_prompts(answer.output, question, self._templates)
             verdicts[answer.output] = verdict_on(prompts, question, model)
@@ -152,7 +159,8 @@ class PersonaAnswerer(_WithStockReplies):
         )
 
     def _vetting_seconds(self, reply: str, turn: Turn, model: Model) -> float:
-        return sum(seconds_for(model, p) for p in vetting_prompts(reply, turn, self._templates))
+        prompts = vetting_prompts(reply, turn, self._templates) if self._vets else []
+        return sum(seconds_for(model, prompt) for prompt in prompts)
 
     def _cosines(self, turn: Turn, model: Model | None) -> Vector:
         if self._encoder and turn.persona and turn.last_heard:

@@ -5,7 +5,7 @@ These are two questions, because the 3B model cannot tell the faults apart when 
 
 from collections.abc import Sequence
 
-from solution.engine.contract import Prompt
+from solution.engine.contract import EngineError, Prompt
 from solution.methods.model import Model
 from solution.methods.pacing import UNVETTED
 from solution.methods.pick import NoLabelError, yes_log_odds
@@ -16,6 +16,22 @@ OFF_TOPIC = "off_topic"
 _OWN_LINES_SHOWN = 3
 # Log-odds. The 3B model gave irrelevant replies -5 or less, and apt ones mostly above this.
 _RESPONDS_FROM = -2.5
+_LEAST_GAP = 1.0  # in log-odds, between a plain contradiction and a reply that fits
+
+
+def can_vet(templates: Templates, model: Model) -> bool:
+    """A small model answers alike for any reply, and so drops good ones or none."""
+    prompts = [
+        templates.prompt("persona/contradicts", persona=[statement], said=[], reply=reply)
+        for line in templates.lines("persona/vetting_checks")
+        for statement, *replies in [line.split(" | ")]
+        for reply in replies
+    ]
+    try:
+        fitting, contradicting = yes_log_odds(model, prompts).reshape(-1, 2).T
+    except EngineError:
+        return True  # each turn then deals with its own failure
+    return bool((contradicting - fitting).mean() >= _LEAST_GAP)
 
 
 def vetting_prompts(reply: str, turn: Turn, templates: Templates) -> list[Prompt]:

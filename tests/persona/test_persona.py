@@ -54,7 +54,9 @@ def test_the_sound_candidate_is_picked_and_every_dropped_one_is_counted():
     denial, aside = "I don't like jazz a lot.", "I like to eat a lot."
     picks = [[f"facts?\nB: {denial}", "Yes"], [f"like ?\nB: {aside}", "No"]]
     candidates = ["As an AI, I like jazz.", *[denial] * 3, *[aside] * 3, GOOD]
-    script = Script.of(writes=[["music", candidates]], picks=picks)
+    script = Script.of(
+        writes=[["music", candidates]], picks=[*picks, ["I have never had a pet", "Yes"]]
+    )
     script.run(
         "persona",
         write_lines("in.json", [{"turn_0": TURN | {"gold_reference": "i like jazz a lot ."}}]),
@@ -64,6 +66,12 @@ def test_the_sound_candidate_is_picked_and_every_dropped_one_is_counted():
     assert prediction["rejected"] == {"assistant": 1, "contradicts": 3, "off_topic": 3}
     assert "I often work night shifts." in prediction["facts"]
     assert "clocks" in prediction["partner_revealed"][0]
+
+
+def test_a_model_that_finds_every_reply_contradictory_vets_none():
+    script = Script.of(writes=[["music", GOOD]], picks=[["contradict", "Yes"]])
+    assert "vets none" in script.run("persona", write_lines("in.json", [{"turn_0": TURN}])).stderr
+    assert [(p["output"], p["marks"]) for p in predictions()] == [(GOOD, ["unvetted"])]
 
 
 def test_a_candidate_that_recites_the_instruction_is_not_said():
