@@ -64,7 +64,7 @@ class FineTunedEncoder:
         return np.asarray(self.network.scores(list(map(as_read, texts)))[0])
 
     def mixed(self, of_ngrams: Vector, own: Vector) -> Vector:
-        return self.weights[0] * of_ngrams + self.weights[1] * own + np.array(self.weights[2:])
+        return np.asarray(self.weights[0] * of_ngrams + self.weights[1] * own + self.weights[2:])
 
 
 @dataclass(frozen=True)

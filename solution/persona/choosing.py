@@ -6,17 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from solution.methods.corpus import Corpus
-from solution.methods.encoder import Vector
 from solution.methods.extract import sentences_of
 from solution.methods.generate import Candidate, LikelyReply
-from solution.methods.specialists import Matcher
 from solution.methods.words import stems_of
 from solution.persona.files import Turn
 from solution.persona.metrics import normalised_words
 
 # Weights of the mixture that stands in for the true reply, chosen on ConvAI2 training dialogues.
 WEIGHTS = {"corpus": 0.7, "neighbours": 0.35, "model": 0.1, "persona": 0.15, "heard": 0.04}
-_MATCHER_WEIGHT = 0.02  # in word F1, for each of its logits
 _NEIGHBOURS = 40
 _PRIOR_REPLIES = 3000
 _USUAL_REPLY_WORDS = 11.0
@@ -27,8 +24,8 @@ _SPEAKER = re.compile(
 
 
 class Chooser:
-    def __init__(self, corpus: Corpus | None, matcher: Matcher | None = None) -> None:
-        self._corpus, self._matcher = corpus, matcher
+    def __init__(self, corpus: Corpus | None) -> None:
+        self._corpus = corpus
         self._prior = LikelyReply()
         if corpus:
             replies = [normalised_words(pair.reply) for pair in corpus.sample(_PRIOR_REPLIES)]
@@ -58,14 +55,8 @@ class Chooser:
         worths = [
             likely.expected_f1(normalised_words(candidate.text), length) for candidate in candidates
         ]
-        best = int(np.argmax(worths + _MATCHER_WEIGHT * self._fit(turn, candidates)))
+        best = int(np.argmax(worths))
         return candidates[best], round(worths[best], 4)
-
-    def _fit(self, turn: Turn, candidates: Sequence[Candidate]) -> Vector:
-        if self._matcher is None:
-            return np.zeros(len(candidates))
-        said = [(utterance.persona_id == "B", utterance.text) for utterance in turn.dialogue]
-        return self._matcher.scores(said, [c.text for c in candidates], turn.persona)
 
 
 def tidy(text: str) -> str:

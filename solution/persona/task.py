@@ -11,7 +11,6 @@ from pydantic import AfterValidator, Field
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.generate import variety
-from solution.methods.specialists import MatcherSettings
 from solution.persona.answering import PersonaAnswerer, PlainAnswerer, PromptTrackAnswerer
 from solution.persona.choosing import Chooser
 from solution.persona.files import PersonaSample, Turn, read_pairs, read_turns
@@ -27,10 +26,11 @@ from solution.runs.scorecard import (
     metrics_table,
 )
 from solution.runs.training_rows import TrainingRow
+from solution.settings import Settings
 from solution.templates import Templates
 
 
-class PersonaSettings(MatcherSettings):
+class PersonaSettings(Settings):
     corpus: Annotated[Path | None, AfterValidator(within_size_limit)] = Field(
         None, description="Dialogues to draw replies and word statistics from: a file or a folder."
     )
@@ -44,7 +44,7 @@ class PersonaSettings(MatcherSettings):
 
 def persona_answerer(settings: PersonaSettings) -> PersonaAnswerer:
     graph = open_graph(settings.knowledge, settings.encoding)
-    chooser = Chooser(_open_corpus(settings), settings.open_matcher())
+    chooser = Chooser(_open_corpus(settings))
     return PersonaAnswerer(
         Templates(settings.templates), chooser, graph, assisting_encoder(settings)
     )
@@ -77,7 +77,6 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
         return sample.turn()
 
     def check(self, settings: PersonaSettings) -> None:
-        settings.check_matcher()
         _open_corpus(settings)
         if settings.knowledge:
             open_graph(settings.knowledge, settings.encoding)

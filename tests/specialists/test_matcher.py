@@ -13,7 +13,6 @@ from tests.support import Script, outputs, predictions, refusal, write_lines
 
 # Each query has its own reply, with which it shares no word.
 ANSWERS = {"red": "mug", "blue": "lamp", "green": "kettle", "black": "tent", "white": "backpack"}
-SAMPLES = ["Mug, mug and mug.", "Lamp, lamp and lamp."]
 QUICKLY = {"epochs": 25, "learning_rate": 0.01}
 
 
@@ -47,16 +46,6 @@ def test_select_finds_replies_that_share_no_word_with_their_query(matcher):
 
 def test_a_copy_of_the_true_reply_is_not_counted_as_a_wrong_one(matcher):
     assert read_description(matcher).held_out["held-out precision among 10 replies"] == 1
-
-
-def test_persona_takes_the_sample_that_the_matcher_prefers(matcher):
-    turns = [
-        {"persona B": [], "dialogue": [{"persona_id": "A", "text": query}]}
-        for query in ("red", "blue")
-    ]
-    script = Script.of(picks=[["respond", "Yes"], ["contradict", "No"]], writes=[["", SAMPLES]])
-    script.run("persona", write_lines("in.jsonl", turns), "--specialist", matcher)
-    assert outputs() == SAMPLES
 
 
 def test_it_learns_whose_line_a_reply_is(base):
