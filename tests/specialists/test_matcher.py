@@ -80,6 +80,7 @@ def test_a_corpus_is_trained_on_in_shards_and_resumes_within_one(base, monkeypat
 
 def test_what_cannot_be_used_is_refused(matcher, tagger_folder):
     assert "training needs 10" in refusal("train", "matcher", sessions("few.txt", 3), "--out", "o")
-    assert "`train matcher`" in refusal("reply", "few.txt", "--specialist", tagger_folder)
+    choices = write_lines("in.jsonl", [{"context": ["red"], "candidates": ["mug", "lamp"]}])
+    assert "`train matcher`" in refusal("select", choices, "--specialist", tagger_folder)
     with pytest.raises(InputError, match="none to choose from"):
         Assistant(specialist=matcher)
