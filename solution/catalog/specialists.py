@@ -75,7 +75,7 @@ class Specialists:
         if "matcher" in folders:
             raise InputError(
                 f"--specialist {folders['matcher']}: a live chat streams one reply, so a matcher has "
-                "none to choose from; give it to `select` or `emotion`"
+                "none to choose from; give it to `select`"
             )
         if "emotion" in folders:
             raise InputError(

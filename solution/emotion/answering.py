@@ -22,7 +22,6 @@ from solution.methods.generate import Candidate, distinct_candidates, says_again
 from solution.methods.model import SHORTENED, Model
 from solution.methods.pick import best_first
 from solution.methods.rate import rate
-from solution.methods.specialists import Matcher
 from solution.methods.words import share_of
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
@@ -38,7 +37,6 @@ _SHARED_WORDS_WEIGHT = 0.6
 _NEAR_ENOUGH = 0.4
 _TIE_WEIGHT = 0.2
 _STOCK_PENALTY = 1.0
-_MATCHER_WEIGHT = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +51,6 @@ class Resources:
     corpus: Corpus | None
     classifier: EmotionClassifier | None
     encoder: Encoder | None
-    matcher: Matcher | None = None
 
 
 def reply_prompt(wanted: Wanted, templates: Templates) -> Prompt:
@@ -210,8 +207,6 @@ class EmotionAnswerer(Answerer[Wanted]):
             + np.where(is_written, np.minimum(near, _NEAR_ENOUGH) + _TIE_WEIGHT * shown, near)
             - _STOCK_PENALTY * np.array([candidate.source == "stock" for candidate in candidates])
         )
-        if matcher := self._resources.matcher:
-            worth += _MATCHER_WEIGHT * matcher.scores([(False, wanted.post)], texts)
         return [(candidates[at], round(float(shown[at]), 3)) for at in best_first(worth)]
 
     def _judged(self, wanted: Wanted, reply: str, model: Model) -> dict[str, int]:

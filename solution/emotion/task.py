@@ -20,17 +20,16 @@ from solution.methods.chinese import unspaced
 from solution.methods.corpus import Corpus, Pair, within_size_limit
 from solution.methods.encoder import Encoder, assisting_encoder, load_encoder
 from solution.methods.generate import variety
-from solution.methods.specialists import MatcherSettings
 from solution.methods.words import words_of
 from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
 from solution.runs.training_rows import TrainingExample, TrainingRow
-from solution.settings import MayChange
+from solution.settings import MayChange, Settings
 from solution.templates import Templates
 
 
-class EmotionSettings(MatcherSettings):
+class EmotionSettings(Settings):
     emotion: list[str] = Field(
         default_factory=lambda: list(NAMES[1:]),
         description="A name or number. Repeatable. Default: all but Other.",
@@ -90,7 +89,6 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
         return Wanted(sample.post, sample.emotion)
 
     def check(self, settings: EmotionSettings) -> None:
-        settings.check_matcher()
         _second_classifier(settings)
         _corpus_and_classifier(settings)
 
@@ -100,7 +98,6 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
             Templates(settings.templates),
             *_corpus_and_classifier(settings),
             encoder,
-            settings.open_matcher(),
         )
         return EmotionAnswerer(resources, plain=settings.plain)
 
