@@ -86,7 +86,7 @@ def test_the_report_shows_what_was_sent_and_written_and_what_the_model_never_saw
 
 def test_a_persona_reply_is_not_wrong_and_shows_the_models_sample_before_its_verdict(opened):
     turn = {"persona B": ["i am a nurse."], "dialogue": [{"persona_id": "A", "text": "any pets?"}]}
-    script = Script.of(writes=[["any pets", "i have two cats"]])
+    script = Script.of(writes=[["any pets", "i have two cats"]], picks=[["never had a pet", "Yes"]])
     script.run("persona", write_lines("in.json", [{"turn_0": turn | {"gold_reference": "no"}}]))
     page = opened()
     expect(page.locator("dt:text-is('got back') + dd").last).to_contain_text("Yes")
