@@ -70,7 +70,8 @@ def train_emotion(
             f"--fine-tune needs {_FEWEST_TO_STACK} texts of each emotion, "
             "and neither --plain nor --encoder none"
         )
-    fine_tunes = len(texts) >= _FEWEST_TO_FINE_TUNE and settings.fine_tune is None
+    has_enough = len(texts) >= _FEWEST_TO_FINE_TUNE
+    fine_tunes = has_enough if settings.fine_tune is None else settings.fine_tune
     vectoriser = ngram_vectoriser(
         min_df=2 if len(texts) >= _RARE_NGRAMS_DROPPED_FROM else 1, max_features=300_000
     )
@@ -85,7 +86,7 @@ def train_emotion(
     else:
         of_ngrams = stacked(heads := ngram_heads(ngrams, labels), labels)
         quick = full = of_ngrams.matrix
-        if encoder and (fine_tunes or settings.fine_tune):
+        if encoder and fine_tunes:
             objective = Feeling(texts, labels, of_ngrams.unseen, settings.base or encoder)
             figures = fit_specialist(objective, out / _UNFINISHED, settings, progress)
             tables.append(replace(figures, title="The fine-tuned encoder"))

@@ -15,7 +15,7 @@ from solution.methods.encoder import Vector
 from solution.methods.specialists import Description
 from solution.methods.specialists.exchange import as_read
 from solution.training.emotion.linear import worth_of
-from solution.training.specialists.fitting import Objective
+from solution.training.specialists.fitting import Objective, held_out_count
 
 if TYPE_CHECKING:
     from solution.methods.specialists.backbone import Backbone
@@ -44,7 +44,7 @@ class Feeling(Objective[int, "LabelledIds"]):
 
     def split(self, share: float, seed: int) -> tuple[list[int], list[int]]:
         rows = random.Random(seed).sample(self.rows, len(self.rows))
-        count = min(_MOST_HELD_OUT, max(1, round(share * len(rows))))
+        count = held_out_count(len(rows), share, _MOST_HELD_OUT)
         return rows[count:], rows[:count]
 
     def build(self, backbone: "Backbone", training: Sequence[int]) -> "LabelNetwork":

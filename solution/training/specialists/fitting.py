@@ -172,8 +172,8 @@ def _fit(
     return description
 
 
-def held_out_count(rows: int, share: float) -> int:
-    return min(_MOST_HELD_OUT, max(1, round(share * rows)))
+def held_out_count(rows: int, share: float, most: int = _MOST_HELD_OUT) -> int:
+    return min(most, max(1, round(share * rows)))
 
 
 def enough_rows(
