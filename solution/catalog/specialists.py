@@ -77,10 +77,6 @@ class Specialists:
                 f"--specialist {folders['matcher']}: a live chat streams one reply, so a matcher has "
                 "none to choose from; give it to `select`"
             )
-        if "emotion" in folders:
-            raise InputError(
-                f"--specialist {folders['emotion']}: is a part of an emotion classifier"
-            )
         self._tagger: TaggerAnswerer | None = None
         self._classifier: ClassifierAnswerer | None = None
         self._doubts = {

@@ -89,16 +89,15 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
         return Wanted(sample.post, sample.emotion)
 
     def check(self, settings: EmotionSettings) -> None:
-        _second_classifier(settings)
-        _corpus_and_classifier(settings)
+        picker = _picker(settings)
+        _second_classifier(settings, picker)
+        _corpus(settings, picker)
 
     def answerer(self, settings: EmotionSettings) -> Answerer[Wanted]:
         encoder = assisting_encoder(settings, multilingual=True)
-        resources = Resources(
-            Templates(settings.templates),
-            *_corpus_and_classifier(settings),
-            encoder,
-        )
+        picker = _picker(settings)
+        corpus = _corpus(settings, picker)
+        resources = Resources(Templates(settings.templates), corpus, picker, encoder)
         return EmotionAnswerer(resources, plain=settings.plain)
 
     def training_rows(self, path: Path, settings: EmotionSettings) -> Iterator[TrainingRow]:
@@ -110,8 +109,8 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
                 yield TrainingRow.of([example], [pair.prompt], NAMES[pair.label])
 
     def score(self, answered: Answered, settings: EmotionSettings) -> Scorecard:
-        hits = _hits(answered, _second_classifier(settings))
-        picker = EmotionClassifier.load(settings.classifier) if settings.classifier else None
+        picker = _picker(settings)
+        hits = _hits(answered, _second_classifier(settings, picker))
         metrics = {
             "emotion_accuracy": mean(hits),
             "agreement_with_picking_classifier_not_independent": mean(_hits(answered, picker)),
@@ -166,22 +165,24 @@ class EmotionTask(Family[EmotionSample, Wanted, EmotionSettings]):
         }
 
 
-def _corpus_and_classifier(
-    settings: EmotionSettings,
-) -> tuple[Corpus | None, EmotionClassifier | None]:
-    classifier = EmotionClassifier.load(settings.classifier) if settings.classifier else None
+def _picker(settings: EmotionSettings) -> EmotionClassifier | None:
+    return EmotionClassifier.load(settings.classifier) if settings.classifier else None
 
+
+def _corpus(settings: EmotionSettings, picker: EmotionClassifier | None) -> Corpus | None:
     def pairs() -> Iterator[Pair]:
         read = (pair for path in settings.corpus for pair in corpus_pairs(path, settings.encoding))
-        return relabelled(read, classifier) if classifier else read
+        return relabelled(read, picker) if picker else read
 
     reading = (
         f"emotion {settings.encoding} {settings.classifier and sha256_of(settings.classifier)}"
     )
-    return Corpus.open(settings.corpus, reading, pairs) if settings.corpus else None, classifier
+    return Corpus.open(settings.corpus, reading, pairs) if settings.corpus else None
 
 
-def _second_classifier(settings: EmotionSettings) -> EmotionClassifier | None:
+def _second_classifier(
+    settings: EmotionSettings, picker: EmotionClassifier | None
+) -> EmotionClassifier | None:
     if settings.second_classifier is None:
         return None
     if settings.classifier and sha256_of(settings.classifier) == sha256_of(
@@ -192,7 +193,6 @@ def _second_classifier(settings: EmotionSettings) -> EmotionClassifier | None:
             "train another on other rows, with `shoptalk train emotion`"
         )
     second = EmotionClassifier.load(settings.second_classifier)
-    picker = EmotionClassifier.load(settings.classifier) if settings.classifier else None
     if picker and picker.trained_on and picker.trained_on == second.trained_on:
         say_once("the two classifiers learnt from one file, so the emotion accuracy is flattering")
     return second

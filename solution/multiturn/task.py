@@ -8,12 +8,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from solution.errors import InputError
 from solution.files.conversations.reading import read_conversations, read_corpus
 from solution.methods.chinese import session_pairs, unspaced
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.generate import variety
-from solution.methods.specialists import MatcherSettings
+from solution.methods.specialists import Matcher, read_description
 from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_of
 from solution.multiturn.files import Selection, read_selections
 from solution.multiturn.matching import MatchingSignals
@@ -46,8 +47,10 @@ class CorpusSettings(Settings):
         return Corpus.open([path], reading, lambda: session_pairs(path, self.encoding))
 
 
-class SelectSettings(CorpusSettings, MatcherSettings):
-    pass
+class SelectSettings(CorpusSettings):
+    specialist: Path | None = Field(
+        None, description="A folder from `train matcher`, which helps to choose the reply."
+    )
 
 
 class ReplySettings(CorpusSettings):
@@ -169,13 +172,17 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
         return Choices(sample.context, sample.candidates)
 
     def check(self, settings: SelectSettings) -> None:
-        settings.check_matcher()
+        if settings.specialist and settings.plain:
+            raise InputError("--plain uses no assistance; leave out it or --specialist")
+        if settings.specialist:
+            read_description(settings.specialist, "matcher")
         settings.open_corpus()
 
     def answerer(self, settings: SelectSettings) -> Answerer[Choices]:
         encoder = assisting_encoder(settings, multilingual=True)
         signals = None if settings.plain else MatchingSignals(settings.open_corpus(), encoder)
-        return SelectAnswerer(Templates(settings.templates), signals, settings.open_matcher())
+        matcher = Matcher.load(settings.specialist) if settings.specialist else None
+        return SelectAnswerer(Templates(settings.templates), signals, matcher)
 
     def score(
         self, answered: Sequence[tuple[Selection, Prediction]], settings: SelectSettings

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from solution.errors import InputError
 from solution.methods.specialists.classifier import Classified, Classifier
-from solution.methods.specialists.matcher import Matcher, MatcherSettings
+from solution.methods.specialists.matcher import Matcher
 from solution.methods.specialists.stored import (
     Description,
     Example,
@@ -19,7 +18,6 @@ __all__ = [
     "Description",
     "Example",
     "Matcher",
-    "MatcherSettings",
     "Tagged",
     "Tagger",
     "load_specialist",
@@ -34,6 +32,4 @@ def load_specialist(folder: Path | str) -> Tagger | Classifier | Matcher:
         "categorize": Classifier,
         "matcher": Matcher,
     }
-    if (kind := read_description(Path(folder)).kind) not in kinds:
-        raise InputError(f"{folder}: is a part of a classifier from `train {kind}`")
-    return kinds[kind].load(Path(folder))
+    return kinds[read_description(Path(folder)).kind].load(Path(folder))

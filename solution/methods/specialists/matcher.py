@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from pydantic import Field
 
-from solution.errors import InputError
 from solution.methods.encoder import Vector
 from solution.methods.specialists.exchange import as_read, lines_before_a_reply
 from solution.methods.specialists.stored import Description, read_description, refusing_damage
-from solution.settings import Settings
 
 if TYPE_CHECKING:
     from solution.methods.specialists.reply_network import ReplyNetwork
@@ -45,18 +42,3 @@ class Matcher:
             [logits] = self._network.logits(vectors[: len(lines)], [roles], vectors[len(lines) :])
         [sharpness] = self.description.signal_weights or [1.0]
         return sharpness * np.asarray(logits.cpu(), dtype=np.float64)
-
-
-class MatcherSettings(Settings):
-    specialist: Path | None = Field(
-        None, description="A folder from `train matcher`, which helps to choose the reply."
-    )
-
-    def check_matcher(self) -> None:
-        if self.specialist and self.plain:
-            raise InputError("--plain uses no assistance; leave out it or --specialist")
-        if self.specialist:
-            read_description(self.specialist, "matcher")
-
-    def open_matcher(self) -> Matcher | None:
-        return Matcher.load(self.specialist) if self.specialist else None

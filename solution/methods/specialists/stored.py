@@ -57,6 +57,8 @@ def read_description(folder: Path, kind: Kind | None = None) -> Description:
     stored = read_versioned(folder / DESCRIPTION, "a specialist", FORMAT)
     with refusing_damage(folder):
         description = Description.model_validate(stored)
+    if description.kind == "emotion" and kind != "emotion":
+        raise InputError(f"{folder}: is a part of a classifier from `train emotion`")
     if kind and description.kind != kind:
         raise InputError(
             f"{folder}: is from `train {description.kind}`; give one from `train {kind}`"

@@ -109,7 +109,8 @@ def fit_specialist(
     objective: Objective[Any, Any], out: Path, settings: SpecialistTraining, progress: ProgressBar
 ) -> Table:
     with TrainingFolder.open(out, objective.digest(), objective.description, settings) as folder:
-        description = folder.finished() or _fit(objective, folder, settings, progress)
+        finished = folder.finished(objective.description.kind)
+        description = finished or _fit(objective, folder, settings, progress)
     rows = [("base encoder", description.base), *description.held_out.items()]
     return Table(f"Specialist in {out}", ("figure", "value"), rows)
 

@@ -13,6 +13,7 @@ from solution.methods.specialists.stored import (
     FORMAT,
     TRAINING,
     Description,
+    Kind,
     read_description,
     refusing_damage,
 )
@@ -57,8 +58,8 @@ class TrainingFolder:
     def begin(self) -> None:
         write_json(self.path / TRAINING, self._manifest)
 
-    def finished(self) -> Description | None:
-        return read_description(self.path) if (self.path / DESCRIPTION).exists() else None
+    def finished(self, kind: Kind) -> Description | None:
+        return read_description(self.path, kind) if (self.path / DESCRIPTION).exists() else None
 
     def evaluated(self) -> Description | None:
         """Without the checkpoint, the weights that were evaluated are gone."""
