@@ -24,7 +24,7 @@ from solution.persona.files import Turn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
-from solution.persona.vetting import OFF_TOPIC, can_vet, verdict_on, vetting_prompts
+from solution.persona.vetting import OFF_TOPIC, Verdict, Vetting, can_vet
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates
@@ -82,22 +82,22 @@ class PersonaAnswerer(_WithStockReplies):
         yield self.choose(question, grounding, None)
         spoken = [len(utterance.text.split()) for utterance in question.dialogue] or [12]
         tokens = int(np.clip(2 * np.mean(spoken), 24, 64))
-        vetting = self._vetting_seconds(question.last_heard, question, model)
-        needed = vetting + seconds_for(model, self.prompt(question, grounding), tokens, _CANDIDATES)
+        prompt = self.prompt(question, grounding)
+        vetting = Vetting(question, prompt, self._templates, model)
+        reserved = vetting.seconds([question.last_heard]) if self._vets else 0.0
+        needed = reserved + seconds_for(model, prompt, tokens, _CANDIDATES)
         if not grounding.facts and question.persona and not model.hurried:
             grounding = replace(grounding, facts=self._infer_facts(question.persona, model, needed))
-        prompt = self.prompt(question, grounding)
-        written = sample_texts(model, prompt, _CANDIDATES, tokens, reserved=vetting)
-        # Only the favourite is vetted, and then the next if it fails, since most pass.
-        verdicts: dict[str, str | None] = {}
-        answer = self.choose(question, grounding, written)
+            vetting = replace(vetting, prompt=self.prompt(question, grounding))
+        written = sample_texts(model, vetting.prompt, _CANDIDATES, tokens, reserved=reserved)
+        verdicts: dict[str, Verdict] = {}
+        answer, ranked = self._chosen(question, grounding, written, verdicts)
         while answer.details["source"] == "model" and answer.output not in verdicts:
             yield replace(answer, marks=(*answer.marks, UNVETTED))
-            if model.hurried or not (self._vets and has_time_for(model, vetting)):
+            if model.hurried or not (self._vets and (shortlist := vetting.shortlist(ranked))):
                 return
-            prompts = vetting_prompts(answer.output, question, self._templates)
-            verdicts[answer.output] = verdict_on(prompts, question, model)
-            answer = self.choose(question, grounding, written, verdicts)
+            verdicts |= vetting.verdicts(shortlist)
+            answer, ranked = self._chosen(question, grounding, written, verdicts)
         yield answer
 
     def training_examples(self, question: Turn, reference: str) -> Iterator[TrainingExample]:
@@ -119,33 +119,9 @@ class PersonaAnswerer(_WithStockReplies):
             statements, facts, self_disclosures(turn.said_by("A"))[-_REVELATIONS_SHOWN:]
         )
 
-    def choose(
-        self,
-        turn: Turn,
-        grounding: Grounding,
-        written: Sequence[str] | None,
-        verdicts: Mapping[str, str | None] | None = None,
-    ) -> Answer:
+    def choose(self, turn: Turn, grounding: Grounding, written: Sequence[str] | None) -> Answer:
         """`written` is None before the model has been asked."""
-        turn = within_limits(turn)
-        candidates = [Candidate(finished(text), "model") for text in written or ()]
-        faults = self._faults(turn, distinct_candidates(candidates), verdicts or {})
-        fit = [candidate for candidate in candidates if faults[candidate] is None]
-        # An irrelevant reply is still nearer than one that was written for no one.
-        irrelevant = [candidate for candidate in candidates if faults[candidate] == OFF_TOPIC]
-        best, expected_f1 = self._chooser.best(
-            turn, fit or irrelevant or self._spare_candidates(turn, grounding)
-        )
-        details = {
-            "source": best.source,
-            "statements": grounding.statements,
-            "facts": grounding.facts,
-            "partner_revealed": grounding.revealed,
-            "expected_f1": expected_f1,
-            "drafts": len(candidates),
-            "rejected": Counter(filter(None, map(faults.get, candidates))),
-        }
-        return Answer(best.text, details, () if fit or written is None else UNUSABLE)
+        return self._chosen(within_limits(turn), grounding, written, {})[0]
 
     def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
         """One call that asks for three candidates, within a turn's share of the prompt track's tokens."""
@@ -158,9 +134,35 @@ class PersonaAnswerer(_WithStockReplies):
             "persona/reply", grounding=grounding, history=history, replies=replies
         )
 
-    def _vetting_seconds(self, reply: str, turn: Turn, model: Model) -> float:
-        prompts = vetting_prompts(reply, turn, self._templates) if self._vets else []
-        return sum(seconds_for(model, prompt) for prompt in prompts)
+    def _chosen(
+        self,
+        turn: Turn,
+        grounding: Grounding,
+        written: Sequence[str] | None,
+        verdicts: Mapping[str, Verdict],
+    ) -> tuple[Answer, list[str]]:
+        """The answer, and the candidates that are left, by their expected F1."""
+        candidates = [Candidate(finished(text), "model") for text in written or ()]
+        faults = self._faults(turn, distinct_candidates(candidates), verdicts)
+        fit = [candidate for candidate in candidates if faults[candidate] is None]
+        # An irrelevant reply is still nearer than one that was written for no one.
+        irrelevant = [candidate for candidate in candidates if faults[candidate] == OFF_TOPIC]
+        left = fit or irrelevant or self._spare_candidates(turn, grounding)
+        ranked = self._chooser.ranked(turn, left)
+        # Overlap alone favours "me too", and picks a sensible reply no more often than chance.
+        vetted = [candidate for candidate in ranked if candidate.text in verdicts]
+        best = max(vetted, key=lambda c: verdicts[c.text].merit, default=next(iter(ranked)))
+        details = {
+            "source": best.source,
+            "statements": grounding.statements,
+            "facts": grounding.facts,
+            "partner_revealed": grounding.revealed,
+            "expected_f1": ranked[best],
+            "drafts": len(candidates),
+            "rejected": Counter(filter(None, map(faults.get, candidates))),
+        }
+        answer = Answer(best.text, details, () if fit or written is None else UNUSABLE)
+        return answer, [candidate.text for candidate in ranked]
 
     def _cosines(self, turn: Turn, model: Model | None) -> Vector:
         if self._encoder and turn.persona and turn.last_heard:
@@ -174,14 +176,15 @@ class PersonaAnswerer(_WithStockReplies):
         return np.zeros(len(turn.persona))
 
     def _faults(
-        self, turn: Turn, candidates: Sequence[Candidate], verdicts: Mapping[str, str | None]
+        self, turn: Turn, candidates: Sequence[Candidate], verdicts: Mapping[str, Verdict]
     ) -> dict[Candidate, str | None]:
         instruction = (
             self.prompt(turn, Grounding([], [], [])).messages[0].content if candidates else ""
         )
         faults = {d: fault_of(d, turn, instruction) if d.text else "cut_off" for d in candidates}
         return {
-            candidate: fault or verdicts.get(candidate.text) for candidate, fault in faults.items()
+            candidate: fault or verdicts.get(candidate.text, Verdict()).fault
+            for candidate, fault in faults.items()
         }
 
     def _spare_candidates(self, turn: Turn, grounding: Grounding) -> list[Candidate]:

@@ -1,4 +1,4 @@
-"""Among candidates that are fit to say, the one with the highest expected word F1."""
+"""Candidates that are fit to say, in order of their expected word F1."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 from solution.methods.corpus import Corpus
 from solution.methods.extract import sentences_of
 from solution.methods.generate import Candidate, LikelyReply
+from solution.methods.pick import best_first
 from solution.methods.words import stems_of
 from solution.persona.files import Turn
 from solution.persona.metrics import normalised_words
@@ -36,7 +37,7 @@ class Chooser:
         pairs = self._corpus.search(turn.last_heard, _NEIGHBOURS) if self._corpus else []
         return [pair.reply for pair in pairs]
 
-    def best(self, turn: Turn, candidates: Sequence[Candidate]) -> tuple[Candidate, float]:
+    def ranked(self, turn: Turn, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
         likely = self._prior.copy()
         absent = 0.0 if self._corpus else WEIGHTS["corpus"] + WEIGHTS["neighbours"]
         likely.add(list(map(normalised_words, self.neighbours(turn))), WEIGHTS["neighbours"])
@@ -55,8 +56,7 @@ class Chooser:
         worths = [
             likely.expected_f1(normalised_words(candidate.text), length) for candidate in candidates
         ]
-        best = int(np.argmax(worths))
-        return candidates[best], round(worths[best], 4)
+        return {candidates[at]: round(worths[at], 4) for at in best_first(np.array(worths))}
 
 
 def tidy(text: str) -> str:

@@ -12,6 +12,9 @@ from solution.engine.contract import (
 from solution.methods.generate import sample_texts
 from solution.methods.model import Model
 from solution.methods.pacing import seconds_for, seconds_for_all
+from solution.persona.files import Turn
+from solution.persona.vetting import Vetting
+from solution.templates import Templates
 
 PROMPT = Prompt((Message("user", "Hello."),))
 # Each sample of ten tokens then costs 800 s, so the test's own time changes nothing.
@@ -19,8 +22,8 @@ SLOW = Pace(step_seconds=0, token_seconds=100)
 
 
 class Engine:
-    def __init__(self, pace):
-        self.capabilities = Capabilities(Scoring.PACKED, 4096, pace=pace)
+    def __init__(self, pace, scoring=Scoring.PACKED):
+        self.capabilities = Capabilities(scoring, 4096, pace=pace)
 
     def generate(self, requests, deadline):
         return [Generation(("Hi.",) * request.count) for request in requests]
@@ -49,3 +52,19 @@ def test_an_opening_that_prompts_share_is_paid_for_once():
     one = seconds_for(model, alike[0])
     assert seconds_for_all(model, alike) == pytest.approx(one, rel=0.05)
     assert seconds_for_all(model, unlike) == pytest.approx(3 * one, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "seconds", "count"),
+    [
+        (Scoring.PACKED, 1e6, 5),
+        (Scoring.PACKED, 16_000, 3),
+        (Scoring.PACKED, 60, 0),
+        (Scoring.LABELS, 1e6, 1),
+    ],
+)
+def test_as_many_candidates_are_vetted_as_fit_the_time(scoring, seconds, count):
+    model = Model(Engine(SLOW, scoring), Deadline.after(seconds))
+    vetting = Vetting(Turn(persona=[], dialogue=[]), PROMPT, Templates(), model)
+    replies = [f"{number} is a fine number." for number in range(8)]
+    assert vetting.shortlist(replies) == replies[:count]

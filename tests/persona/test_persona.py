@@ -30,6 +30,7 @@ TURN = {
     "dialogue": [{"persona_id": "AB"[at % 2], "text": text} for at, text in enumerate(SAID)],
 }
 GOOD = "I like jazz a lot."
+APT = "Mostly old swing records."
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,23 @@ def test_the_sound_candidate_is_picked_and_every_dropped_one_is_counted():
     assert prediction["rejected"] == {"assistant": 1, "contradicts": 3, "off_topic": 3}
     assert "I often work night shifts." in prediction["facts"]
     assert "clocks" in prediction["partner_revealed"][0]
+
+
+def test_the_models_reading_overrules_overlap_among_sound_candidates():
+    asked = ["what music then ?", "any music at home ?", "any music at work ?", "and live music ?"]
+    turns = [{"persona B": PERSONA, "dialogue": [{"persona_id": "A", "text": t}]} for t in asked]
+    turns[3]["persona B"] = [*PERSONA, "i swim."]
+    responds, fluent = [f"home ?\nB: {APT}", "Yes"], ["work ?", APT]
+    fits = [
+        f"i swim.\nDoes this statement by B directly contradict one of those facts?\nB: {APT}",
+        "No",
+    ]
+    script = Script.of(
+        writes=[["music", [GOOD, GOOD, GOOD, APT]]],
+        picks=[responds, fluent, fits, ["I have never had a pet", "Yes"]],
+    )
+    script.run("persona", write_lines("in.json", [{"turn_0": turn} for turn in turns]))
+    assert [(p["output"], p["marks"]) for p in predictions()] == [(GOOD, []), *[(APT, [])] * 3]
 
 
 def test_a_model_that_finds_every_reply_contradictory_vets_none():
