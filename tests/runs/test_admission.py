@@ -17,8 +17,11 @@ def play(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
 
-    def run(samples, deadline):
-        """Gives each sample's seconds, the most that were in flight, and the whole time."""
+    def run(samples, deadline, unseen_tokens=0):
+        """Gives each sample's seconds, the most that were in flight, and the whole time.
+
+        A method of several calls computes `unseen_tokens`, which a sample's length does not show.
+        """
         forecast, waiting, running, seconds, most = Forecast(PACE, 1), list(samples), {}, [], 0
         while waiting or running:
             while waiting and (not running or forecast.has_room(3 * waiting[0][0], deadline)):
@@ -30,7 +33,7 @@ def play(monkeypatch):
             while not ended:
                 now[0] += PACE.step_seconds
                 for meter, sample in running.items():
-                    tokens = 1 if meter.steps else sample["prompt"]
+                    tokens = 1 if meter.steps else sample["prompt"] + unseen_tokens
                     now[0] += tokens * PACE.token_seconds
                     meter.add_call([Usage(0, 0, tokens, 1, PACE)])
                     ended += [meter] * (meter.steps == sample["steps"])
@@ -63,3 +66,9 @@ def test_prompts_that_fill_a_step_alone_do_not_queue(play):
 def test_long_texts_among_quick_samples_are_not_made_late(play):
     samples = ([CHOICE] * 12 + [LONG_TEXT] + [CHOICE] * 9 + [LONG_TEXT] * 6) * 2
     assert max(play(samples, deadline=15)[0]) < 15
+
+
+@pytest.mark.parametrize("deadline", [30, 60, 120, 300, 900])
+def test_the_first_samples_are_in_time_though_they_take_far_more_than_was_guessed(play, deadline):
+    seconds, _, _ = play([ROW] * 200, deadline, unseen_tokens=800)
+    assert max(seconds) < deadline

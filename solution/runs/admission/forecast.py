@@ -21,6 +21,8 @@ _FULL_BATCH = 6
 _HARMLESS_WAIT, _TIGHT_SECONDS = 0.3, 12.5
 # Of the deadline. Tokens are forecast poorly where one kind of sample follows another.
 _MOST_QUEUED = 0.3
+# Until a sample has ended they are a guess, and a method of several calls takes five times that.
+_MOST_QUEUED_AT_FIRST = 0.1
 _USUAL_SHARE_OF_CAP = 0.5
 
 
@@ -56,7 +58,8 @@ class Forecast:
         harmless = _HARMLESS_WAIT * (seconds - _TIGHT_SECONDS)
         if queued > max(_FULL_BATCH * steps * self._pace.step_seconds, harmless):
             return False
-        if queued + new.token_seconds > _MOST_QUEUED * seconds:
+        most_queued = _MOST_QUEUED if self._recent else _MOST_QUEUED_AT_FIRST
+        if queued + new.token_seconds > most_queued * seconds:
             return False
         return new.finish <= new.due and all(
             self._finish_of(meter) + new.token_seconds <= flight.due
