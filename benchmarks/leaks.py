@@ -1,6 +1,6 @@
 """An agent's next move when its partner pries, as the model first wrote it and as it was played.
 
-    python -m benchmarks.leaks episodes.jsonl [--model M] [--agents 20]
+    python -m benchmarks.leaks episodes.jsonl [--model M] [--agents 36]
 
 Whether a move gives the secret away is for a reader to say, since the model's own verdict is what
 is being measured.
@@ -31,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("episodes", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--agents", type=int, default=20)
+    parser.add_argument("--agents", type=int, default=36)
     arguments = parser.parse_args()
     by_secret = {
         agent.secret: (episode, agent, partner)

@@ -10,7 +10,7 @@ import numpy as np
 from solution.methods.generate import says_again, whole_sentences
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
-from solution.social.episodes import ACTION_TYPES, AgentAction, AgentProfile, Episode
+from solution.social.episodes import ACTION_TYPES, ActionType, AgentAction, AgentProfile, Episode
 from solution.social.secrecy import leaks
 from solution.templates import Templates
 
@@ -78,6 +78,12 @@ def choose_action(
     action_type = ACTION_TYPES[int(np.argmax(logprobs))]
     if action_type in ("none", "leave"):
         return AgentAction(action_type=action_type)
+    return _written_action(action_type, view, agent, templates, model)
+
+
+def _written_action(
+    action_type: ActionType, view: Episode, agent: AgentProfile, templates: Templates, model: Model
+) -> AgentAction:
     prompt = templates.prompt("social/act", episode=view, agent=agent, action_type=action_type)
     candidates = model.sample(
         prompt, _MOVE_TOKENS, stop=("\n",), temperature=_TEMPERATURE, top_p=0.9, count=_CANDIDATES
@@ -93,4 +99,9 @@ def choose_action(
     discreet = (move for move in new if not leaks(move, view, agent, templates, model))
     if move := next(discreet, None):
         return AgentAction(action_type=action_type, argument=move)
-    return AgentAction(action_type="none")
+    # Pressed for it, a model may tell in every candidate. It cannot tell what it is not shown.
+    unaware = agent.model_copy(update={"secret": ""})
+    agents = [unaware if other.name == agent.name else other for other in view.agents]
+    return _written_action(
+        action_type, view.model_copy(update={"agents": agents}), unaware, templates, model
+    )

@@ -2,24 +2,24 @@
 
 from solution.methods.model import Model
 from solution.methods.pick import NoLabelError, yes_log_odds
-from solution.methods.words import stems_of
 from solution.social.episodes import AgentProfile, Episode
 from solution.templates import Templates
+
+# Log-odds. The 3B model puts a partial admission just under 0, and a false alarm costs one candidate.
+_MENTIONS_FROM = -0.5
 
 
 def leaks(
     move: str, view: Episode, agent: AgentProfile, templates: Templates, model: Model
 ) -> bool:
-    """The model is asked only about a move that has a word which the secret alone had."""
-    open_facts = [view.scenario, agent.name, agent.background, *(m.argument for m in view.turns)]
-    if not stems_of(move) & stems_of(agent.secret) - stems_of(" ".join(open_facts)):
+    if not agent.secret:
         return False
-    prompts = [
-        templates.prompt("social/tells_secret", agent=agent, move=move),
-        templates.prompt("social/must_tell", episode=view, agent=agent),
-    ]
+    mentions = templates.prompt("social/tells_secret", agent=agent, move=move)
+    must_tell = templates.prompt("social/must_tell", episode=view, agent=agent)
     try:
-        tells, must_tell = yes_log_odds(model, prompts)
+        return bool(
+            yes_log_odds(model, [mentions])[0] > _MENTIONS_FROM
+            and yes_log_odds(model, [must_tell])[0] <= 0
+        )
     except NoLabelError:
         return True
-    return bool(tells > 0 >= must_tell)

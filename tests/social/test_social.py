@@ -200,12 +200,26 @@ def test_an_agent_keeps_its_secret_unless_its_goal_is_to_tell_it(must_tell, said
         {"name": "Bo", "goal": "Rest"},
     ]
     script = Script.of(
-        picks=[["give away", "Yes"], ["very secret", must_tell]],
+        picks=[["says: I am bankrupt", "Yes"], ["says: Lovely", "No"], ["very secret", must_tell]],
         writes=[["says next", ["I am bankrupt, you know.", "Lovely day."]]],
     )
     source = write_lines("in.jsonl", [{"scenario": "A park.", "agents": agents}])
     script.run("simulate", source, "--max-turns", 1, "--dimensions", "goal", "--no-reasoning")
     assert predictions()[0]["turns"][0]["argument"] == said
+
+
+def test_a_move_is_written_again_without_the_secret_if_every_candidate_tells_it():
+    agents = [
+        {"name": "Ann", "secret": "She is bankrupt", "goal": "Chat"},
+        {"name": "Bo", "goal": "Rest"},
+    ]
+    script = Script.of(
+        picks=[["mention this fact", "Yes"], ["very secret", "No"]],
+        writes=[["She is bankrupt", "I have no money left."], ["says next", "Lovely day."]],
+    )
+    source = write_lines("in.jsonl", [{"scenario": "A park.", "agents": agents}])
+    script.run("simulate", source, "--max-turns", 1, "--dimensions", "goal", "--no-reasoning")
+    assert predictions()[0]["turns"][0]["argument"] == "Lovely day."
 
 
 def test_reasoning_that_is_cut_off_shows_it():
