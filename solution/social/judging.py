@@ -111,8 +111,12 @@ class Judge(Answerer[Episode]):
         low, high = dimension.range_low, dimension.range_high
         asked = self._prompt(episode, agent, dimension, low, high)
         rubric = rubric_of(dimension, low, high, self.templates)
-        _, meaning = min(rubric, key=lambda point: abs(point[0] - score), default=(0, ""))
-        opening = self.templates.prompt("social/reasoning", reasoning="", meaning=meaning).prefill
+        nearest = sorted(rubric, key=lambda point: abs(point[0] - score))
+        anchor, meaning = nearest[0] if nearest else (score, "")
+        towards = next((m for at, m in nearest if (at - score) * (score - anchor) > 0), "")
+        opening = self.templates.prompt(
+            "social/reasoning", reasoning="", meaning=meaning, towards=towards
+        ).prefill
         prompt = replace(asked, prefill=f"{asked.prefill}{score}\n{opening}")
         reasoning = whole_sentences(model.generate(prompt, _REASONING_TOKENS, stop=("\n",)).strip())
         is_unfinished = reasoning and not SENTENCE_END.search(f"{reasoning} ")

@@ -187,7 +187,8 @@ def test_the_reasoning_is_written_for_the_score_that_is_shown_with_it():
     judged = outputs()[0][1]["goal"]
     assert (judged["score"], judged["reasoning"]) == (6, "They got a part of it.")
     assert script.logged("prompt")[-1].endswith(
-        "Score: 6\nThat is: they got a part of it, or a compromise.\nReasoning, in one sentence:"
+        'Score: 6\nThat is: part of the way from "they got a part of it, or a compromise"'
+        ' to "they got all of it".\nReasoning, in one sentence:'
     )
 
 
