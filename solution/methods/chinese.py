@@ -26,6 +26,7 @@ _CANDIDATES = 6
 # At 0.8 the 3B model's Chinese is often ungrammatical.
 _TEMPERATURE = 0.6
 _REPLY_TOKENS = 28
+_SHARE_FOR_CHOOSING = 0.25  # of the time that is left
 _SURELY_UNCUT = 18  # characters
 _MOST_TOKENS_A_CHARACTER = 1.2
 _MOST_NATS_A_CHARACTER = 2.2
@@ -52,7 +53,8 @@ def without_speaker(written: str) -> str:
 def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
     """Distinct whole replies. Chat often has no full stop, so only a long text counts as cut off."""
     candidates = []
-    for written in sample_texts(model, prompt, _CANDIDATES, _REPLY_TOKENS, _TEMPERATURE):
+    reserved = _SHARE_FOR_CHOOSING * model.deadline.left
+    for written in sample_texts(model, prompt, _CANDIDATES, _REPLY_TOKENS, _TEMPERATURE, reserved):
         # A token cap can fall inside a character.
         text = without_speaker(written).rstrip("\ufffd")
         text = _IN_QUOTES.sub(r"\1", text)

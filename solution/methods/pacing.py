@@ -1,6 +1,7 @@
 """Fitting optional work to a sample's time, on an engine that times its own steps."""
 
 from collections.abc import Sequence
+from functools import partial
 from os.path import commonprefix
 
 from solution.engine.contract import Prompt
@@ -15,14 +16,16 @@ _USUAL_SHARE_OF_CAP = 0.8  # the longest of several samples
 _SHARE_OF_TIME = 0.9
 
 
-def seconds_for(model: Model, prompt: Prompt, max_tokens: int = 0, samples: int = 1) -> float:
-    """With nothing cached. Zero where the engine does not say."""
+def seconds_for(
+    model: Model, prompt: Prompt, max_tokens: int = 0, samples: int = 1, *, is_cached: bool = False
+) -> float:
+    """Zero where the engine does not say."""
     if (pace := model.meter.pace or model.capabilities.pace) is None:
         return 0.0
     tokens = len(prompt.as_text().encode(errors="replace")) / _BYTES_A_TOKEN
     prefill = (tokens + _TOKENS_A_MESSAGE * len(prompt.messages)) * pace.token_seconds
     step = pace.step_seconds + samples * pace.token_seconds
-    return prefill + _USUAL_SHARE_OF_CAP * max_tokens * step
+    return (0.0 if is_cached else prefill) + _USUAL_SHARE_OF_CAP * max_tokens * step
 
 
 def seconds_for_all(model: Model, prompts: Sequence[Prompt]) -> float:
@@ -42,11 +45,17 @@ def samples_in_time(
     model: Model, prompt: Prompt, max_tokens: int, most: int, reserved: float = 0.0
 ) -> int:
     """At least one. `reserved` seconds are left for the work that follows."""
-    fitting = (
-        count
-        for count in range(most, 1, -1)
-        if has_time_for(model, reserved + seconds_for(model, prompt, max_tokens, count))
-    )
-    if (count := next(fitting, 1)) < most:
+
+    def fitting(*, is_cached: bool) -> int:
+        seconds = partial(seconds_for, model, prompt, max_tokens, is_cached=is_cached)
+        counts = (n for n in range(most, 1, -1) if has_time_for(model, reserved + seconds(n)))
+        return next(counts, 1)
+
+    count = fitting(is_cached=False)
+    if count < fitting(is_cached=True):
+        # Only the prefill shows how much was in the KV cache, and sampling would pay for it anyway.
+        model.generate(prompt, 1)
+        count = fitting(is_cached=True)
+    if count < most:
         model.marks.add(FEWER_SAMPLES)
     return count

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from solution.engine.contract import (
@@ -33,8 +35,8 @@ class Engine:
     ("pace", "seconds", "reserved", "count"),
     [
         (SLOW, 9000, 0, 8),
-        (SLOW, 4000, 0, 3),
-        (SLOW, 4000, 800, 2),
+        (SLOW, 4000, 0, 4),
+        (SLOW, 4000, 800, 3),
         (SLOW, 60, 0, 1),
         (None, 60, 0, 8),
     ],
@@ -43,6 +45,21 @@ def test_as_many_samples_are_written_as_fit_the_time(pace, seconds, reserved, co
     model = Model(Engine(pace), Deadline.after(seconds))
     assert len(sample_texts(model, PROMPT, 8, 10, reserved=reserved)) == count
     assert model.marks == ({"fewer_samples"} if count < 8 else set())
+
+
+@pytest.mark.parametrize(("prefill_seconds", "count"), [(0, 5), (3000, 2)])
+def test_a_prompt_costs_samples_only_if_it_was_not_cached(monkeypatch, prefill_seconds, count):
+    now = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+
+    class Prefilling(Engine):
+        def generate(self, requests, deadline):
+            now[0] = prefill_seconds
+            return super().generate(requests, deadline)
+
+    model = Model(Prefilling(SLOW), Deadline.after(5000))
+    prompt = Prompt((Message("user", "word " * 18),))
+    assert len(sample_texts(model, prompt, 8, 10)) == count
 
 
 def test_an_opening_that_prompts_share_is_paid_for_once():
