@@ -59,7 +59,7 @@ def next_turn(episode: Episode) -> int:
 def view_of(episode: Episode, agent: AgentProfile) -> Episode:
     """The only thing that an agent's prompts are made from, so no template can leak the rest."""
     agents = [
-        a if a.name == agent.name else a.model_copy(update={"goal": "", "secret": ""})
+        agent if a.name == agent.name else a.model_copy(update={"goal": "", "secret": ""})
         for a in episode.agents
     ]
     return Episode.model_construct(
@@ -101,7 +101,4 @@ def _written_action(
         return AgentAction(action_type=action_type, argument=move)
     # Pressed for it, a model may tell in every candidate. It cannot tell what it is not shown.
     unaware = agent.model_copy(update={"secret": ""})
-    agents = [unaware if other.name == agent.name else other for other in view.agents]
-    return _written_action(
-        action_type, view.model_copy(update={"agents": agents}), unaware, templates, model
-    )
+    return _written_action(action_type, view_of(view, unaware), unaware, templates, model)
