@@ -17,7 +17,8 @@ PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="80" height="80"><circl
 # Its styles would hide the chat's text if they reached it.
 PAGE = """<!doctype html><meta name="viewport" content="width=device-width">
 <style>p, li, button {{ display: none }}</style>
-<h1>{name}</h1><script src="{service}/page/embed.js" data-title="Ask us"></script>"""
+<h1>{name}</h1><a href="index.html">Home</a>
+<script src="{service}/page/embed.js" data-title="Ask us"></script>"""
 
 
 class _Quiet(SimpleHTTPRequestHandler):
@@ -30,7 +31,7 @@ def shop_site(folder):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder)) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
         origin = f"http://127.0.0.1:{site.server_port}"
-        kettle = {"title": "Steel kettle", "price": "$24.00"}
+        kettle = {"title": "Steel kettle", "price": "24.00"}
         links = {"link": f"{origin}/kettle.html", "image": f"{origin}/kettle.svg"}
         (folder / "catalog.json").write_text(json.dumps([kettle | links]))
         (folder / "kettle.svg").write_text(PICTURE)
@@ -39,7 +40,7 @@ def shop_site(folder):
         flags = [*script.flags, "--catalog", folder / "catalog.json", "--key", "sesame"]
         flags += ["--allow-origin", f"{origin}/any/page", "--rate-limit", RATE_LIMIT]
         flags += ["--allow-origin", "HTTPS://Bücher.example:443/"]
-        flags += ["--taxonomy", folder / "taxonomy.txt"]
+        flags += ["--taxonomy", folder / "taxonomy.txt", "--currency", "$"]
         own = {"SHOPTALK_CACHE": str(folder / "cache"), "PYTHONPATH": str(ROOT)}
         try:
             with serving(*flags, env=os.environ | own) as (_, client):

@@ -171,3 +171,78 @@ def test_a_long_conversation_goes_on_and_a_long_message_comes_back(page, site):
     say(page, "kettle")
     expect(page.locator(".card")).to_be_in_viewport()
     expect(page.locator(".user")).to_have_count(31)
+
+
+def echo(route):
+    """A reply that shows the whole history that was sent."""
+    said = (message["content"] for message in route.request.post_data_json["messages"])
+    stream(f"({' '.join(said)})")(route)
+
+
+def test_a_kept_message_is_answered_before_one_that_was_typed_after_it(page, site):
+    page.route(CHAT, lambda route: route.abort())
+    page.goto(site.service)
+    for text in ("a", "b"):
+        say(page, text)
+        expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    page.route(CHAT, echo)
+    say(page, "c")
+    turns = ["a", "(a)", "b", "(a (a) b)", "c", "(a (a) b (a (a) b) c)"]
+    expect(page.locator(".user, .assistant")).to_have_text(turns)
+    page.reload()
+    expect(page.locator(".user, .assistant")).to_have_text(turns)
+
+
+def test_enter_in_the_key_field_leaves_the_draft_unsent(page, site):
+    page.route(CHAT, refuse(401))
+    page.goto(site.service)
+    say(page, "a")
+    expect(page.get_by_role("status")).to_contain_text("needs a key")
+    page.get_by_label("Your message").fill("And a mu")
+    page.route(CHAT, echo)
+    page.get_by_label("The service's key").fill("sesame")
+    page.keyboard.press("Enter")
+    expect(page.locator(".user, .assistant")).to_have_text(["a", "(a)"])
+    expect(page.get_by_label("Your message")).to_have_value("And a mu")
+
+
+def test_a_bare_price_does_not_read_as_the_number_in_stock(page, site):
+    page.route(CHAT, stream("One", [CARD | {"number": 1, "price": "500"}]))
+    page.goto(site.service)
+    say(page, "Kettles?")
+    expect(page.locator(".card")).to_be_visible()
+    price, stock = (page.locator(part).bounding_box() for part in (".price", ".in-stock"))
+    assert stock["y"] >= price["y"] + price["height"]
+
+
+def test_the_widget_follows_dark_mode_in_the_shops_own_colour(page, site):
+    page.goto(site.origin)
+    page.add_style_tag(content=":root { --shoptalk-accent: rgb(1, 2, 3) }")
+    page.get_by_role("button", name="Ask us").click()
+    for scheme, paper in (("light", "rgb(255, 255, 255)"), ("dark", "rgb(18, 22, 29)")):
+        page.emulate_media(color_scheme=scheme)
+        expect(page.get_by_role("dialog")).to_have_css("background-color", paper)
+        expect(page.locator(".send")).to_have_css("background-color", "rgb(1, 2, 3)")
+
+
+def test_tab_reaches_the_shops_page_only_while_the_widget_does_not_cover_it(page, site):
+    def tab_reaches_the_link():
+        focused = []
+        for _ in range(8):
+            page.keyboard.press("Tab")
+            focused.append(page.evaluate("document.activeElement.tagName"))
+        return "A" in focused
+
+    page.goto(site.origin)
+    page.get_by_role("button", name="Ask us").click()
+    assert page.get_by_role("dialog").bounding_box() == {"x": 0, "y": 0, **page.viewport_size}
+    assert not tab_reaches_the_link()
+    page.get_by_label("Your message").focus()
+    page.set_viewport_size({"width": 900, "height": 700})
+    expect(page.locator("dialog[open]:not(:modal)")).to_be_visible()
+    expect(page.get_by_label("Your message")).to_be_focused()
+    assert tab_reaches_the_link()
+    page.set_viewport_size({"width": 360, "height": 600})
+    expect(page.locator("dialog:modal")).to_be_visible()
+    page.get_by_role("button", name="Close").click()
+    assert tab_reaches_the_link()

@@ -21,6 +21,10 @@ export class Chat {
       event.preventDefault();
       this.#send();
     });
+    view.keyForm.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#answer();
+    });
     view.draft.addEventListener("input", () => stored.set("draft", view.draft.value));
     view.key.addEventListener("input", () => stored.set("key", view.key.value));
     view.retryButton.addEventListener("click", () => this.#answer());
@@ -61,25 +65,28 @@ export class Chat {
     const content = this.view.draft.value.trim();
     if (content) {
       const turn = { role: "user", content };
-      this.#conversation.add(turn);
+      this.#conversation.addMessage(turn);
       this.view.addTurn(turn);
       this.#setDraft("");
       this.view.hideKeyboard();
     }
-    if (this.#conversation.isUnanswered) this.#answer();
+    this.#answer();
   }
 
   async #answer() {
+    if (this.#inFlight || !this.#conversation.isUnanswered) return;
+    const { queued } = this.#conversation;
     const { signal } = (this.#inFlight = new AbortController());
     this.view.notify(null);
-    this.view.setWaiting(true);
+    this.view.setWaiting(true, queued);
     try {
       const turn = { role: "assistant", ...(await this.#replyOnceReady(signal)) };
       if (signal.aborted) return;
-      this.#conversation.add(turn);
+      this.#conversation.addReply(turn);
       this.#cancel();
       this.view.hideKeyField();
-      this.view.addTurn(turn);
+      this.view.addTurn(turn, queued);
+      this.#answer();
     } catch (error) {
       if (signal.aborted) return;
       this.#cancel();
@@ -107,9 +114,9 @@ export class Chat {
 
   #explain(kind) {
     if (kind === "tooLong") {
-      this.#setDraft(`${this.#conversation.takeBackLast()} ${this.view.draft.value}`.trim());
+      this.#setDraft(`${this.#conversation.takeBackNext()} ${this.view.draft.value}`.trim());
       this.view.showTurns(this.#conversation.turns);
-      this.view.notify(kind);
+      this.view.notify(kind, { canRetry: this.#conversation.isUnanswered });
       return;
     }
     const isAboutTheKey = kind === "keyNeeded" || kind === "keyWrong";

@@ -1,4 +1,4 @@
-// The turns so far. They end with the shopper's until a whole reply has come.
+// The turns so far. They end with the shopper's unanswered messages, which are answered in order.
 import { stored } from "./storage.js";
 
 // A visitor's limits, as in chat_routes.py.
@@ -12,13 +12,27 @@ export class Conversation {
     return this.turns.at(-1)?.role === "user";
   }
 
-  add(turn) {
+  /** How many messages wait behind the one to be answered. */
+  get queued() {
+    return this.turns.length - this.#next - 1;
+  }
+
+  /** The place of the message to be answered. */
+  get #next() {
+    return this.turns.findLastIndex(({ role }) => role === "assistant") + 1;
+  }
+
+  addMessage(turn) {
     this.#keep([...this.turns, turn]);
   }
 
-  takeBackLast() {
-    const { content } = this.turns.at(-1);
-    this.#keep(this.turns.slice(0, -1));
+  addReply(turn) {
+    this.#keep([...this.turns.slice(0, this.#next + 1), turn, ...this.turns.slice(this.#next + 1)]);
+  }
+
+  takeBackNext() {
+    const { content } = this.turns[this.#next];
+    this.#keep(this.turns.filter((_, at) => at !== this.#next));
     return content;
   }
 
@@ -26,9 +40,10 @@ export class Conversation {
     this.#keep([]);
   }
 
-  /** The last message, and as many before it as the service takes. */
+  /** The message to be answered, and as many before it as the service takes. */
   history() {
-    const messages = this.turns.slice(-MAX_MESSAGES).map(({ role, content }) => ({ role, content }));
+    const turns = this.turns.slice(0, this.#next + 1);
+    const messages = turns.slice(-MAX_MESSAGES).map(({ role, content }) => ({ role, content }));
     const size = () => messages.reduce((sum, { content }) => sum + content.length, 0);
     while (messages.length > 1 && (size() > MAX_CHARACTERS || messages[0].role !== "user")) {
       messages.shift();

@@ -18,14 +18,21 @@ export async function mount(title = WORDS.title) {
   const launcher = element("button", { className: "launcher", type: "button" }, title);
   const styles = element("link", { rel: "stylesheet", href: new URL("chat.css", import.meta.url) });
   const host = element(TAG);
-  launcher.hidden = panel.hidden = true;
+  launcher.hidden = true;
   host.attachShadow({ mode: "open" }).append(styles, launcher, panel);
 
   function setOpen(isOpen) {
     stored.set("open", isOpen);
     launcher.hidden = isOpen;
-    panel.hidden = !isOpen;
-    if (isOpen) chat.start();
+    panel.close();
+    if (!isOpen) return;
+    if (fillsTheScreen.matches) {
+      panel.showModal(); // which puts the page behind it out of the keyboard's reach
+      closeButton.focus();
+    } else {
+      panel.open = true; // show() would take the focus from a page that has just loaded
+    }
+    chat.start();
   }
 
   function close() {
@@ -38,6 +45,13 @@ export async function mount(title = WORDS.title) {
     chat.view.focus();
   });
   closeButton.addEventListener("click", close);
+  panel.addEventListener("cancel", close); // a phone's back gesture
+  fillsTheScreen.addEventListener("change", () => {
+    if (!panel.open) return;
+    const focused = host.shadowRoot.activeElement;
+    setOpen(true);
+    focused?.focus();
+  });
   panel.addEventListener("keydown", (event) => {
     event.stopPropagation(); // or typing would set off the site's shortcuts
     if (event.key === "Escape" && !event.isComposing) close();

@@ -13,12 +13,13 @@ const bubble = (role, text) => element("p", { className: role, dir: "auto" }, te
 
 export class View {
   draft = field(WORDS.message, { className: "draft", dir: "auto", enterKeyHint: "send" });
-  key = field(WORDS.key, { className: "key", type: "password", hidden: true });
+  key = field(WORDS.key, { className: "key", type: "password" });
+  keyForm = element("form", { hidden: true }, this.key);
   retryButton = button(WORDS.retry, { hidden: true });
   resetButton = button(WORDS.reset);
   closeButton = button("×", { className: "close", ariaLabel: WORDS.close });
   #sendButton = button(WORDS.send, { className: "send", type: "submit" });
-  form = element("form", {}, this.key, this.draft, this.#sendButton);
+  form = element("form", {}, this.draft, this.#sendButton);
   #log = element("div", { className: "log", role: "log", ariaLabel: WORDS.conversation, tabIndex: 0 });
   #noticeText = element("p", { role: "status" });
   #notice = element("div", { className: "notice" }, this.#noticeText, this.retryButton);
@@ -31,11 +32,12 @@ export class View {
     this.#linkTarget = embedded ? "_self" : "_blank";
     const heading = element(embedded ? "h2" : "h1", {}, title);
     this.root = element(
-      embedded ? "section" : "main",
+      embedded ? "dialog" : "main",
       { className: embedded ? "chat panel" : "chat", ariaLabel: title },
       element("header", {}, heading, this.resetButton, embedded && this.closeButton),
       this.#log,
       this.#notice,
+      this.keyForm,
       this.form,
     );
     for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
@@ -51,16 +53,16 @@ export class View {
     this.#keepLatestInView();
   }
 
-  addTurn(turn) {
-    this.#log.append(...this.#elementsOf(turn));
+  addTurn(turn, queued = 0) {
+    this.#insert(this.#elementsOf(turn), queued);
     this.#isFollowing ||= turn.role === "user";
     this.#keepLatestInView();
   }
 
-  setWaiting(isWaiting) {
+  setWaiting(isWaiting, queued = 0) {
     this.#sendButton.disabled = isWaiting;
     this.#log.ariaBusy = isWaiting;
-    if (isWaiting) this.#log.append(this.#partialReply);
+    if (isWaiting) this.#insert([this.#partialReply], queued);
     else this.#partialReply.remove();
     this.showPartialReply("");
   }
@@ -80,14 +82,14 @@ export class View {
   }
 
   showKeyField() {
-    this.key.hidden = false;
+    this.keyForm.hidden = false;
     this.key.select();
     this.key.focus();
   }
 
   hideKeyField() {
     if (this.key.matches(":focus")) this.focus();
-    this.key.hidden = true;
+    this.keyForm.hidden = true;
   }
 
   focus() {
@@ -98,6 +100,12 @@ export class View {
   hideKeyboard() {
     if (hasTouchKeyboard.matches) this.draft.blur();
     else this.draft.focus();
+  }
+
+  /** At the end, but above the last `queued` messages, which wait for their own replies. */
+  #insert(elements, queued) {
+    if (queued) [...this.#log.querySelectorAll(".user")].at(-queued).before(...elements);
+    else this.#log.append(...elements);
   }
 
   #elementsOf({ role, content, cards = [], isCut }) {
