@@ -10,21 +10,22 @@ from typing import Any
 import orjson
 
 from solution.errors import InputError
-from solution.runs.family import AnyFamily
+from solution.runs.family import AnyFamily, Prediction, Runs
 from solution.runs.folder import RunFolder
 from solution.runs.scorecard import SampleScore
 from solution.runs.statistics import Estimate, mean_over_tasks, task_values
 
 # A sample by its contents and which repeat of them it is, since runs may have read other files.
-_Key = tuple[str, str, bytes, int]
+_Key = tuple[bytes, int]
+_Scores = Sequence[SampleScore]  # of one sample, in each run
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    level: str  # overall, track, type or task
+    level: str  # overall, track, type, task or dimension
     name: str
     samples: int
-    scores: list[Estimate]  # for each run
+    scores: list[Estimate]  # for each run, unless there are no samples
     differences: list[Estimate]  # for each run after the first, less the first
 
 
@@ -51,22 +52,15 @@ class Comparison:
                     "run; compare like with like"
                 )
         self.names = _told_apart(list(map(_name_of, manifests)), paths)
-        self._runs = [_by_contents(folder.scores()) for folder in self._folders]
-        self._journals = [folder.journal.read() for folder in self._folders]
-        sides = list(zip(self._runs, self._journals, strict=True))
-        self.shared = [
-            key for key in self._runs[0] if all(key in r and r[key].id in j for r, j in sides)
-        ]
+        family = families[manifests[0]["task"]]
+        runs = [_by_contents(folder, family) for folder in self._folders]
+        self.shared = [key for key in runs[0] if all(key in run for run in runs)]
         if not self.shared:
             raise InputError(
                 f"{' and '.join(map(str, paths))} answer other samples; compare runs on one input"
             )
-        self._sizes = list(map(len, self._runs))
-        rescored, self._left_out = families[manifests[0]["task"]].shared_scores(
-            [[(run[key], journal[run[key].id]) for key in self.shared] for run, journal in sides]
-        )
-        self._runs = [dict(zip(self.shared, scores, strict=True)) for scores in rescored]
-        self._scale = families[manifests[0]["task"]].scale
+        self._sizes, self._scale = list(map(len, runs)), family.scale
+        self._paired = family.paired([[run[key] for key in self.shared] for run in runs])
 
     @property
     def caveat(self) -> str | None:
@@ -75,54 +69,63 @@ class Comparison:
         )
         rows = f"The runs cover different rows: {sizes}. The {len(self.shared)} that all share are compared."
         differ = set(self._sizes) != {len(self.shared)}
-        return " ".join(filter(None, [rows * differ, self._left_out])) or None
+        return " ".join(filter(None, [rows * differ, *self._paired.notes])) or None
 
     def lines(self) -> list[Line]:
-        scored = [key for key in self.shared if all(r[key].score is not None for r in self._runs)]
-        kinds = [sample.get("task_type") for sample in self._folders[0].samples()]
-        groups: dict[str, dict[str, list[_Key]]] = defaultdict(lambda: defaultdict(list))
-        for key in scored:
-            sample = self._runs[0][key]
+        if not (scored := _scored_by_all(self._paired.runs)):
+            return []
+        kinds = [sample.get("task_type") for sample in self._folders[0].stream_samples()]
+        groups: dict[str, dict[str, list[_Scores]]] = defaultdict(lambda: defaultdict(list))
+        for scores in scored:
+            sample = scores[0]
             levels = {"track": sample.track, "type": kinds[sample.id], "task": sample.task}
             for level, name in levels.items():
                 if name:
-                    groups[level][name].append(key)
-        lines = [self._line("overall", "all", scored)] if scored else []
+                    groups[level][name].append(scores)
+        lines = [self._line("overall", "all", scored)]
         for level in ("track", "type", "task"):
             if len(groups[level]) > 1:
                 names = sorted(groups[level], key=_numbers_by_value)
                 lines += [self._line(level, name, groups[level][name]) for name in names]
-        return lines
+        dimensions = self._paired.dimensions.items()
+        return lines + [self._line("dimension", n, _scored_by_all(runs)) for n, runs in dimensions]
 
     def changes(self) -> list[Change]:
         """Between the first run and the second, the largest first."""
-        journals, found = self._journals, []
-        for old, new in ((self._runs[0][key], self._runs[1][key]) for key in self.shared):
-            outputs = journals[0][old.id].output, journals[1][new.id].output
-            if outputs[0] != outputs[1]:
-                found.append(Change(old.id, old.task, outputs, (old.score, new.score)))
+        found = [
+            Change(old.id, old.task, (before.output, after.output), (old.score, new.score))
+            for (old, before), (new, after) in zip(*self._paired.runs[:2], strict=True)
+            if before.output != after.output
+        ]
         return sorted(found, key=lambda change: -change.size)
 
-    def _line(self, level: str, name: str, keys: Sequence[_Key]) -> Line:
-        first, *others = runs = [
-            task_values((run[key] for key in keys), self._scale) for run in self._runs
-        ]
+    def _line(self, level: str, name: str, samples: Sequence[_Scores]) -> Line:
+        runs = [task_values(run, self._scale) for run in zip(*samples, strict=True)]
         scores = [mean_over_tasks(run.values()) for run in runs]
-        gains = [mean_over_tasks(run[task] - first[task] for task in first) for run in others]
-        return Line(level, name, len(keys), scores, gains)
+        gains = [mean_over_tasks(run[task] - runs[0][task] for task in runs[0]) for run in runs[1:]]
+        return Line(level, name, len(samples), scores, gains)
+
+
+def _scored_by_all(runs: Runs) -> list[_Scores]:
+    samples = ([scored for scored, _ in sample] for sample in zip(*runs, strict=True))
+    return [scores for scores in samples if all(s.score is not None for s in scores)]
 
 
 def _numbers_by_value(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
-def _by_contents(scores: Sequence[SampleScore]) -> dict[_Key, SampleScore]:
-    repeats: Counter[tuple[str, str, bytes]] = Counter()
+def _by_contents(
+    folder: RunFolder, family: AnyFamily
+) -> dict[_Key, tuple[SampleScore, Prediction]]:
+    scores, journal = {scored.id: scored for scored in folder.scores()}, folder.journal.read()
+    repeats: Counter[bytes] = Counter()
     keyed = {}
-    for score in scores:
-        contents = score.task, score.prompt, orjson.dumps(score.reference)
-        keyed[*contents, repeats[contents]] = score
-        repeats[contents] += 1
+    for number, stored in enumerate(folder.stream_samples()):
+        if number in scores and number in journal:
+            contents = orjson.dumps(family.pairing_key(scores[number], stored))
+            keyed[contents, repeats[contents]] = scores[number], journal[number]
+            repeats[contents] += 1
     return keyed
 
 

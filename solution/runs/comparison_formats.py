@@ -1,10 +1,10 @@
 """A comparison as a table for the terminal, a spreadsheet, a README or a paper."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from solution.files.spreadsheet import csv_text
-from solution.runs.comparison import Comparison
+from solution.runs.comparison import Comparison, Line
 from solution.runs.scorecard import Table
 from solution.runs.statistics import Estimate
 
@@ -26,10 +26,9 @@ def as_table(comparison: Comparison) -> Table:
     columns += [heading for name in others for heading in (name, "difference")]
     rows = []
     for line in comparison.lines():
-        cells = [line.level, line.name, str(line.samples), _shown(line.scores[0])]
-        for score, difference in zip(line.scores[1:], line.differences, strict=True):
-            cells += [_shown(score), _shown(difference, "+")]
-        rows.append(cells)
+        cells = [line.level, line.name, str(line.samples)]
+        cells += [_shown(estimate, sign) for estimate, sign in _estimates(line)]
+        rows.append(cells + ["unscored"] * (len(columns) - len(cells)))
     return Table(TITLE, columns, rows)
 
 
@@ -41,11 +40,10 @@ def as_csv(comparison: Comparison) -> str:
         ["by", "name", "samples", *(h + end for h in headings for end in ("", " low", " high"))]
     ]
     for line in comparison.lines():
-        pairs = zip(line.scores[1:], line.differences, strict=True)
-        estimates = [line.scores[0], *(estimate for pair in pairs for estimate in pair)]
-        numbers = (number for e in estimates for number in (e.value, e.low, e.high))
-        cells = ("" if number is None else f"{number:.4f}" for number in numbers)
-        rows.append([line.level, line.name, line.samples, *cells])
+        numbers = (number for e, _ in _estimates(line) for number in (e.value, e.low, e.high))
+        cells = [line.level, line.name, line.samples]
+        cells += ["" if number is None else f"{number:.4f}" for number in numbers]
+        rows.append(cells + [""] * (len(rows[0]) - len(cells)))
     return csv_text(rows, line_ending="\n")
 
 
@@ -78,7 +76,15 @@ def as_latex(comparison: Comparison) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def _shown(estimate: Estimate, sign: str = "") -> str:
+def _estimates(line: Line) -> Iterator[tuple[Estimate, str]]:
+    """In the order of the columns, each with its format's sign."""
+    for at, score in enumerate(line.scores):
+        yield score, ""
+        if at:
+            yield line.differences[at - 1], "+"
+
+
+def _shown(estimate: Estimate, sign: str) -> str:
     value = f"{estimate.value:{sign}z.3f}"
     if estimate.low is None:
         return value

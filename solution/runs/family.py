@@ -65,6 +65,15 @@ class Prediction:
 Runs = Sequence[Sequence[tuple[SampleScore, Prediction]]]
 
 
+@dataclass(frozen=True, slots=True)
+class Paired:
+    """The same samples of each run, with scores that measure the same thing."""
+
+    runs: Runs
+    notes: Sequence[str] = ()  # on what that left out
+    dimensions: Mapping[str, Runs] = field(default_factory=dict)  # scored on each one alone
+
+
 class Answerer(ABC, Generic[Question]):
     @abstractmethod
     def answers(self, question: Question, model: Model) -> Iterator[Answer]:
@@ -151,12 +160,12 @@ class Family(ABC, Generic[Sample, Question, Options]):
     def view(self, sample: Sample, scored: SampleScore, scorecard: Scorecard) -> SampleView:
         return SampleView(scored.prompt, scorecard.headline, self.scale.is_wrong(scored.score))
 
-    def shared_scores(self, runs: Runs) -> tuple[list[list[SampleScore]], str | None]:
-        """For `compare`, of the same samples in each run: scores that measure the same thing.
+    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any]) -> Any:
+        """For `compare`: what is equal in every run of a sample, given its line of samples.jsonl."""
+        return scored.task, scored.prompt, scored.reference
 
-        With a sentence on what that left out.
-        """
-        return [[score for score, _ in run] for run in runs], None
+    def paired(self, runs: Runs) -> Paired:
+        return Paired(runs)
 
     def training_rows(self, path: Path, settings: Options) -> Iterator[TrainingRow]:
         raise InputError(f"`{self.name}` gives no training examples; leave {path} out")

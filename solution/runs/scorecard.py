@@ -60,6 +60,9 @@ class Scorecard:
     tables: Sequence[Table] = field(default_factory=tuple)
     # By id, for the report: outputs that are not text, as a person would read them.
     in_words: Mapping[int, str] = field(default_factory=dict)
+    # Likewise: why an answer is as it is, beyond its method, and which of its cells are wrong.
+    reasons: Mapping[int, str] = field(default_factory=dict)
+    wrong_cells: Mapping[int, str] = field(default_factory=dict)
     # Scores that have ranges of their own, by name. They are charted in place of the samples'.
     parts: Mapping[str, tuple[Scale, Sequence[float]]] = field(default_factory=dict)
 

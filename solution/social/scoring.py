@@ -1,10 +1,11 @@
 """A judge's verdicts as scores. A failed judgement is None, and stays out of every mean."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 
-from solution.runs.family import Prediction, Runs
+from solution.runs.family import Paired, Prediction, Runs
 from solution.runs.scorecard import SampleScore, Scale, Scorecard, Table, mean
 from solution.social.dimensions import Dimension
 from solution.social.episodes import Episode
@@ -22,7 +23,7 @@ def summarise(
         moves = "".join(
             f"\n{move.speaker} ({move.action_type}): {move.argument}" for move in episode.turns
         )
-        overall = _overall(prediction.output, by_dimension)
+        overall = _overall(prediction.output, repeat(by_dimension))
         samples.append(SampleScore(prediction.id, episode.scenario + moves, score=overall))
     rows = [
         (name, mean(scores), len(scores) - scores.count(None), scores.count(None))
@@ -46,23 +47,44 @@ def summarise(
         samples,
         [Table("Scores as judged by the model", ("dimension", "mean", "judged", "failed"), rows)],
         {prediction.id: _in_words(episode, prediction.output) for episode, prediction in answered},
-        parts,
+        parts=parts,
     )
 
 
-def on_shared_dimensions(runs: Runs) -> tuple[list[list[SampleScore]], str | None]:
-    names = [{name for _, p in run for verdict in p.output for name in verdict} for run in runs]
-    shared = set.intersection(*names)
-    others = ", ".join(sorted(set.union(*names) - shared))
-    scores = [[replace(s, score=_overall(p.output, shared)) for s, p in run] for run in runs]
-    return scores, f"Left out, as not every run judged it: {others}." if others else None
+def on_shared_judgements(runs: Runs) -> Paired:
+    """An agent's score on a dimension counts only if every run gave it in that episode."""
+    asked = [dict.fromkeys(n for _, p in run for v in p.output for n in v) for run in runs]
+    names = [name for name in asked[0] if all(name in own for own in asked)]
+    failed: Counter[str] = Counter()
+    shared = []  # for each episode and agent, the dimensions that count
+    for episode in zip(*runs, strict=True):
+        agents = list(zip(*(prediction.output for _, prediction in episode), strict=False))
+        shared.append([{n for n in names if all(v.get(n) for v in agent)} for agent in agents])
+        failed.update(name for judged in shared[-1] for name in names if name not in judged)
+
+    def scored_on(wanted: set[str]) -> Runs:
+        return [
+            [
+                (replace(s, score=_overall(p.output, [judged & wanted for judged in agents])), p)
+                for (s, p), agents in zip(run, shared, strict=True)
+            ]
+            for run in runs
+        ]
+
+    others = ", ".join(sorted({name for own in asked for name in own} - {*names}))
+    notes = [f"Left out, as not every run judged it: {others}."] if others else []
+    if failed:
+        counts = ", ".join(f"{n} {count} of {sum(map(len, shared))}" for n, count in failed.items())
+        notes.append(f"Judgements left out of every run, as they failed in one: {counts}.")
+    return Paired(scored_on({*names}), notes, {name: scored_on({name}) for name in names})
 
 
-def _overall(verdicts: Verdicts, names: Collection[str]) -> float | None:
+def _overall(verdicts: Verdicts, counted: Iterable[Collection[str]]) -> float | None:
+    """`counted` has the dimensions that count, for each agent."""
     return mean(
         [
             mean([found["score"] for name, found in verdict.items() if found and name in names])
-            for verdict in verdicts
+            for verdict, names in zip(verdicts, counted, strict=False)
         ]
     )
 

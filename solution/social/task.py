@@ -1,7 +1,7 @@
 """The `judge` and `simulate` tasks."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -11,7 +11,7 @@ from pydantic import Field
 
 from solution.engine.launch import engine_spec
 from solution.files.records import read_records
-from solution.runs.family import Answerer, Family, Options, Prediction, Runs, Sample
+from solution.runs.family import Answerer, Family, Options, Paired, Prediction, Runs, Sample
 from solution.runs.scorecard import UNBOUNDED, SampleScore, Scorecard
 from solution.settings import MayChange, Settings
 from solution.social.agreement import agreement, agreement_table
@@ -21,7 +21,7 @@ from solution.social.episodes import Episode, RatedEpisode, Scenario
 from solution.social.files import default_dimensions, read_episodes
 from solution.social.judging import Judge
 from solution.social.playing import ActionOrder, RuleBasedTerminatedEvaluator
-from solution.social.scoring import on_shared_dimensions, summarise
+from solution.social.scoring import on_shared_judgements, summarise
 from solution.social.selection import select_dimensions
 from solution.social.simulating import Simulator
 from solution.templates import Templates
@@ -83,8 +83,8 @@ class _Judged(Family[Sample, Episode, Options]):
     methods: ClassVar = {"judged": "The model judged each agent on each dimension"}
     scale = UNBOUNDED
 
-    def shared_scores(self, runs: Runs) -> tuple[list[list[SampleScore]], str | None]:
-        return on_shared_dimensions(runs)
+    def paired(self, runs: Runs) -> Paired:
+        return on_shared_judgements(runs)
 
 
 class JudgeTask(_Judged[RatedEpisode, JudgeSettings]):
@@ -149,6 +149,10 @@ class SimulateTask(_Judged[Scenario, SimulateSettings]):
         return summarise(
             [(_played(*pair), pair[1]) for pair in answered], settings.chosen_dimensions()
         )
+
+    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any]) -> Any:
+        """Each run plays its own turns."""
+        return stored["scenario"], stored["agents"]
 
     def exports(
         self, scored: Sequence[tuple[Scenario, Prediction, float | None]]

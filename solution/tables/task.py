@@ -145,12 +145,7 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         return [row.truth for row in rows]
 
     def view(self, sample: Row[Question], scored: SampleScore, scorecard: Scorecard) -> SampleView:
-        """A table's first column is usually its id."""
-        first = sample.cells[0][1] if sample.cells else ""
-        preview = scored.prompt if first in scored.prompt else f"{first} · {scored.prompt}"
-        return SampleView(
-            preview, scorecard.headline, self.scale.is_wrong(scored.score), sample.cells
-        )
+        return replace(super().view(sample, scored, scorecard), columns=sample.cells)
 
     def exports(
         self, scored: Sequence[tuple[Row[Question], Prediction, float | None]]

@@ -122,3 +122,68 @@ def test_a_narrow_terminal_breaks_no_word_and_tasks_sort_by_number(monkeypatch, 
     words = capsys.readouterr().out.split()
     assert words.index("understanding_task2") < words.index("understanding_task10")
     assert words.count("difference") == 3
+
+
+def lines_of(*runs):
+    """Each line's samples, two scores and difference, by its name."""
+    done = shoptalk("compare", *runs, "--format", "csv")
+    rows = csv.reader(done.stdout.splitlines()[1:])
+    return {row[1]: (row[2], row[3], row[6], row[9]) for row in rows}, done.stderr
+
+
+def test_a_failed_judgement_counts_in_no_run():
+    def verdict(secret):
+        scores = {"goal": 9, "believability": 7, "secret": secret}
+        return {n: s and {"reasoning": "", "score": s} for n, s in scores.items()}
+
+    for out, secrets in {"a": (-8, -2), "none": (None, None), "half": (None, -2)}.items():
+        rows = [{"id": n, "output": list(map(verdict, secrets))} for n in range(2)]
+        solution.score("judge", SAMPLES / "episodes.jsonl", write_lines("x.jsonl", rows), out=out)
+    lines, notes = lines_of("a", "none")
+    assert lines == {
+        "all": ("2", "8.0000", "8.0000", "0.0000"),
+        "goal": ("2", "9.0000", "9.0000", "0.0000"),
+        "believability": ("2", "7.0000", "7.0000", "0.0000"),
+        "secret": ("0", "", "", ""),
+    }
+    assert "failed in one: secret 4 of 4" in notes
+    table = shoptalk("compare", "a", "none", "--format", "markdown").stdout
+    assert "| dimension | secret | 0 | unscored | unscored | unscored |" in table
+    lines, notes = lines_of("a", "half")
+    assert (lines["all"][3], lines["secret"]) == ("0.0000", ("2", "-2.0000", "-2.0000", "0.0000"))
+    assert "secret 2 of 4" in notes
+
+
+def test_simulations_are_paired_by_scenario_although_their_turns_differ():
+    for out, score in (("a", 3), ("b", 5)):
+        turns = [{"speaker": "Ann", "action_type": "speak", "argument": out}]
+        row = {"id": 0, "output": [{"goal": {"reasoning": "", "score": score}}] * 2, "turns": turns}
+        answers = write_lines("x.jsonl", [row])
+        solution.score("simulate", SAMPLES / "scenarios.jsonl", answers, limit=1, out=out)
+    assert lines_of("a", "b")[0]["all"] == ("1", "3.0000", "5.0000", "2.0000")
+
+
+def test_extractions_are_compared_on_the_fields_that_they_share():
+    table = "title,true_brand,true_color,true_size\nmug,Brava,red/blue,L\njug,Luma,red,S\n"
+    Path("in.csv").write_text(table)
+    Path("relabelled.csv").write_text(table.replace("Luma,red", "Luma,pink"))
+    schema = {"brand": {}, "color": {"multiple": True}, "size": {}}
+    Path("schema.json").write_text(json.dumps(schema))
+    for out, file, outputs in [
+        ("a", "in.csv", [{"brand": "x", "color": "blue"}, {"brand": "x", "color": "red"}]),
+        ("b", "in.csv", [{"color": "blue; red", "size": "L"}, {"color": "red", "size": "S"}]),
+        ("c", "in.csv", [{"size": "L"}, {"size": "S"}]),
+        ("d", "relabelled.csv", [{"color": "blue"}, {"color": "pink"}]),
+    ]:
+        answers = write_lines("x.jsonl", [{"id": n, "output": o} for n, o in enumerate(outputs)])
+        settings = {"text": "title", "fields": ",".join(outputs[0]), "schema": "schema.json"}
+        solution.score("extract", file, answers, out=out, **settings)
+    Path("schema.json").unlink()
+    lines, notes = lines_of("a", "b")
+    assert lines == {"all": ("2", "0.8000", "1.0000", "0.2000")}
+    assert "not every run has the field: brand, size" in notes
+    assert "1 of 2 shared samples changed" in shoptalk("compare", "a", "b").stdout
+    assert "share no scored sample" in shoptalk("compare", "a", "c").stdout
+    lines, notes = lines_of("a", "d")
+    assert lines == {"all": ("1", "0.6667", "0.6667", "0.0000")}
+    assert "true values differ: 1" in notes

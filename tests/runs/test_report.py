@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import solution
 from solution.resources import SAMPLES
+from solution.runs.report_ids import own_ids
 from tests.support import Script, choice, shoptalk, summary, write_lines
 
 HOSTILE = "</script><img src=x onerror='document.title=1'><!-- [bold red]x \x1b[2J"
@@ -117,7 +118,8 @@ def test_a_tables_rows_are_found_by_the_shops_ids_on_a_phone(opened):
     page = opened(width=390)
     expect(page.locator(".printed")).to_contain_text("1 cells are filled already")
     page.select_option("#sort", "confidence")
-    expect(page.locator(".sample .input").first).to_have_text("K-2 · Luma lamp")
+    expect(page.locator(".sample .input").first).to_have_text("Luma lamp")
+    expect(page.locator(".sample .id").first).to_have_text("K-2")
     page.fill("#search", "k-2")
     page.locator(".sample.wrong summary").click()
     expect(page.locator("dt:text-is('status') + dd")).to_have_text("ok")
@@ -128,9 +130,9 @@ def test_a_tables_rows_are_found_by_the_shops_ids_on_a_phone(opened):
 @pytest.mark.parametrize(
     ("task", "file", "flags", "preview"),
     [
-        ("categorize", "products.csv", ["--taxonomy", SAMPLES / "taxonomy.txt"], " · "),
+        ("categorize", "products.csv", ["--taxonomy", SAMPLES / "taxonomy.txt"], " "),
         ("rank", "searches.csv", ["--query", "query"], " "),
-        ("translate", "catalog.csv", ["--to", "de"], " · "),
+        ("translate", "catalog.csv", ["--to", "de"], " "),
         ("answer", "questions.csv", ["--question", "question"], "?"),
         ("emotion", "emotion_posts.json", [], "A posts"),
         ("reply", "sessions.txt", ["--with-replies"], "那你想吃什么"),
@@ -147,3 +149,81 @@ def test_every_other_tasks_report_lists_its_samples(opened, task, file, flags, p
     expect(page.locator(".sample .input").first).to_contain_text(preview)
     scores = page.locator(".sample .score").all_inner_texts()
     assert ("unscored" in scores) == (summary()["score"] is None)
+
+
+def test_a_cut_list_has_every_marked_row_and_a_search_says_that_it_is_cut(monkeypatch, opened):
+    monkeypatch.setattr("solution.runs.report_samples.MOST_BYTES", 40_000)
+    rows = "".join(f"mug {n},K-{n},{'Brava' if n < 100 else ''}\n" for n in range(400))
+    Path("in.csv").write_text(f"title,sku,true_brand\n{rows}")
+    answers = [{"id": n, "output": {"brand": None}} for n in range(400)]
+    for answer in answers[-45:]:  # their prompts alone are twice the limit
+        sent = [["user", f"{answer['id']} " * 500]]
+        answer |= {"marks": ["not_in_text"], "exchanges": [{"sent": sent, "wrote": ["Luma"]}]}
+    answers = write_lines("answers.jsonl", answers)
+    solution.score("extract", "in.csv", answers, text="title", fields="brand", out="out")
+    assert Path("out/report.html").stat().st_size < 65_000
+    page = opened()
+    expect(page.locator("#bounded")).to_contain_text(
+        "45 of the 45 that failed or are marked and 0 of the 100 wrong"
+    )
+    page.select_option("#show", "marked")
+    expect(page.locator(".sample .id")).to_have_text([f"K-{n}" for n in range(355, 400)])
+    expect(page.locator(".sample").first).to_contain_text("[user] 355 355")
+    expect(page.locator(".sample").last).to_contain_text("The prompts are in predictions.jsonl")
+    page.fill("#search", "K-200")
+    expect(page.locator("#count")).to_have_text(
+        "none match, but the list is cut: 355 more samples were not searched"
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "ids"),
+    [
+        ("id,title|1,1 litre jug|2,mug", ["1", "2"]),
+        ("title,sku|jug,K-1|mug,K-2", ["K-1", "K-2"]),
+        ("category_id,Product ID|7,1|8,2", ["1", "2"]),
+        ("query_id,product_id|7,1|7,2|8,1", ["1", "2", "1"]),
+        ("Handle,Variant SKU|jug,J-1|jug,J-2|jug,J-3|mug,", ["J-1", "J-2", "J-3", "mug"]),
+        ("货号,title|A1,jug|A2,mug", ["A1", "A2"]),
+        ("title,category_id|red jug,7|red mug,7", []),
+    ],
+)
+def test_which_column_is_the_shops_id(table, ids):
+    header, *rows = csv.reader(table.split("|"))
+    assert own_ids([list(zip(header, row, strict=True)) for row in rows]) == ids
+
+
+BROKEN_NUMBERS = """() => {
+  const [broken, nodes] = [[], document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT)];
+  while (nodes.nextNode()) {
+    for (const { 0: number, index } of nodes.currentNode.data.matchAll(/(?<= |^)[0-9.]+/g)) {
+      const range = new Range();
+      range.setStart(nodes.currentNode, index);
+      range.setEnd(nodes.currentNode, index + number.length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(number);
+    }
+  }
+  return broken;
+}"""
+
+
+def test_a_wrong_row_names_its_cell_and_the_reason_and_a_phone_breaks_no_number(opened):
+    field = "manufacturer_or_brand_name"
+    rows = "".join(f"{n},Brava red mug {n},Brava,red\n" for n in range(1, 121))
+    Path("in.csv").write_text(f"id,title,true_{field},true_color\n{rows}")
+    script = Script.of(
+        writes=[["Brava red mug", " Brava\ncolor: red"]], picks=[[field, "No"], ["", "Yes"]]
+    )
+    script.run("extract", "in.csv", "--text", "title", "--fields", f"{field},color")
+    page = opened(width=390)
+    expect(page.locator(".sample .id")).to_have_text([str(n) for n in range(1, 51)])
+    page.locator(".sample summary").first.click()
+    expect(page.locator("dt:text-is('wrong cells') + dd").first).to_have_text(
+        f"{field}: is empty, and should be “Brava”"
+    )
+    expect(page.locator("dt:text-is('decided by') + dd").first).to_contain_text(
+        f"{field}: “Brava” was found, but the model rejected it on its second look"
+    )
+    page.click("#settings summary")
+    assert page.evaluate(BROKEN_NUMBERS) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -21,7 +21,10 @@ const DEFAULTS = { show: "all", task: "", sort: "id", search: "" };
 let start = 0;
 
 const confidenceOf = ({ details }) => (typeof details.confidence === "number" ? details.confidence : null);
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+// With spaces, so that a line of JSON wraps between its numbers and not within one.
+const asText = (value) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, 1).replace(/(,?)\n */g, (_, comma) => comma && ", ");
+const idOf = (sample) => sample.own_id ?? String(sample.id);
 
 function add(parent, tag, text = "", className = "") {
   const element = parent.appendChild(document.createElement(tag));
@@ -51,7 +54,7 @@ function addSample(parent, sample) {
   const entry = add(parent, "details", "", sample.wrong ? "sample wrong" : "sample");
   const summary = add(entry, "summary", "", "line");
   const marks = sample.status === "ok" ? sample.marks : [sample.status, ...sample.marks];
-  add(summary, "span", sample.id);
+  add(summary, "span", idOf(sample), "id");
   add(summary, "span", sample.task, "task");
   add(summary, "span", sample.preview ?? sample.prompt.slice(0, 200), "input");
   add(summary, "span", asText(sample.output).slice(0, 200).replaceAll("\n", " · "), "answer");
@@ -68,12 +71,15 @@ function addSample(parent, sample) {
     // A sample of many steps has no one text behind its answer.
     ["model's own", own && !sample.details.deadlines ? fromModel(own) : null],
     ["reference", sample.reference],
+    ["wrong cells", sample.wrong_cells || null],
     ["score", sample.score === null ? null : `${sample.score.toFixed(3)}, by ${sample.metric}`],
     ["task", sample.task === "all" ? null : sample.task],
     ["status", sample.status],
     ["marks", sample.marks.join(", ") || null],
     ["your row", sample.columns.map(([name, cell]) => `${name}: ${asText(cell)}`).join("\n") || null],
-    ["decided by", texts[sample.decider]],
+    ["place", sample.own_id === null ? null : `${sample.id}, its id in predictions.jsonl`],
+    ["decided by", [texts[sample.decider], sample.reasons].filter(Boolean).join("\n")],
+    ["sent", sample.lacks_prompts ? "Left out for size. The prompts are in predictions.jsonl." : null],
     ...sample.exchanges.flatMap((exchange) => [
       ["sent", exchange.sent.map(([role, at]) => `[${role}] ${texts[at]}`).join("\n")],
       ["got back", fromModel(exchange)],
@@ -110,9 +116,10 @@ function showAddress() {
   const page = matching.slice(start, start + PAGE_SIZE);
   byId("samples").replaceChildren();
   page.forEach((sample) => addSample(byId("samples"), sample));
-  byId("count").value = page.length
-    ? `${start + 1} to ${start + page.length} of ${matching.length}`
-    : "none match";
+  const found = page.length ? `${start + 1} to ${start + page.length} of ${matching.length}` : "none match";
+  const unlisted = byId("samples").dataset.total - samples.length;
+  const caveat = `, but the list is cut: ${unlisted.toLocaleString("en")} more samples were not searched`;
+  byId("count").value = words && unlisted ? found + caveat : found;
   byId("previous").disabled = start === 0;
   byId("next").disabled = start + PAGE_SIZE >= matching.length;
 }
@@ -130,6 +137,9 @@ const tasks = [...new Set(samples.map((sample) => sample.task))];
 tasks.sort(new Intl.Collator(undefined, { numeric: true }).compare);
 for (const task of tasks) add(byId("task"), "option", task).value = task;
 const hasConfidence = samples.some((sample) => confidenceOf(sample) !== null);
+const longestId = samples.reduce((longest, sample) => Math.max(longest, idOf(sample).length), 0);
+document.body.style.setProperty("--id-width", `${longestId + 2}ch`);
+if (samples[0].own_id === null) byId("headings").querySelector(".id").textContent = "Place";
 byId("task").hidden = tasks.length < 2;
 document.body.classList.toggle("one-task", tasks.length < 2);
 document.body.classList.toggle("no-confidence", !hasConfidence);

@@ -1,6 +1,6 @@
 """The `extract` task."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -14,11 +14,12 @@ from solution.methods.model import Model
 from solution.methods.specialists import Tagger, read_examples
 from solution.notices import say_once
 from solution.products.table import ProductTable
-from solution.runs.family import Answer, Answerer, BatchAnswerer
-from solution.runs.scorecard import Scale, Scorecard
+from solution.runs.family import Answer, Answerer, BatchAnswerer, Paired, Runs
+from solution.runs.scorecard import SampleScore, Scale, Scorecard
 from solution.runs.training_rows import TrainingExample
 from solution.tables.columns import joined_plain_texts
 from solution.tables.examples import example_bank
+from solution.tables.extract.comparing import on_shared_fields
 from solution.tables.extract.extractor import Extraction, Extractor
 from solution.tables.extract.fields import WantedField
 from solution.tables.extract.own_columns import OwnColumns
@@ -98,7 +99,7 @@ class ExtractTask(SpecialistTask[RowExtraction, ExtractSettings]):
     output_type = Values
     scale = Scale(wrong_below=1.0)  # one wrong cell makes a row wrong
     methods: ClassVar = {
-        "copied": "The model named each value, and only what the text or the field's list holds was kept",
+        "copied": "The model, which copied each value from the text or picked it from the field's list",
         "specialist": "The specialist",
         "escalated": "The model, because the specialist was in doubt",
         "empty": "There was no text, or no field to look for",
@@ -162,6 +163,13 @@ class ExtractTask(SpecialistTask[RowExtraction, ExtractSettings]):
 
     def score(self, answered: Answered[RowExtraction], settings: ExtractSettings) -> Scorecard:
         return score_values(answered, {field.name for field in settings.wanted() if field.multiple})
+
+    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any]) -> Any:
+        """Not the reference, which has only the fields that a run asked for."""
+        return scored.prompt
+
+    def paired(self, runs: Runs) -> Paired:
+        return on_shared_fields(runs)
 
 
 def _field_names(answered: Answered[RowExtraction]) -> list[str]:

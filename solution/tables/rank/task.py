@@ -16,7 +16,7 @@ from solution.methods.encoder import EncoderPair
 from solution.methods.pick import best_first
 from solution.notices import say_once
 from solution.products.table import ProductTable
-from solution.runs.family import Prediction, Runs
+from solution.runs.family import Paired, Prediction, Runs
 from solution.runs.scorecard import (
     NEVER_WRONG,
     SampleScore,
@@ -108,10 +108,12 @@ class RankTask(TableTask[Match, RankSettings]):
     def view(self, sample: Row[Match], scored: SampleScore, scorecard: Scorecard) -> SampleView:
         return replace(super().view(sample, scored, scorecard), metric="nDCG@10 of its whole query")
 
-    def shared_scores(self, runs: Runs) -> tuple[list[list[SampleScore]], str | None]:
+    def paired(self, runs: Runs) -> Paired:
         """A query's nDCG depends on which of its rows were ranked."""
         queries = [score.prompt.partition("\n")[0] for score, _ in runs[0]]
-        return [_with_ndcg(run, queries) for run in runs], None
+        answers = [[prediction for _, prediction in run] for run in runs]
+        scores = [_with_ndcg(run, queries) for run in runs]
+        return Paired([list(zip(*run, strict=True)) for run in zip(scores, answers, strict=True)])
 
 
 def _with_score(prediction: Prediction, cells: Mapping[str, str]) -> Prediction:
