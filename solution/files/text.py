@@ -29,8 +29,6 @@ def open_text(
         if path.exists() and not path.is_file() and not path.is_dir():
             raise InputError(f"{path}: is a pipe or a device; save it to a file first")
         encoding = encoding or detect_encoding(path)
-        if encoding is None:
-            raise _undecodable(path, "utf-8", "UTF-8, UTF-16, GB18030 or Windows-1252")
         stream = path.open(encoding=encoding, newline=newline)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file; check the path") from None
@@ -42,7 +40,7 @@ def open_text(
         try:
             yield stream
         except UnicodeError:
-            raise _undecodable(path, encoding, encoding) from None
+            raise _undecodable(path, encoding) from None
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -97,12 +95,12 @@ def too_large(place: str) -> InputError:
     return InputError(f"{place}: a sample is over {MAX_SAMPLE_CHARACTERS:,} characters; shorten it")
 
 
-def _undecodable(path: Path, encoding: str, expected: str) -> InputError:
+def _undecodable(path: Path, encoding: str) -> InputError:
     line = 1
     with suppress(UnicodeError), path.open(encoding=encoding, errors="replace") as stream:
         line = next((number for number, text in enumerate(stream, 1) if "\ufffd" in text), 1)
     return InputError(
-        f"{path}, line {line}: not {expected} text; save the file as UTF-8, or give --encoding"
+        f"{path}, line {line}: not {encoding} text; save the file as UTF-8, or give --encoding"
     )
 
 

@@ -7,7 +7,12 @@ from solution.files.text import numbered_lines, read_text
 from tests.files.saving import saved
 from tests.support import SAMPLES
 
-CHINESE = ["你好\n", "好\t1\n坏\t2\n", "卧槽！爆炸！\n", (SAMPLES / "sessions.txt").read_text()]
+CHINESE = [
+    "你好，在吗\n",
+    "好\t1\n坏\t2\n",
+    "卧槽！爆炸！\n",
+    (SAMPLES / "sessions.txt").read_text(),
+]
 WESTERN = ["café au lait\n", "title,price\nGröße M,£5\n", "it’s “fine”\n", "Acme™ kettle\n"]
 
 
@@ -46,6 +51,29 @@ def test_a_long_file_whose_chinese_starts_late(encoding, offset):
     assert read_text(saved(text.encode(encoding))) == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+def test_a_file_of_one_word(encoding):
+    assert read_text(saved("你好\n".encode(encoding))) == "你好\n"
+
+
+def test_one_late_accent():
+    text = "plain words\n" * 50_000 + "café au lait\n"
+    assert read_text(saved(text.encode("cp1252"))) == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "rows"),
+    [
+        ("cp1251", "1,Чайник стальной\n2,Кружка красная\n"),
+        ("shift_jis", "1,ステンレスのやかんです\n2,赤いマグカップを買う\n3,電気ケトル 大容量\n"),
+        ("big5", "1,不鏽鋼水壺\n2,紅色馬克杯\n"),
+        ("cp949", "1,스테인리스 주전자\n2,빨간 머그컵\n"),
+    ],
+)
+def test_tables_in_other_scripts(encoding, rows):
+    assert read_text(saved(f"sku,title\n{rows}".encode(encoding))) == f"sku,title\n{rows}"
+
+
 def test_a_guess_is_told_and_can_be_overridden(notes):
     read_text(saved("你好，今天很冷".encode("gbk")))
     assert notes == ["saved.txt is read as gb18030; if it is not that, give --encoding"]
@@ -54,7 +82,7 @@ def test_a_guess_is_told_and_can_be_overridden(notes):
 
 def test_bytes_that_do_not_decode_are_named_by_line():
     late = "你好\n".encode() * 20_000 + b"\xff\n"
-    with pytest.raises(InputError, match=r"line 20001: not utf_8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"line 20001: not utf-8 text.*--encoding"):
         read_text(saved(late))
     with pytest.raises(InputError, match="line 2: not utf-8 text"):
         read_text(saved(b"tea\ncaf\xe9\n"), "utf-8")
@@ -62,7 +90,7 @@ def test_bytes_that_do_not_decode_are_named_by_line():
 
 def test_an_archive_is_not_text():
     packed = gzip.compress((SAMPLES / "shop.jsonl").read_bytes(), mtime=0)
-    with pytest.raises(InputError, match="not UTF-8, UTF-16, GB18030 or Windows-1252 text"):
+    with pytest.raises(InputError, match=r"line 1: not utf-8 text.*--encoding"):
         read_text(saved(packed))
 
 
