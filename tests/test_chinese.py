@@ -167,19 +167,6 @@ def test_a_candidate_that_borrows_from_the_context_loses(borrowed):
     assert outputs() == ["已经毕业了"]
 
 
-def test_a_users_template_gets_the_corpus_examples_and_borrowing_from_one_loses():
-    Path("in.txt").write_text("好久不见\n你在哪个学校\n")
-    Path("corpus.txt").write_text("你在哪个学校啊\n我在绵阳医专\n")
-    Path("mine/multiturn").mkdir(parents=True)
-    Path("mine/multiturn/reply.jinja").write_text(
-        "{% call user() %}{{ examples[0].reply }} {{ context | join | body }}{% endcall %}"
-    )
-    script = chinese_script(["好久不见", ["我在绵阳医专", "已经毕业了"]], prefer=["我在绵阳医专"])
-    script.run("reply", "in.txt", "--corpus", "corpus.txt", out="unshown")
-    script.run("reply", "in.txt", "--corpus", "corpus.txt", "--templates", "mine")
-    assert outputs("unshown") + outputs() == ["我在绵阳医专", "已经毕业了"]
-
-
 @pytest.mark.parametrize(("scoring", "reply"), [("packed", "已经毕业了"), ("labels", "还在读书呢")])
 def test_the_likeliest_candidate_wins_where_the_engine_can_score_it(scoring, reply):
     Path("in.txt").write_text("好久不见\n你在哪个学校\n")

@@ -77,15 +77,15 @@ def test_a_catalogues_index_is_searched_as_it_was_stored():
     assert set(Path("cache").rglob("*.npy")) == stored
 
 
-def test_an_8_bit_layer_is_found_and_multiplies_as_its_checkpoint_does():
+def test_an_8_bit_layer_is_as_a_new_one_and_multiplies_as_its_checkpoint_does():
     restore("int8-1")
     [stored] = Path("cache").rglob("*.onnx")
     model = torch.nn.Sequential(torch.nn.Linear(64, 4, bias=False))
     model.load_state_dict(load_file("model.safetensors"))
     [file] = convert_layers("tiny", lambda: model).values()
     inputs = torch.linspace(-1, 1, 64)[None]
-    assert file.samefile(stored)
-    assert torch.allclose(Int8Linear(file, None)(inputs), model(inputs), atol=0.02)
+    assert file.read_bytes() == stored.read_bytes()
+    assert torch.allclose(Int8Linear(stored, None)(inputs), model(inputs), atol=0.02)
 
 
 def test_runs_with_a_schema_and_a_taxonomy_are_brought_up_to_date():

@@ -6,7 +6,6 @@ Expected overlap with the true reply chooses among the corpus's replies, and whe
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from solution.engine.contract import Prompt, Scoring
 from solution.methods.chinese import (
@@ -16,7 +15,7 @@ from solution.methods.chinese import (
     unspaced,
     without_speaker,
 )
-from solution.methods.corpus import Corpus, Pair
+from solution.methods.corpus import Corpus
 from solution.methods.encoder import Vector
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
@@ -45,8 +44,6 @@ _REPLY_CHARACTERS = 1.5
 _RETRIEVED = 40
 _PRIOR_REPLIES = 5000
 _COMMON_REPLIES = 8
-_EXAMPLES = 3
-_EXAMPLE_LENGTHS = range(4, 25)
 _BORROWED_RUN = 3  # characters
 _MOST_QUOTED = 0.5  # of a candidate's characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
@@ -93,16 +90,14 @@ class ReplyAnswerer(Answerer[list[str]]):
         if not self._model_writes:
             return
 
-        examples = [] if self._plain else _examples(pairs)
-        prompt = self._prompt(question, examples)
+        prompt = self._prompt(question)
         if self._plain:
             text = without_speaker(model.generate(prompt, _PLAIN_TOKENS))
             is_usable = is_chinese_reply(text)
             yield Answer(text, {"source": "model"}) if is_usable else replace(cheap, marks=UNUSABLE)
             return
         candidates = [text for text in chinese_samples(model, prompt) if not _echoes(text, context)]
-        shown = [pair for pair in examples if pair.reply in prompt.as_text()]
-        written = [text for text in candidates if _is_its_own(text, shown, context)] or candidates
+        written = [text for text in candidates if _is_its_own(text, context)] or candidates
         _add(likely, "model", written)
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
@@ -130,26 +125,11 @@ class ReplyAnswerer(Answerer[list[str]]):
             yield answer(fluency + _SENSE_WEIGHT * yes_log_odds(model, prompts))
 
     def training_examples(self, question: list[str], reference: str) -> Iterator[TrainingExample]:
-        query, reply = unspaced(question[-1])[-_CONTEXT_CHARACTERS:], unspaced(reference)
-        pairs = self._corpus.search(query, _RETRIEVED) if self._corpus else []
-        others = [pair for pair in pairs if pair.reply != reply]
-        yield TrainingExample(self._prompt(question, _examples(others)), reply)
+        yield TrainingExample(self._prompt(question), unspaced(reference))
 
-    def _prompt(self, turns: list[str], examples: Sequence[Pair]) -> Prompt:
+    def _prompt(self, turns: list[str]) -> Prompt:
         context = list(map(unspaced, turns))
-        return self._templates.prompt(
-            "multiturn/reply", context=context, examples=examples, plain=self._plain
-        )
-
-
-def _examples(pairs: Sequence[Pair]) -> list[Pair]:
-    """Short exchanges like this one, which show how people chat. The nearest comes last."""
-    short = (
-        pair
-        for pair in pairs
-        if len(pair.prompt) in _EXAMPLE_LENGTHS and len(pair.reply) in _EXAMPLE_LENGTHS
-    )
-    return list(islice(short, _EXAMPLES))[::-1]
+        return self._templates.prompt("multiturn/reply", context=context, plain=self._plain)
 
 
 def _best(
@@ -182,16 +162,14 @@ def _echoes(text: str, context: list[str]) -> bool:
     return says_again(text, [*context, context[-1].translate(_OTHER_PERSON)])
 
 
-def _is_its_own(text: str, examples: Sequence[Pair], context: list[str]) -> bool:
-    """Models say a turn back before they answer it, and take names and topics from the examples."""
+def _is_its_own(text: str, context: list[str]) -> bool:
+    """Models say a turn back before they answer it."""
     if any(len(turn) >= _BORROWED_RUN and turn in text for turn in context):
         return False
     said = "\n".join(context)
-    shown = "\n".join(f"{pair.prompt}\n{pair.reply}" for pair in examples)
     runs = [text[at : at + _BORROWED_RUN] for at in range(len(text) - _BORROWED_RUN + 1)]
     quoted = {at + n for at, run in enumerate(runs) if run in said for n in range(_BORROWED_RUN)}
-    is_borrowed = any(run in shown and run not in said for run in runs)
-    return len(quoted) < _MOST_QUOTED * len(text) and not is_borrowed
+    return len(quoted) < _MOST_QUOTED * len(text)
 
 
 def _add(likely: LikelyReply, kind: str, texts: Sequence[str]) -> None:

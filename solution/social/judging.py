@@ -115,7 +115,7 @@ class Judge(Answerer[Episode]):
         anchor, meaning = nearest[0] if nearest else (score, "")
         towards = next((m for at, m in nearest if (at - score) * (score - anchor) > 0), "")
         opening = self.templates.prompt(
-            "social/reasoning", reasoning="", meaning=meaning, towards=towards
+            "social/reasoning", meaning=meaning, towards=towards
         ).prefill
         prompt = replace(asked, prefill=f"{asked.prefill}{score}\n{opening}")
         reasoning = whole_sentences(model.generate(prompt, _REASONING_TOKENS, stop=("\n",)).strip())
@@ -139,8 +139,7 @@ class Judge(Answerer[Episode]):
     ) -> Prompt:
         rubric = [] if self.plain else rubric_of(dimension, low, high, self.templates)
         values = {"episode": episode, "agent": agent, "dimension": dimension, "rubric": rubric}
-        # `score` is always None, and stays for users' templates that test it.
-        return self.templates.prompt("social/judge", **values, low=low, high=high, score=None)
+        return self.templates.prompt("social/judge", **values, low=low, high=high)
 
 
 def _written_rating(model: Model, prompt: Prompt, dimension: Dimension) -> Rating:

@@ -22,7 +22,6 @@ from solution.resources import cache_folder
 
 FORMAT = 1
 _MAPPED_BYTES = 1 << 30
-_ROWS_SAMPLED = 4
 
 
 def convert_layers(
@@ -96,13 +95,9 @@ def _listed_files(listing: Path | None) -> dict[str, Path]:
 
 def _stored(weight: torch.Tensor, folder: Path) -> Path:
     graph = layer_graph(weight)
-    # Files were once named for a few rows of their weights, and one that is right is kept.
-    rows = weight[:: max(1, len(weight) // _ROWS_SAMPLED)].float().numpy()
-    for name in (_digest(rows.tobytes() + repr(weight.shape).encode()), _digest(graph)):
-        file = folder / f"{name}.onnx"
-        if _size_of(file) == len(graph) and file.read_bytes() == graph:
-            return file
-    write_atomically(file, graph)
+    file = folder / f"{_digest(graph)}.onnx"
+    if _size_of(file) != len(graph) or file.read_bytes() != graph:
+        write_atomically(file, graph)
     return file
 
 
