@@ -183,3 +183,25 @@ def test_sotopias_export(is_older):
         ("Ann Reed", "speak", "May I go first?"),
         ("Bo Lind", "action", "hands over the ladder"),
     ]
+
+
+def test_parlai_with_named_fields():
+    bees = ["i keep bees.", "i live by the sea."]
+    asked = ["A: hello , what do you do ?", "B: i look after six hives ."]
+    assert turns(CASES / "parlai_fields.txt") == [
+        (bees, asked[:1], "i look after six hives ."),
+        (bees, [*asked, "A: do you sell the honey ?"], "only at the saturday market ."),
+        (["i drive a tram."], ["A: how was work ?"], "busy , the line was full ."),
+    ]
+    text = "id:x\ttext:tea__PIPE__coffee?\teval_labels:tea|coffee\tlabel_candidates:a|b\n"
+    assert turns(saved(text)) == [([], ["A: tea|coffee?"], "tea")]
+    with pytest.raises(InputError, match="line 2: has no field"):
+        turns(saved(f"{text}hello\n"))
+
+
+def test_silence_is_no_reference():
+    first, second = turns(CASES / "parlai_silence.txt")
+    assert (first[2], second[2]) == ("yes , until six .", "we have those in every size .")
+    assert second[1][-1] == "A: i need a new tyre sorry , i meant an inner tube"
+    hub = {"personality": [], "history": ["hi"], "candidates": ["no", "__SILENCE__"]}
+    assert turns(saved(hub)) == [([], ["A: hi"], None)]

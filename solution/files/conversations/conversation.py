@@ -1,7 +1,9 @@
 """A conversation, whatever shape it was read from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+_SILENCE = ("", "__SILENCE__", "__ SILENCE __")  # ParlAI's mark of a turn in which nothing is said
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +23,20 @@ class Conversation:
         if last_only:
             return cls(texts, speakers[len(texts) :], persona, history=len(texts) - 1)
         return cls(texts, speakers[: len(texts)], persona)
+
+    @classmethod
+    def spoken(
+        cls, turns: Iterable[tuple[str, str]], persona: Sequence[str], partner: Sequence[str] = ()
+    ) -> "Conversation":
+        """From (speaker, text), without silences. A's messages on both sides of one are one text."""
+        texts: list[str] = []
+        speakers: list[str] = []
+        for speaker, text in turns:
+            if text.strip() in _SILENCE:
+                continue
+            if speakers[-1:] == [speaker] == ["A"]:
+                texts[-1] += f" {text.strip()}"
+            else:
+                texts.append(text.strip())
+                speakers.append(speaker)
+        return cls(texts, "".join(speakers), persona, partner)

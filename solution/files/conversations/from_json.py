@@ -16,7 +16,6 @@ _SPEAKERS = dict.fromkeys(("user", "human"), "A") | dict.fromkeys(
     ("assistant", "gpt", "chatgpt", "bing", "bard", "bot", "model"), "B"
 )
 _TOOLS = ("tool", "function", "function_call", "observation")
-_SILENCE = ("__SILENCE__", "__ SILENCE __")
 
 
 class _Shape(BaseModel):
@@ -102,8 +101,10 @@ def _persona_chat(record: Record) -> Conversation:
     whole = record.value | {"utterances": [record.value]} if is_one_turn else record.value
     chat = replace(record, value=whole).parse(_PersonaChat)
     last = chat.utterances[-1]
-    texts = [text.strip() for text in last.history if text not in _SILENCE]
-    conversation = Conversation.alternating(
-        [*texts, last.candidates[-1].strip()], chat.personality, last_only=True
+    turns = Conversation.alternating([*last.history, last.candidates[-1]], last_only=True)
+    conversation = Conversation.spoken(
+        zip(turns.speakers, turns.texts, strict=True), chat.personality
     )
-    return conversation if is_one_turn else replace(conversation, history=0)
+    if not is_one_turn:
+        return conversation
+    return replace(conversation, history=max(0, len(conversation.texts) - 1))

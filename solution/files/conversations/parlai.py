@@ -1,4 +1,4 @@
-"""ParlAI's text, as ConvAI2 has it: numbered lines of persona, then of `message TAB reply`."""
+"""ParlAI's two text formats: ConvAI2's numbered lines, and lines of `text:… TAB labels:…`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,16 +7,20 @@ from pathlib import Path
 from solution.errors import InputError
 from solution.files.conversations.conversation import Conversation
 from solution.files.records import Record
-from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, too_large
+from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, opening_lines, too_large
 
 _LINE = re.compile(r"\s*+(\d{1,9})\s(.*)")
 _PERSONA = re.compile(r"(your|partner's)\spersona:(.*)")
-_SILENCE = "__SILENCE__"
+_REPLY_FIELDS = ("labels", "eval_labels")
+
+_Line = tuple[int, str]  # its number in the file, and a statement or `message TAB reply`
 
 
 def is_parlai(opening: Sequence[str]) -> bool:
     """By its first lines. A chat line may open with a number too."""
     lines = [line.strip() for line in opening if line.strip()]
+    if _has_named_fields(lines):
+        return True
     numbered = [found for line in lines if (found := _LINE.match(line))]
     if any(_PERSONA.match(found[2]) for found in numbered):
         return True
@@ -28,7 +32,52 @@ def is_parlai(opening: Sequence[str]) -> bool:
 
 
 def read_parlai(path: Path, encoding: str | None) -> Iterator[Record]:
-    lines: list[tuple[int, str]] = []
+    read = _named if _has_named_fields(opening_lines(path, encoding)) else _numbered
+    return read(path, encoding)
+
+
+def _has_named_fields(lines: Sequence[str]) -> bool:
+    return any(
+        "text" in fields and fields.keys() & {*_REPLY_FIELDS, "episode_done"}
+        for fields in map(_fields, lines)
+    )
+
+
+def _fields(line: str) -> dict[str, str]:
+    cells = (cell.partition(":") for cell in line.split("\t"))
+    return {name.strip(): value for name, colon, value in cells if colon}
+
+
+def _named(path: Path, encoding: str | None) -> Iterator[Record]:
+    lines: list[_Line] = []
+    size = 0
+    for number, line in numbered_lines(path, encoding):
+        if not line.strip():
+            continue
+        fields = _fields(line)
+        labels = next((fields[name] for name in _REPLY_FIELDS if name in fields), None)
+        if "text" not in fields and labels is None:
+            raise InputError(f"{path}, line {number}: has no field text: or labels:; add one")
+        parts = _unescaped(fields.get("text", "")).split("\n")
+        heard = " ".join(part for part in parts if not _PERSONA.match(part))
+        reply = _unescaped((labels or "").partition("|")[0]).replace("\n", " ")
+        lines += [(number, part) for part in parts if _PERSONA.match(part)]
+        lines.append((number, f"{heard}\t{reply}"))
+        size += sum(map(len, parts)) + len(reply) + 1
+        if size > MAX_SAMPLE_CHARACTERS:
+            raise too_large(f"{path}, line {lines[0][0]}")
+        if fields.get("episode_done", "").strip().lower() in ("true", "1"):
+            yield from _conversation(path, lines)
+            lines, size = [], 0
+    yield from _conversation(path, lines)
+
+
+def _unescaped(value: str) -> str:
+    return value.replace("\\t", " ").replace("\\n", "\n").replace("__PIPE__", "|")
+
+
+def _numbered(path: Path, encoding: str | None) -> Iterator[Record]:
+    lines: list[_Line] = []
     last_step = size = 0
     for number, line in numbered_lines(path, encoding):
         if not line.strip():
@@ -48,9 +97,9 @@ def read_parlai(path: Path, encoding: str | None) -> Iterator[Record]:
     yield from _conversation(path, lines)
 
 
-def _conversation(path: Path, lines: list[tuple[int, str]]) -> Iterator[Record]:
+def _conversation(path: Path, lines: list[_Line]) -> Iterator[Record]:
     personas: dict[str, list[str]] = {"your": [], "partner's": []}
-    texts, speakers = [], []
+    turns: list[tuple[str, str]] = []
     for number, line in lines:
         if statement := _PERSONA.match(line):
             personas[statement[1]].append(statement[2].strip())
@@ -61,14 +110,7 @@ def _conversation(path: Path, lines: list[tuple[int, str]]) -> Iterator[Record]:
                 f"{path}, line {number}: has no tab; a turn of ParlAI text is a number, the "
                 "partner's message, a tab and the reply"
             )
-        if heard.strip() != _SILENCE:
-            texts.append(heard.strip())
-            speakers.append("A")
-        if reply.strip():
-            texts.append(reply.strip())
-            speakers.append("B")
-    if texts:
-        conversation = Conversation(
-            texts, "".join(speakers), personas["your"], personas["partner's"]
-        )
+        turns += [("A", heard), ("B", reply)]
+    conversation = Conversation.spoken(turns, personas["your"], personas["partner's"])
+    if conversation.texts:
         yield Record(conversation, path, lines[0][0])
