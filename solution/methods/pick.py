@@ -1,6 +1,5 @@
 """Ordering given options by the model's probabilities, which cannot give a malformed answer."""
 
-import re
 import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,9 +9,11 @@ import numpy as np
 from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scores, Scoring
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
+from solution.methods.written_labels import named_labels
 from solution.notices import say_once
 
 GENERATED = "generated"
+AMBIGUOUS = "ambiguous"  # the reply names labels, but does not say which it chooses
 MOST_LABELS = len(string.ascii_letters)
 _LEAST_PROBABILITY = 1e-22
 _WRITTEN_TOKENS = 24
@@ -45,7 +46,7 @@ def label_logprobs(model: Model, prompt: Prompt, labels: Sequence[str]) -> Vecto
         if np.isfinite(scores.logprobs).any():
             return _among_labels(scores, labels)
     choices = tuple(labels) if model.capabilities.constrains else ()
-    named = _labels_written(model, prompt, labels, _WRITTEN_TOKENS, choices)
+    named = _labels_written(model, prompt, labels, 1, choices)
     places = [named.index(at) if at in named else len(named) for at in range(len(labels))]
     return log_softmax(-_GAP_BETWEEN_WRITTEN * np.array(places, dtype=np.float64))
 
@@ -90,7 +91,7 @@ def pick_in_turn(
     """
     able = model.capabilities
     if not (able.continues_text and able.scoring in (Scoring.PACKED, Scoring.REREAD)):
-        named = _labels_written(model, prompt, labels, _WRITTEN_TOKENS + _TOKENS_A_LABEL * count)
+        named = _labels_written(model, prompt, labels, count)
         yield list(dict.fromkeys([*named, *best_first(evidence)]))
         return
     picked: list[int] = []
@@ -130,13 +131,12 @@ def _among_labels(scores: Scores, labels: Sequence[str]) -> Vector:
 
 
 def _labels_written(
-    model: Model, prompt: Prompt, labels: Sequence[str], tokens: int, choices: tuple[str, ...] = ()
+    model: Model, prompt: Prompt, labels: Sequence[str], count: int, choices: tuple[str, ...] = ()
 ) -> list[int]:
+    tokens = _WRITTEN_TOKENS + (_TOKENS_A_LABEL * count if count > 1 else 0)
     text = model.generate(prompt, tokens, choices=choices)
-    # A capital "A" or "I" before a lower-case word is English, not a label.
-    words = re.findall(r"(?<![\w'’])(?![AaI] [a-z])-?\w+", text)
-    named = [labels.index(word) for word in dict.fromkeys(words) if word in labels]
+    named, is_clear = named_labels(text, labels, count)
     if not named:
         raise NoLabelError(f"the model named no option; it wrote {text[:60]!r}")
-    model.marks.add(GENERATED)
+    model.marks.update([GENERATED] if is_clear else [GENERATED, AMBIGUOUS])
     return named
