@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from solution.shop.question import Option
+from solution.shop.routing.nested_lists import Item, is_next_line, outer_list
 
 _NUMBER = r"[(\[（#]?(?P<number>\d{1,4})(?P<mark>[.)\]）．、]|:(?=\s)| -(?=\s)|(?<=#\d)(?= ))(?P<space>[ \t]*)"
 # An item starts a line, or is the first item on its heading's line.
@@ -55,21 +56,15 @@ class OptionList:
         return f"{before}\n{self.after}"
 
 
-@dataclass(frozen=True, slots=True)
-class _Item:
-    number: int
-    style: tuple[str, bool]
-    start: int
-    text_start: int
-    maybe_decimal: bool  # "2.5 inch" may be item 2, but it cannot open a list or skip numbers
-    letter: str = ""
-
-
 def find_options(text: str, *, is_choice: bool) -> OptionList | None:
     for pattern in (_ITEM, _LETTER_ITEM, _INLINE_ITEM) if is_choice else (_ITEM,):
-        runs = [run for run in _runs(_items(pattern, text)) if len(run) > 1]
-        if runs:
+        items = _items(pattern, text)
+        if runs := [run for run in _runs(items) if len(run) > 1]:
             run = max(runs, key=lambda run: _merit(text, run, is_choice))
+            if pattern is _ITEM:
+                asides = [each[0].start for each in runs if _is_aside(text, each)]
+                run = outer_list(text, items, run, asides)
+                run = (is_choice and _letters_around(text, run)) or run
             return _split(text, _with_skipped_letters(text, run))
     if is_choice:
         inline = _inline_letters(text)
@@ -78,10 +73,20 @@ def find_options(text: str, *, is_choice: bool) -> OptionList | None:
     return _split(text, inline[-1]) if inline else None
 
 
-def _inline_letters(text: str) -> list[list[_Item]]:
+def _letters_around(text: str, run: list[Item]) -> list[Item] | None:
+    """Lettered options, one of which holds the numbered list."""
+    for letters in _runs(_items(_LETTER_ITEM, text)):
+        is_inside = letters[0].start < run[0].start < letters[-1].start
+        is_around = is_inside or is_next_line(text, letters[-1], run[0])
+        if is_around and len(letters) > 1 and letters[0].number == 0 and run[0].number == 1:
+            return letters
+    return None
+
+
+def _inline_letters(text: str) -> list[list[Item]]:
     """Lists that start at A and skip no letter, as an initial or "vitamin C." would."""
-    runs: list[list[_Item]] = []
-    latest: dict[str, list[_Item]] = {}
+    runs: list[list[Item]] = []
+    latest: dict[str, list[Item]] = {}
     for item in _items(_INLINE_LETTER_ITEM, text):
         if item.number == 0:
             runs.append([item])
@@ -91,7 +96,7 @@ def _inline_letters(text: str) -> list[list[_Item]]:
     return [run for run in runs if len(run) > 1]
 
 
-def _with_skipped_letters(text: str, run: list[_Item]) -> list[_Item]:
+def _with_skipped_letters(text: str, run: list[Item]) -> list[Item]:
     """With two options on each line, only A and C start one."""
     if not run[0].letter or run[-1].number < len(run):
         return run
@@ -100,7 +105,7 @@ def _with_skipped_letters(text: str, run: list[_Item]) -> list[_Item]:
     return next(whole, run)
 
 
-def _items(pattern: re.Pattern[str], text: str) -> list[_Item]:
+def _items(pattern: re.Pattern[str], text: str) -> list[Item]:
     items = []
     for found in pattern.finditer(text):
         label, spaced = found["number"], bool(found["space"])
@@ -108,14 +113,14 @@ def _items(pattern: re.Pattern[str], text: str) -> list[_Item]:
         number = ord(letter.lower()) - ord("a") if letter else int(label)
         decimal = not (spaced or letter) and text[found.end() : found.end() + 1].isdigit()
         style = (found["mark"] + "A" * letter.isupper(), spaced)
-        items.append(_Item(number, style, found.start(), found.end(), decimal, letter))
+        items.append(Item(number, style, found.start(), found.end(), decimal, letter))
     return items
 
 
-def _runs(items: list[_Item]) -> list[list[_Item]]:
+def _runs(items: list[Item]) -> list[list[Item]]:
     """Group items into lists. A list may open inside an item of another, which then goes on."""
-    runs: list[list[_Item]] = []
-    open_runs: list[list[_Item]] = []
+    runs: list[list[Item]] = []
+    open_runs: list[list[Item]] = []
     for at, item in enumerate(items):
         follower = items[at + 1] if at + 1 < len(items) else None
         depth = _continued_run(open_runs, item, follower)
@@ -128,11 +133,11 @@ def _runs(items: list[_Item]) -> list[list[_Item]]:
     return runs
 
 
-def _differs(item: _Item, follower: _Item | None) -> bool:
+def _differs(item: Item, follower: Item | None) -> bool:
     return follower is None or follower.style != item.style or follower.number != item.number + 1
 
 
-def _continued_run(open_runs: list[list[_Item]], item: _Item, follower: _Item | None) -> int | None:
+def _continued_run(open_runs: list[list[Item]], item: Item, follower: Item | None) -> int | None:
     innermost_first = list(enumerate(open_runs))[::-1]
     for depth, run in innermost_first:
         if item.number == run[-1].number + 1 and item.style == run[-1].style:
@@ -149,17 +154,21 @@ def _continued_run(open_runs: list[list[_Item]], item: _Item, follower: _Item | 
     return None
 
 
-def _merit(text: str, run: list[_Item], is_choice: bool) -> tuple[bool, bool, bool, int]:
+def _merit(text: str, run: list[Item], is_choice: bool) -> tuple[bool, bool, bool, int]:
+    from_zero = is_choice and run[0].number == 0
+    return from_zero, not _is_aside(text, run), is_choice or len(run) > 3, run[-1].start
+
+
+def _is_aside(text: str, run: list[Item]) -> bool:
     heading = text[max(0, run[0].start - 80) : run[0].start].rstrip().rpartition("\n")[2]
     heading = re.split(r"[.?!] ", heading)[-1]
     rules = sum(bool(_RULE.match(text, item.text_start)) for item in run)
-    is_aside = rules * 2 > len(run) or bool(
+    return rules * 2 > len(run) or bool(
         _OTHER_HEADING.search(heading) and not _OPTIONS_HEADING.search(heading)
     )
-    return is_choice and run[0].number == 0, not is_aside, is_choice or len(run) > 3, run[-1].start
 
 
-def _split(text: str, run: list[_Item]) -> OptionList:
+def _split(text: str, run: list[Item]) -> OptionList:
     run = _with_unmarked_items(text, run)
     texts = [text[a.text_start : b.start] for a, b in itertools.pairwise(run)]
     last, *later = text[run[-1].text_start :].split("\n")
@@ -182,7 +191,7 @@ def _split(text: str, run: list[_Item]) -> OptionList:
     return OptionList(text[: run[0].start], tuple(options), "\n".join(later))
 
 
-def _with_unmarked_items(text: str, run: list[_Item]) -> list[_Item]:
+def _with_unmarked_items(text: str, run: list[Item]) -> list[Item]:
     """An item whose dot was left out, as in "2 kettle", fills a gap in the numbers or ends the list."""
     items = []
     for item, follower in itertools.zip_longest(run, run[1:]):
@@ -193,7 +202,7 @@ def _with_unmarked_items(text: str, run: list[_Item]) -> list[_Item]:
             unmarked = re.compile(rf"\n[ \t]*{re.escape(letter or str(number))}[ \t]+(?=\S)")
             line_end = text.find("\n", item.text_start)
             if line_end >= 0 and (found := unmarked.match(text, line_end)):
-                items.append(_Item(number, item.style, line_end + 1, found.end(), False, letter))
+                items.append(Item(number, item.style, line_end + 1, found.end(), False, letter))
     return items
 
 
