@@ -9,6 +9,7 @@ from solution.methods.model import Model
 from solution.methods.translation import tidy_translation, translation_tokens
 from solution.runs.family import UNUSABLE, Answer
 from solution.shop.answers.context import ShopContext
+from solution.shop.answers.introductions import is_introduction, title_alone, translation_alone
 from solution.shop.answers.outputs import write_text
 from solution.shop.focus import clean
 from solution.shop.question import Form, Question, Writing
@@ -22,6 +23,7 @@ _TOKEN_CAPS: dict[Form, int] = {
     Writing.ANSWER: 172,
 }
 _ONE_LINE = (Writing.TITLE, Writing.CATEGORIES)
+_INTRODUCTION_TOKENS = 48
 _FALLBACK_WORDS = 40
 _FALLBACK_CHARACTERS = 5000
 
@@ -33,9 +35,14 @@ def answer_text(question: Question, context: ShopContext, model: Model) -> Itera
 
 def generate_text(readings: Sequence[Question], prompt: Prompt, model: Model) -> str:
     """With room for the longest of the forms that the question is read in."""
-    tokens = max(map(_token_cap, readings))
+    tokens = max(map(_token_cap, readings)) // (2 if model.hurried else 1)
     stop = ("\n",) if all(map(_is_one_line, readings)) else ()
-    return model.generate(prompt, tokens // 2 if model.hurried else tokens, stop=stop)
+    written = model.generate(prompt, tokens, stop=stop)
+    if stop and is_introduction(written.partition("\n")[0], readings[0].source):
+        whole = model.generate(prompt, tokens + _INTRODUCTION_TOKENS)
+        lines = filter(str.strip, whole.split("\n"))
+        return next((line for line in lines if not is_introduction(line, "")), "")
+    return written
 
 
 def text_answer(question: Question, written: str) -> Answer:
@@ -71,9 +78,11 @@ def _token_cap(question: Question) -> int:
 
 def _finished(question: Question, written: str) -> str:
     if question.writing is Writing.TRANSLATION:
-        return tidy_translation(written, question.source, question.language or "English") or ""
+        alone = translation_alone(written, question.source)
+        return tidy_translation(alone, question.source, question.language or "English") or ""
     if question.writing is Writing.TITLE:
-        return re.sub(r"^(?:title|headline): *", "", clean(written), flags=re.I).strip('"')
+        alone = clean(title_alone(written))
+        return re.sub(r"^(?:title|headline): *", "", alone, flags=re.I).strip('"')
     if question.writing is Writing.CATEGORIES:
         return ", ".join(dict.fromkeys(filter(None, map(str.strip, written.split(", ")))))
     # An answer that met its cap ends better at its last full sentence.
