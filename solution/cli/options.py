@@ -13,7 +13,7 @@ from solution.settings import Settings
 
 Command = Callable[..., None]
 # For commands that load a model but make no run folder.
-RUN_ONLY = ("out", "limit", "budget", "retry_failed", "track", "task", "sample")
+RUN_ONLY = ("out", "limit", "budget", "retry_failed", "track", "task", "sample", "scoring")
 EncodingFlag = Annotated[
     str | None, typer.Option(help=Settings.model_fields["encoding"].description)
 ]

@@ -20,10 +20,17 @@ _SHOWN_CHARACTERS = 60
 def score(
     task: Annotated[str, typer.Argument(help=", ".join(api.TASKS))],
     file: Annotated[Path, typer.Argument(help="The input, with its references.")],
-    predictions: Annotated[Path, typer.Argument(help="JSON lines of id (from 0) and output.")],
+    predictions: Annotated[
+        Path,
+        typer.Argument(help="JSON lines of id (from 0) and output, or of model_output in order."),
+    ],
     out: Annotated[Path | None, typer.Option(help="The run folder to write.")] = None,
     limit: Annotated[int | None, typer.Option(help="Score only the first N samples.")] = None,
     track: Annotated[int | None, typer.Option(help="For shop: only this track.")] = None,
+    scoring: Annotated[
+        Literal["kit", "paper"] | None,
+        typer.Option(help="For shop: whose rules. Default: paper for model_output, else kit."),
+    ] = None,
     with_replies: Annotated[bool | None, typer.Option("--with-replies", help="For reply.")] = None,
     bleu_unit: Annotated[str | None, typer.Option(help="For reply: character or word.")] = None,
     emotion: Annotated[
@@ -34,10 +41,11 @@ def score(
     config: Annotated[Path | None, typer.Option(help="A TOML file of the task's settings.")] = None,
 ) -> None:
     """Score anyone's answers into a run folder."""
-    shared = {"out": out, "limit": limit, "config": config, "track": track, "encoding": encoding}
+    shared = {"out": out, "limit": limit, "config": config, "encoding": encoding}
+    shop = {"track": track, "scoring": scoring}
     dialogue = {"with_replies": with_replies, "bleu_unit": bleu_unit}
     emotional = {"emotion": emotion, "second_classifier": second_classifier}
-    show_result(api.score(task, file, predictions, **shared, **dialogue, **emotional))
+    show_result(api.score(task, file, predictions, **shared, **shop, **dialogue, **emotional))
 
 
 @commands.command()

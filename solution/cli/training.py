@@ -61,6 +61,7 @@ def _own_flags(settings: type[Settings]) -> set[str]:
         "sample",
         "protocol",
         "preamble",
+        "scoring",
         "plain",
         "calibration",
     )

@@ -69,7 +69,10 @@ class Comparison:
         )
         rows = f"The runs cover different rows: {sizes}. The {len(self.shared)} that all share are compared."
         differ = set(self._sizes) != {len(self.shared)}
-        return " ".join(filter(None, [rows * differ, *self._paired.notes])) or None
+        rules = {f.summary().get("metrics", {}).get("scoring", "kit") for f in self._folders}
+        mixed = "The runs are scored by different rules; run one again with the other's --scoring."
+        notes = [rows * differ, mixed * (len(rules) > 1), *self._paired.notes]
+        return " ".join(filter(None, notes)) or None
 
     def lines(self) -> list[Line]:
         if not (scored := _scored_by_all(self._paired.runs)):

@@ -174,6 +174,10 @@ class Family(ABC, Generic[Sample, Question, Options]):
         """Fill in the settings whose default depends on the input."""
         return settings
 
+    def kept_settings(self, stored: Mapping[str, Any], settings: Options) -> dict[str, Any]:
+        """The settings that a resumed run takes from those that it began with."""
+        return {}
+
     def plan(self, settings: Options) -> RunPlan:
         return RunPlan()
 

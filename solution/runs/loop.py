@@ -54,6 +54,10 @@ def _run_task(
     if plan.needs_model:
         settings = with_default_deadline(settings)
     settings, manifest, folder = locate_run(family.name, source, settings, plan)
+    if folder.has_run():
+        kept = family.kept_settings(folder.manifest()["settings"], settings)
+        settings = settings.model_copy(update=kept)
+        manifest["settings"] |= kept
     refuse_overwriting(folder, settings, source)
     with folder.writing():
         run = _Run(family, samples, settings, folder, manifest, progress, started)

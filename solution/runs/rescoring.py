@@ -1,12 +1,14 @@
 """Scoring anyone's answers into a run folder."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, TypeAdapter, ValidationError
 
 from solution.errors import InputError
-from solution.files.records import read_records
+from solution.files.records import Record, read_records
 from solution.files.stored import sha256_of
 from solution.notices import listening
 from solution.runs.family import AnyFamily, Prediction, Status
@@ -28,13 +30,28 @@ class _Line(BaseModel):
     marks: tuple[str, ...] = ()
 
 
+class _PaperLine(BaseModel):
+    """As Shopping MMLU's scripts write an answer, in the order of the questions."""
+
+    model_config = ConfigDict(protected_namespaces=())
+
+    model_output: Any
+
+
 def score_predictions(
     family: AnyFamily, source: Path, answers: Path, settings: Settings
 ) -> RunResult:
     with listening() as heard:
         samples = family.read(source, settings)
-    given = _read_predictions(answers, family, len(samples))
     wanted = family.wanted_ids(samples, settings)
+    records = list(read_records(answers))
+    fields = records[0].value if isinstance(records[0].value, dict) else {}
+    if "model_output" in fields and "output" not in fields:
+        unlimited = family.wanted_ids(samples, settings.model_copy(update={"limit": None}))
+        records = list(_numbered(records, [range(len(samples)), unlimited, wanted]))
+        if getattr(settings, "scoring", "") is None:
+            settings = settings.model_copy(update={"scoring": "paper"})
+    given = _read_predictions(records, family, len(samples))
     if missing := [number for number in wanted if number not in given]:
         raise InputError(
             f"{answers}: no line for {len(missing)} of {len(wanted)} samples, the first being id "
@@ -53,10 +70,24 @@ def score_predictions(
         return finish_run(family, folder, source, answered, settings, Timing(), heard)
 
 
-def _read_predictions(path: Path, family: AnyFamily, samples: int) -> dict[int, Prediction]:
+def _numbered(records: list[Record], selections: list[Sequence[int]]) -> Iterator[Record]:
+    """With no ids, only their number shows which of the `selections` of samples they answer."""
+    ids = next((ids for ids in selections if len(ids) == len(records)), None)
+    if ids is None:
+        raise InputError(
+            f"{records[0].path}: has {len(records)} lines of model_output for {len(selections[-1])} "
+            "samples; give the file that they answer, or choose its samples with --track or --limit"
+        )
+    for number, record in zip(ids, records, strict=True):
+        yield replace(record, value={"id": number, "output": record.parse(_PaperLine).model_output})
+
+
+def _read_predictions(
+    records: Iterable[Record], family: AnyFamily, samples: int
+) -> dict[int, Prediction]:
     outputs = TypeAdapter(family.output_type, config=ConfigDict(coerce_numbers_to_str=True))
     predictions: dict[int, Prediction] = {}
-    for record in read_records(path):
+    for record in records:
         line = record.parse(_Line)
         if line.id >= samples:
             raise record.error(f"id {line.id} is past the input's last sample; ids count from 0")

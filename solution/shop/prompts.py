@@ -46,7 +46,7 @@ class ShopPrompts:
         return self._asking("shop/direct", question)
 
     def preamble(self) -> str:
-        return self.templates.prompt("shop/preamble").as_text() + "\n\n"
+        return with_blank_line(self.templates.prompt("shop/preamble").as_text())
 
     def completion(self, text: str, preamble: str | None) -> Prompt:
         """Not through a template, since a base model's next token depends on every last space."""
@@ -64,6 +64,11 @@ class ShopPrompts:
         return replace(
             prompt, bodies=(*prompt.bodies, *heapq.nlargest(_MOST_BODIES, lines, key=len))
         )
+
+
+def with_blank_line(preamble: str) -> str:
+    """One copied from the paper's source ends in escapes, which a shell passes on as they are."""
+    return preamble.removesuffix(r"\n\n").rstrip("\n") + "\n\n"
 
 
 def _labelled(question: Question) -> list[tuple[str, str]]:

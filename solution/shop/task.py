@@ -2,26 +2,27 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from solution.engine.contract import Prompt
 from solution.engine.launch import engine_spec
 from solution.errors import InputError, suggest
 from solution.files.spreadsheet import results_csv
 from solution.methods.encoder import EncoderPair
+from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, SampleView, Scorecard
 from solution.runs.training_rows import TrainingRow
-from solution.settings import Settings
+from solution.settings import MayChange, Settings
 from solution.shop.answering import Asked, Calibrated, ShopAnswerer
 from solution.shop.answers.context import ShopContext
 from solution.shop.baselines import CompletionAnswerer, DirectAnswerer, PlainAnswerer
 from solution.shop.evaluation.files import read_shop
-from solution.shop.evaluation.samples import TRACKS, ShopSample
+from solution.shop.evaluation.samples import TRACKS, Rules, ShopSample
 from solution.shop.evaluation.scoring import score_shop
 from solution.shop.examples import ShopExamples
 from solution.shop.fusion.calibration import Calibration, calibration_for
@@ -29,7 +30,7 @@ from solution.shop.fusion.candidates import SignalContext
 from solution.shop.fusion.picking import Fusion
 from solution.shop.fusion.prompts import SignalPrompts
 from solution.shop.method_names import METHODS
-from solution.shop.prompts import ShopPrompts
+from solution.shop.prompts import ShopPrompts, with_blank_line
 from solution.shop.question import Kind, Question
 from solution.shop.routing.router import route
 from solution.shop.training_examples import training_row
@@ -56,8 +57,19 @@ class ShopSettings(Settings):
         "completion is Shopping MMLU's: a preamble and the question, as plain text.",
     )
     preamble: str | None = Field(
-        None, description="For --protocol completion: the text before each question."
+        None,
+        description="For --protocol completion: the text before each question, which a blank line follows.",
     )
+    scoring: Annotated[Rules | None, MayChange] = Field(
+        None,
+        description="The competition kit's rules, or the Shopping MMLU paper's. "
+        "Default: paper with --protocol completion, else kit.",
+    )
+
+    @field_validator("preamble")
+    @classmethod
+    def _ends_in_a_blank_line(cls, text: str | None) -> str | None:
+        return text and with_blank_line(text)
 
     @model_validator(mode="after")
     def _one_way_of_asking(self) -> Self:
@@ -85,7 +97,7 @@ def _calibrated(settings: ShopSettings, context: ShopContext) -> Calibrated | No
 
 
 class ShopTask(Family[ShopSample, Asked, ShopSettings]):
-    """Answer ShopBench questions, from a file or from Shopping MMLU's folder."""
+    """Answer ShopBench questions, from a file or from Shopping MMLU's data.zip or folder."""
 
     name = "shop"
     settings_type = ShopSettings
@@ -95,7 +107,15 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
         """The run records the preamble that it used, ours too."""
         if settings.protocol != "completion" or settings.preamble is not None:
             return settings
+        say_once("the preamble is Shoptalk's own; to match the paper, give its one as --preamble")
         return settings.model_copy(update={"preamble": shop_prompts(settings).preamble()})
+
+    def kept_settings(self, stored: Mapping[str, Any], settings: ShopSettings) -> dict[str, Any]:
+        """A run that records no scoring had the kit's, and its preamble may lack the blank line."""
+        kept = {"scoring": settings.scoring or stored.get("scoring", "kit")}
+        began_with = stored.get("preamble")
+        is_same = began_with and with_blank_line(began_with) == settings.preamble
+        return kept | ({"preamble": began_with} if is_same else {})
 
     def read(self, path: Path, settings: ShopSettings) -> list[ShopSample]:
         samples = read_shop(path, settings.encoding)
@@ -151,13 +171,15 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
     def score(
         self, answered: Sequence[tuple[ShopSample, Prediction]], settings: ShopSettings
     ) -> Scorecard:
-        return score_shop(answered)
+        default: Rules = "paper" if settings.protocol == "completion" else "kit"
+        return score_shop(answered, settings.scoring or default)
 
     def view(self, sample: ShopSample, scored: SampleScore, scorecard: Scorecard) -> SampleView:
         """A right text may share few words with its reference."""
         is_wrong = sample.task_type is not Kind.GENERATION and self.scale.is_wrong(scored.score)
         own = [cell for cell in sample.cells if cell[0] not in ShopSample.model_fields]
-        return SampleView(scored.prompt, str(sample.metric), is_wrong, own)
+        metric = sample.metric_under(scorecard.metrics.get("scoring", "kit"))
+        return SampleView(scored.prompt, str(metric), is_wrong, own)
 
     def exports(
         self, scored: Sequence[tuple[ShopSample, Prediction, float | None]]

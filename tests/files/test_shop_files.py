@@ -104,3 +104,30 @@ def test_shopping_mmlu_folder_is_read_once():
         ("stars", "accuracy", 4),
         ("next", "hit rate@3", [2]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("choices.jsonl", [(0, 4), (1, 4)]), ("option_fields.jsonl", [(0, 4), (4, 5)])],
+)
+def test_a_table_of_choices_as_json(name, expected):
+    samples = read_shop(CASES / name)
+    assert [(s.output_field, s.input_field.count("\n") - 1) for s in samples] == expected
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"choices": ["brick", "sock", "pear"], "answer": 2},
+        {"Options": {"x": "brick", "y": "sock", "z": "pear"}, "correct_answer": "z"},
+        {
+            "choices": [
+                {"label": n, "text": t} for n, t in enumerate(["brick", "sock", "pear"], 1)
+            ],
+            "answerKey": 3,
+        },
+    ],
+)
+def test_json_options_in_other_shapes(fields):
+    [read] = read_shop(saved({"question": "Which is a fruit?", **fields}))
+    assert (read.input_field, read.output_field) == (choice()["input_field"], 2)

@@ -69,7 +69,7 @@ def test_completion_sends_plain_text_and_records_its_preamble(questions, flags):
     script.run("shop", questions, "--protocol", "completion", "--limit", 1, *flags)
     preamble = json.loads(Path("out/run.json").read_text())["settings"]["preamble"]
     assert script.logged("prompt") == [preamble + choice("Fruit 0?")["input_field"]]
-    assert (preamble == "Be brief. ", summary()["score"]) == (bool(flags), 1)
+    assert (preamble == "Be brief. \n\n", summary()["score"]) == (bool(flags), 1)
 
 
 def test_a_run_says_what_made_it(questions):

@@ -1,18 +1,20 @@
 """Tables of `question`, its options and `answer`, as ShopBench rows."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from string import ascii_lowercase
+from typing import Any
 
 from solution.files.lists import list_literal
 from solution.files.records import Record
-from solution.files.tables import TableFile
+from solution.files.tables import column_name
 from solution.notices import say_once
 from solution.shop.question import Kind
 
 _LIST_COLUMNS = ("choices", "options")
+_ANSWER_COLUMNS = ("answer", "answerkey", "answer_key", "correct_answer", "answer_index")
 _OPTION_COLUMN = re.compile(r"(?:(?:option|choice|opt|op|answer)_?)?([a-z]|\d{1,2})")
 _NUMBER = re.compile(r"(\d{1,9})(?:\.0*)?")
 _LETTER = re.compile(r"\(?([a-z])[.)]?", re.I)
@@ -25,6 +27,7 @@ class _Row:
     record: Record
     options: list[str]
     answer: str
+    labels: list[str]  # the options' own, where the row gives them
 
 
 def option_columns(columns: Sequence[str]) -> list[str]:
@@ -38,13 +41,21 @@ def option_columns(columns: Sequence[str]) -> list[str]:
     return []
 
 
-def read_choice_table(table: TableFile) -> Iterator[Record]:
-    columns = option_columns(table.columns)
-    rows = [_row(record, columns) for record in table.records()]
+def is_choice_record(value: Any) -> bool:
+    """Whether a JSON record is a row of such a table."""
+    names = list(map(column_name, value)) if isinstance(value, dict) else []
+    return "question" in names and "input_field" not in names and bool(option_columns(names))
+
+
+def read_choice_table(records: Iterable[Record]) -> Iterator[Record]:
+    """The records are a table's rows, or JSON objects with the same fields."""
+    named = list(map(_with_column_names, records))
+    columns = option_columns(list(dict.fromkeys(name for row in named for name in row.value)))
+    rows = [_row(record, columns) for record in named]
     answered = [row for row in rows if row.options and row.answer]
     place_of = _reading_of(answered)
     if answered and len(columns) > 1 and place_of is _by_number:
-        say_once(f"{table.path}: 'answer' counts from 0, so 0 is the column '{columns[0]}'")
+        say_once(f"{named[0].path}: 'answer' counts from 0, so 0 is the column '{columns[0]}'")
     for row in rows:
         listing = "".join(f"{label}. {option}\n" for label, option in enumerate(row.options))
         value = {
@@ -55,33 +66,60 @@ def read_choice_table(table: TableFile) -> Iterator[Record]:
         yield replace(row.record, value=value)
 
 
+def _with_column_names(record: Record) -> Record:
+    if not isinstance(record.value, dict):
+        raise record.error("should be a JSON object, as the first record is")
+    return replace(record, value={column_name(name): cell for name, cell in record.value.items()})
+
+
+def _text(cell: Any) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
 def _row(record: Record, columns: list[str]) -> _Row:
-    question = record.value["question"]
+    question = record.value.get("question") or ""
+    if not isinstance(question, str):
+        raise record.error(f"field 'question' should be text, but is {repr(question)[:60]}")
     if not question.strip():
         raise record.error("column 'question' is empty; fill it in or remove the row")
-    cells = [record.value[name].strip() for name in columns]
+    cells = [_text(record.value.get(name)) for name in columns]
     while cells and not cells[-1]:
         cells.pop()
     if "" in cells:
         raise record.error(f"column '{columns[cells.index('')]}' is empty, but a later one is not")
-    options = list_literal(cells[0]) if cells and len(columns) == 1 else cells
-    if not isinstance(options, list):
+    is_listed = cells and len(columns) == 1
+    options, labels = _listed(record.value[columns[0]]) if is_listed else (cells, [])
+    if not isinstance(options, list) or not all(isinstance(o, str | int | float) for o in options):
         raise record.error(
-            f"column '{columns[0]}' should be a whole list such as ['a', 'b'], but is {options[:60]!r}"
+            f"column '{columns[0]}' should be a whole list such as ['a', 'b'], but is {cells[0][:60]!r}"
         )
     if not options and not _needs_no_options(record):
         raise record.error(
             "column 'choices' is empty, and this is no rating; fill it in, give the options in "
             "columns A, B and so on, or remove the row"
         )
-    return _Row(record, list(map(str, options)), record.value.get("answer", "").strip())
+    answer = next((record.value[name] for name in _ANSWER_COLUMNS if name in record.value), None)
+    own_labels = list(map(_text, labels)) if isinstance(labels, list) else []
+    return _Row(record, list(map(str, options)), _text(answer), own_labels[: len(options)])
+
+
+def _listed(cell: Any) -> tuple[Any, Any]:
+    """The options and their labels: as ARC has them on the hub, by label, or an object for each."""
+    if isinstance(cell, dict):
+        is_by_field = "text" in cell
+        return (cell["text"], cell.get("label")) if is_by_field else ([*cell.values()], [*cell])
+    if isinstance(cell, list) and all(isinstance(option, dict) for option in cell):
+        return [option.get("text") for option in cell], [option.get("label") for option in cell]
+    return list_literal(cell), []
 
 
 def _needs_no_options(record: Record) -> bool:
     """A number may hint at a scale, but not beside other columns, which may be the options."""
     question = record.value["question"]
     others = [
-        cell for name, cell in record.value.items() if cell and name not in ("question", "answer")
+        cell
+        for name, cell in record.value.items()
+        if cell and name not in ("question", *_ANSWER_COLUMNS)
     ]
     return bool(
         _RATING.search(question)
@@ -92,7 +130,7 @@ def _needs_no_options(record: Record) -> bool:
 
 def _reading_of(rows: list[_Row]) -> Callable[[_Row], int | None]:
     """One reading for the whole column, because "2" may be an option's number or its text."""
-    readings = (_by_number, _by_letter, _by_text)
+    readings = (_by_label, _by_number, _by_letter, _by_text)
     misfits = {read: [row for row in rows if read(row) is None] for read in readings}
     best = min(readings, key=lambda read: len(misfits[read]))
     for row in misfits[best]:
@@ -101,6 +139,10 @@ def _reading_of(rows: list[_Row]) -> Callable[[_Row], int | None]:
             f"to {len(row.options) - 1}), or in every row its letter, or its text"
         )
     return best
+
+
+def _by_label(row: _Row) -> int | None:
+    return row.labels.index(row.answer) if row.answer in row.labels else None
 
 
 def _by_number(row: _Row) -> int | None:

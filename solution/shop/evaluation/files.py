@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
+from itertools import chain
+from pathlib import Path, PurePath
 from typing import Any
 
 from solution.errors import InputError
+from solution.files.archive import unpacked
 from solution.files.records import Record, read_records
 from solution.files.spreadsheet import Cells
 from solution.files.tables import TableFile, find_table
 from solution.files.text import looks_like_json
 from solution.notices import say_once
-from solution.shop.evaluation.choice_tables import option_columns, read_choice_table
+from solution.shop.evaluation.choice_tables import (
+    is_choice_record,
+    option_columns,
+    read_choice_table,
+)
+from solution.shop.evaluation.paper import metric_of_task
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
 from solution.shop.routing.layout import without_answer_cue
@@ -22,17 +29,22 @@ _KIND_OF_FOLDER = {kind.value.replace("-", "_"): kind for kind in Kind}
 
 
 def read_shop(path: Path, encoding: str | None = None) -> list[ShopSample]:
-    return _read_folder(path, encoding) if path.is_dir() else _read_file(path, encoding)
+    if path.is_dir():
+        return _read_folder(path, encoding)
+    if path.suffix.lower() == ".zip":
+        with unpacked(path, _is_data) as folder:
+            return _read_folder(folder, encoding)
+    return _read_file(path, encoding)
+
+
+def _is_data(name: PurePath) -> bool:
+    is_hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
+    return name.suffix.lower() in (".json", ".jsonl", ".csv") and not is_hidden
 
 
 def _read_folder(folder: Path, encoding: str | None) -> list[ShopSample]:
     """The download holds its questions twice: by skill, with tracks and metrics, and by type."""
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in (".json", ".jsonl", ".csv")
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    ]
+    files = [path for path in sorted(folder.rglob("*")) if _is_data(path.relative_to(folder))]
     by_skill = [path for path in files if path.resolve().parent.name == "skills"]
     by_type = [
         path for path in files if path.stem.endswith(_DATASET_ENDING) and path not in by_skill
@@ -59,10 +71,15 @@ def _read_file(path: Path, encoding: str | None) -> list[ShopSample]:
     if path.stem.endswith(_DATASET_ENDING):
         from_name["task_name"] = path.stem.removesuffix(_DATASET_ENDING)
         from_name["task_type"] = _KIND_OF_FOLDER.get(path.resolve().parent.name)
+        if from_name["task_type"] in (None, Kind.GENERATION):
+            from_name["paper_metric"] = metric_of_task(from_name["task_name"])
+    elif skill := re.match(r"skill([1-4])_", path.stem):
+        from_name["track"] = skill[1]
     samples = []
     for record, cells in _records(path, encoding):
         if from_name and isinstance(record.value, dict):
-            record = replace(record, value=from_name | record.value)
+            own_metric = {"paper_metric": None} if record.value.get("metric") else {}
+            record = replace(record, value=from_name | own_metric | record.value)
         samples.append(record.parse(ShopSample).with_cells(cells))
     if not samples:
         raise InputError(f"{path}: holds no questions; add rows below the header")
@@ -79,7 +96,7 @@ def _records(path: Path, encoding: str | None) -> Iterator[tuple[Record, Cells]]
             filled = {name: cell for name, cell in record.value.items() if cell}
             yield replace(record, value=filled), cells
     elif table := find_table(path, ["question"], encoding):
-        yield from zip(read_choice_table(table), _cells_of(table), strict=True)
+        yield from zip(read_choice_table(table.records()), _cells_of(table), strict=True)
     elif path.suffix.lower() in (".csv", ".tsv"):
         raise InputError(f"{path}: no header row with input_field or question; add one")
     else:
@@ -87,8 +104,16 @@ def _records(path: Path, encoding: str | None) -> Iterator[tuple[Record, Cells]]
 
 
 def _json_records(path: Path, encoding: str | None) -> Iterator[tuple[Record, Cells]]:
-    for record in read_records(path, encoding):
-        yield record, tuple(record.value.items()) if isinstance(record.value, dict) else ()
+    records = read_records(path, encoding)
+    first = next(records)
+    if is_choice_record(first.value):
+        rows = [first, *records]
+        return zip(read_choice_table(rows), map(_fields_of, rows), strict=True)
+    return ((record, _fields_of(record)) for record in chain([first], records))
+
+
+def _fields_of(record: Record) -> Cells:
+    return tuple(record.value.items()) if isinstance(record.value, dict) else ()
 
 
 def _cells_of(table: TableFile) -> Iterator[Cells]:

@@ -52,9 +52,8 @@ def entity_counts(predicted: Sequence[str], reference: Sequence[str]) -> tuple[i
 
 def _ndcg(order: Sequence[int], relevances: Sequence[float]) -> float:
     # Item 0 wraps round to the last item, as it does officially.
-    ranked = [
-        relevances[item - 1] if item <= len(relevances) else 0 for item in order[: len(relevances)]
-    ]
+    items = len(relevances)
+    ranked = [relevances[item - 1] if -items < item <= items else 0 for item in order[:items]]
     # Dividing every gain by one power of two leaves the ratio as it is.
     shift = max(relevances) if max(relevances) > _HIGHEST_EXPONENT else 0.0
     ideal = _discounted_gain(sorted(relevances, reverse=True), shift)

@@ -33,6 +33,7 @@ Metric = Literal[
     "zh-bleu",
     "unicode-rougel",
 ]
+Rules = Literal["kit", "paper"]  # for scoring: the competition's, or the Shopping MMLU paper's
 TRACKS = {
     1: "understanding-shopping-concepts",
     2: "shopping-knowledge-reasoning",
@@ -67,6 +68,7 @@ class ShopSample(BaseModel):
     task_name: str | None = Field(None, coerce_numbers_to_str=True)
     task_type: Kind | None = None
     metric: Metric | None = None
+    paper_metric: Metric | None = None  # by the file's name, where the row names no metric
     track: str | None = Field(None, coerce_numbers_to_str=True)
     _cells: Cells = PrivateAttr(())
 
@@ -104,6 +106,10 @@ class ShopSample(BaseModel):
         self.output_field = self._reference(self.task_type)
         self.metric = self.metric or _METRIC_OF.get(self.task_type) or self._writing_metric()
         return self
+
+    def metric_under(self, rules: Rules) -> Metric | None:
+        is_by_name = rules == "paper" and self.task_type is Kind.GENERATION
+        return (is_by_name and self.paper_metric) or self.metric
 
     @property
     def cells(self) -> Cells:
