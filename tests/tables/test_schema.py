@@ -69,6 +69,12 @@ def titles(*rows, header=("title",), name="t.csv"):
         *((text, "ml", None) for text in ("1.500 ml", "1,500 l", "1 500 ml", "-12oz")),
         ("1 m, 98 cm", "cm", None),
         ("16 count", "GB", None),
+        ("minus 20 °C", "°F", None),
+        ("150 mb/s", "Mbps", None),
+        ("15/16 cm", "mm", None),
+        ("3/4 years", "month", None),
+        ("3/4 l", "ml", "750 ml"),
+        ("15/16 inch", "mm", "23.8 mm"),
     ],
 )
 def test_an_amount_is_converted_or_left_out(written, unit, value):
@@ -79,6 +85,7 @@ def test_an_amount_is_converted_or_left_out(written, unit, value):
     ("span", "text", "unit", "value"),
     [
         ("20 °C", "Bag (−20 °C)", "degC", "-20 degC"),
+        ("20 °C", "Bag - 20 °C", "degC", None),
         ("98 cm", "Pole 1 m 98 cm", "cm", "198 cm"),
         ("1", "Glass 1 pint (UK)", "ml", "568 ml"),
         ("2 inch", "Bolt 1/2 inch, Nut 2 inch", "inch", "2 inch"),

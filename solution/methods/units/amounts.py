@@ -25,6 +25,7 @@ _THOUSANDS = re.compile(
     r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
 )
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_LOOSE_SIGNS = ("- ", "− ", "– ", "minus ")
 _LONGEST_NUMBER = 24
 _LARGEST_DENOMINATOR = 64
 # Those who use these write English numbers.
@@ -76,8 +77,12 @@ def amounts_in(text: str) -> list[Amount]:
         unit, position = unit_at(text, number.end())
         if (value := _value(number)) is None:
             continue
-        is_ambiguous = _is_ambiguous(number["digits"] or "", unit or "")
-        amount = Amount(value, unit, number.start(), position, is_ambiguous)
+        start = number.start()
+        if unit in ("degC", "degF"):  # in "Bag - 20 °C" the dash may be a sign
+            before = text[max(0, start - 6) : start].lower()
+            start -= next((len(sign) for sign in _LOOSE_SIGNS if before.endswith(sign)), 0)
+        is_ambiguous = start < number.start() or _is_ambiguous(number, unit or "", position)
+        amount = Amount(value, unit, start, position, is_ambiguous)
         if amounts and (whole := _completed(amounts[-1], amount, text)):
             amounts[-1] = whole
         else:
@@ -106,7 +111,14 @@ def _value(number: re.Match[str]) -> float | None:
     return sign * float(digits + (number["exponent"] or "")) if is_number else None
 
 
-def _is_ambiguous(digits: str, unit: str) -> bool:
+def _is_ambiguous(number: re.Match[str], unit: str, end: int) -> bool:
+    if number.string.endswith(("mb/s", "gb/s"), 0, end):
+        return True  # bits or bytes
+    if number["top"]:  # 6/7 years and 15/16 cm are sizes
+        top, is_an_age = int(number["top"]), unit in ("month", "year")
+        is_a_pair = int(number["bottom"]) == top + 1 and (top > 3 or is_an_age)
+        return is_a_pair and bool(unit) and not unit.startswith(_ENGLISH)
+    digits = number["digits"] or ""
     is_settled = unit.startswith(_ENGLISH) or ("," in digits and unit.startswith(_SMALL))
     return not is_settled and bool(_THOUSANDS_OR_DECIMALS.fullmatch(digits))
 
