@@ -27,7 +27,11 @@ class ProductBuilder:
         self._rows, self._layout, self._public, self._title = rows, layout, public, title
         self._pricing, self._publication, self._links = readers
         self._stock, self._options = StockReader(layout), OptionReader(layout, public.places)
-        self._visible = layout.numbered("option_visible")
+        self._names, self._values = layout.numbered("option_name"), layout.numbered("option_value")
+        # In a language that is not known, it is still the column after the values.
+        after = {n: p + 1 for n, p in self._values.items() if p + 1 < len(layout.header)}
+        has_hidden = layout.platform.columns.get("option_visible")
+        self._visible = after | layout.numbered("option_visible") if has_hidden else {}
         self._details = set(public.of("detail"))
         short = sorted(public.of("category", "brand", "detail"))
         shown = [place for place in public.shown if place not in layout.places("id", "sku")]
@@ -145,8 +149,7 @@ class ProductBuilder:
     def _clear_hidden_options(self, head: list[str], sold: Sequence[Cells]) -> None:
         """The shop's page has an attribute only if it is visible, or is chosen by."""
         if visible := self._visible:
-            names = self._layout.numbered("option_name")
-            values = self._layout.numbered("option_value")
+            names, values = self._names, self._values
             chosen_by = {row[place] for row in sold for place in names.values()}
             for number in visible.keys() & names.keys() & values.keys():
                 if flag_of(head[visible[number]]) == NO and head[names[number]] not in chosen_by:

@@ -8,7 +8,7 @@ _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>\"]+", re.I)
 _NEXT_ADDRESS = re.compile(r"\s*[,|;]\s*(?=https?://)")
 _NEXT_VALUE = re.compile(r"(?<!\\),")
-_NEXT_PAIR = re.compile(r",(?=\w+=)")
+_NEXT_PAIR = re.compile(r"[,;|]\s*(?=\w+=)")
 # With what a spreadsheet makes of TRUE and FALSE in its own language.
 _YES = "true yes y x on ja j wahr waar oui vrai si verdadero vero sim verdadeiro tak 是 はい ✓ ✔"
 _NO = "false no n off nein falsch nee onwaar non faux falso nao nie 否 いいえ ✗ ✘"

@@ -25,7 +25,8 @@ class Calendar:
         """`cells` are all of a table's dates, of which one such as 1/20/30 settles the order."""
         self._now = datetime.now().astimezone()
         self.next_change: datetime | None = None
-        possible = [orders for cell in set(cells) if (orders := _readings(cell).keys())]
+        days = {cell.partition(" ")[0].partition("T")[0].rstrip(",") for cell in cells}
+        possible = [orders for day in days if (orders := _readings(day).keys())]
         self._orders = {_DAY_FIRST, _MONTH_FIRST}.intersection(*possible)
 
     def is_now(self, start: str, end: str) -> bool:

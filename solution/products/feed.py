@@ -14,7 +14,7 @@ from solution.products.choices import Choices
 from solution.products.export import Export, read_export
 from solution.products.layout import Cells, Layout
 from solution.products.links import Links
-from solution.products.listings import Listing, listings_of
+from solution.products.listings import Listing, apply_main_view, listings_of
 from solution.products.packing import decoded, unpacked
 from solution.products.platform import Platform
 from solution.products.pricing import Pricing
@@ -36,6 +36,7 @@ def feed_of(export: Export, choices: Choices) -> Feed:
     layout = Layout(sheet, platform)
     public = PublicColumns(sheet, layout, choices)
     rows = [list(map(unescaped, row)) for row in sheet.rows]
+    apply_main_view(layout, rows)
     publication = Publication(layout, rows, public.places)
     title = _safe_title(sheet, layout, public, publication, choices)
     pricing = Pricing(sheet, rows, layout, public, choices)
@@ -95,6 +96,11 @@ def _safe_title(
         )
     if "price" in platform.needs and not (layout.places("price") or choices.price):
         raise InputError(f"{seen}, but no column is known to be its price; {platform.advice}")
+    lacks_parents = platform.variants == "parent" and not layout.places("parent")
+    if lacks_parents and any(layout.is_of_kind(row, "variant") for row in sheet.rows):
+        raise InputError(
+            f"{seen}, but no column is known to name a variation's product; {platform.advice}"
+        )
     if title is None and platform.variants == "alike":
         title = public.first("description")
     if title is None:

@@ -146,8 +146,10 @@ def _key(name: str) -> str:
 
 
 def _keys(column: str) -> list[str]:
-    """Its own, and that of a name with {n} for its number."""
-    return list(dict.fromkeys([key_of(column), _DIGITS.sub(_ANY_NUMBER, key_of(column))]))
+    """Its own, that of a name with {n} for its number, and a metafield's, whose label varies."""
+    own, path = key_of(column), column.rpartition("(")[2]
+    metafield = [key_of(path)] * (".metafields." in path)
+    return list(dict.fromkeys([own, _DIGITS.sub(_ANY_NUMBER, own), *metafield]))
 
 
 def _told_by_cells(sheet: Sheet, platform: Platform) -> Iterator[tuple[str, int]]:

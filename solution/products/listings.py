@@ -34,6 +34,16 @@ def listings_of(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
     )
 
 
+def apply_main_view(layout: Layout, rows: Sequence[list[str]]) -> None:
+    """Shoppers see the main store view, whose cells go before those of the product's own row."""
+    for view in layout.places("store_view")[:1]:
+        own = {layout.cell(row, "sku"): row for row in rows if not row[view]}
+        for row in (row for row in rows if row[view] == layout.platform.main_view):
+            head = own.setdefault(layout.cell(row, "sku"), row)
+            head[:] = [cell or general for cell, general in zip(row, head, strict=True)]
+            head[view] = ""
+
+
 def references_to(layout: Layout, row: Cells) -> list[str]:
     """How another row names this one."""
     number, sku = layout.cell(row, "id"), layout.cell(row, "sku")

@@ -71,6 +71,7 @@ class Platform(BaseModel):
     suffixes: Texts = []
 
     variants: Literal["alike", "grouped", "repeated", "parent", "children", "following"] = "alike"
+    main_view: str | None = None
     kinds: dict[Literal["product", "variant", "variable", "rule"], Texts] = {}
     unpriced_variant: Literal["unknown", "inherits", "unsold"] = "unknown"
     option_pattern: re.Pattern[str] | None = None
@@ -93,8 +94,11 @@ class Platform(BaseModel):
     category_root: str = ""
     category_form: Literal["path", "last", "id"] = "path"
     category_escapes: str = ""
+    category_drops: str = ""
     no_category: Texts = []
     list_columns: Texts = []
+    number_columns: Texts = []
+    feature_columns: Texts = []
     variant_columns: Texts = []
     handle_columns: Texts = []
 

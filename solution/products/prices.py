@@ -104,7 +104,7 @@ def amount_text(value: float, currency: Currency | None) -> str:
 def _places(number: str, value: float) -> int:
     """Of decimals. A number whose last separator groups thousands has none."""
     fraction = number.replace(",", ".").rpartition(".")[2]
-    return 0 if value == float("".join(filter(str.isdigit, number))) else len(fraction)
+    return 0 if 0 < value == float("".join(filter(str.isdigit, number))) else len(fraction)
 
 
 def _without_remarks(text: str) -> str:

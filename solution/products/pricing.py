@@ -47,12 +47,13 @@ class Pricing:
             typed=_typed_cells(sheet, places),
         )
         self._in_header = {place: _currency_in(sheet, place) for place in places}
+        notes = layout.platform.price_note
+        self._notes = {place: notes[name] for name in notes for place in layout.find([name])}
         self._price = cache(self._read)
         self.currency = self._shops_currency(rows, public.of("price", "sale_price"), choices)
         self._stated = self.currency if choices.currency else None
-        self.calendar = Calendar(
-            part for row in rows for place in layout.places(*_DATES) for part in _parts(row[place])
-        )
+        dated = layout.places(*_DATES, "other_date")
+        self.calendar = Calendar(part for row in rows for p in dated for part in _parts(row[p]))
         has_dates = layout.places("sale_period") or all(map(layout.places, _DATES[:2]))
         known = {*layout.places(*get_args(Role)), *(c.place for c in layout.rules["on_sale"])}
         self._unknown = [] if has_dates else sorted({*range(len(sheet.header))} - known)
@@ -102,8 +103,7 @@ class Pricing:
             raise InputError(
                 f"{self._path}, column '{self._layout.header[place]}': {error}"
             ) from None
-        notes = self._layout.platform.price_note
-        note = next((notes[name] for name in notes if place in self._layout.find([name])), None)
+        note = self._notes.get(place)
         return replace(price, text=f"{price.text} {note}") if price and note else price
 
     def _money(self, cell: str, place: int, code: str) -> Currency | None:
@@ -143,7 +143,7 @@ class Pricing:
         if not (usual and (amount or percent)) or self._is_given:
             return None
         off, share = (_plain_number(cell) for cell in (amount, percent))
-        if off and layout.cell(row, "tax") not in ("", "0"):
+        if off and self.regular in self._notes and layout.cell(row, "tax") not in ("", "0"):
             return None  # it includes a tax that the price does not
         value = round(usual.low - off if off else usual.low * (1 - share / 100), 2)
         written = parse_price(usual.text)

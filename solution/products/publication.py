@@ -54,7 +54,7 @@ class Publication:
             return False
         if condition.place in self._stock and not flag.isdigit() and read_stock(cell) is not None:
             return True  # a status of "sold out"
-        if condition.other_values and _is_past(cell):
+        if condition.other_values and condition in self.live and _is_past(cell):
             return True  # the day or the year in which it was published
         if condition.other_values:
             self._doubted[condition.place].add(cell[:40])

@@ -21,7 +21,7 @@ _ON_HAND = _keys(
 _SOLD_OUT = _keys(
     "out of stock,outofstock,oos,sold out,soldout,unavailable,discontinued,none,ausverkauft,"
     "vergriffen,épuisé,rupture,rupture de stock,indisponible,agotado,sin stock,esaurito,esgotado,"
-    "indisponível,uitverkocht,缺货,售罄,在庫なし"
+    "indisponível,sem estoque,sem stock,fora de estoque,uitverkocht,缺货,售罄,在庫なし"
 )
 _NEGATIONS = {"not", "no", "none", "nicht", "non", "pas", "nao", "niet"}
 _AROUND_A_COUNT = {"", "only", "left", "units", "unit", "pcs", "pieces", "items", "stuck", "stk"}

@@ -65,6 +65,9 @@ def test_an_export_is_read_by_its_platforms_rules(name, right, secrets):
         "Prezzo in offerta,Prezzo di listino,Data di partenza del prezzo in saldo,"
         "Data in cui termina l’offerta,Genitore,Nome dell'attributo 1,Valore dell'attributo 1,"
         "Attributo 1 visibile",
+        "ID,Tipo,REF,Nome,Publicado,Visibilidade no catálogo,Em stock?,Nota da encomenda,"
+        "Preço promocional,Preço normal,Data de início do preço promocional,"
+        "Data de término do preço promocional,Pai,Atributo 1 nome,Atributo 1 valor(es),Atributo 1 visível",
         # With names for the visibility and the dates that no translation is known to have.
         "ID,Type,Artikelnummer,Naam,Gepubliceerd,Te zien,Op voorraad?,Aankoopnotitie,Actieprijs,"
         "Reguliere prijs,Vanaf,Tot,Hoofd,Naam eigenschap 1,Waarde eigenschap 1,Zichtbare eigenschap 1",
@@ -85,6 +88,24 @@ def test_a_language_that_is_not_known_is_refused_until_a_file_describes_it():
         'live = [{ column = "Publicerad", is = 1 }]\n'
     )
     assert offers(feed_of(WOO_SWEDISH, platform="sv.toml")) == {"Mugg": [(9, None)]}
+
+
+def test_woocommerce_is_read_safely_or_refused_where_one_name_is_not_known():
+    header = "Type,SKU,Name,Published,Regular price,Mother,Attribute 1 name,Attribute 1 value(s),On"
+    feed = feed_of(table := f"{header}\nsimple,t,Tee,1,9,,Supplier,Quillon,0\n")
+    assert told(feed, "Supplier", "Quillon") == []
+    with pytest.raises(InputError, match="no column is known to name a variation's product"):
+        feed_of(f"{table}variation,,Tee - S,1,9,t,Size,S,\n")
+
+
+def test_shopifys_standard_metafields_are_known_under_any_label_and_custom_ones_withheld():
+    colour = "色 (product.metafields.shopify.color-pattern)"
+    feed = feed_of(
+        f"Handle,Title,Variant Price,Price / International,{colour},"
+        "Material (product.metafields.custom.material)\nmug,Mug,9,7.77,navy; red,Quillon clay\n"
+    )
+    assert feed.products[0].facts == {"Title": "Mug", colour: "navy; red"}
+    assert told(feed, "7.77", "Quillon") == []
 
 
 def test_a_stored_description_of_a_platform_is_read():
@@ -127,6 +148,26 @@ def test_magentos_children_are_the_variants_of_their_parent():
     assert (offers(feed), told(feed, "7.77")) == ({"Tee": [(15, True), (22, False)]}, [])
     assert tee.facts == {"name": "Tee", "material": "Cotton|Wool", "activity": "Gym"}
     assert (tee.variants[1].options, tee.variants[1].price.text) == ({"size": ("M",)}, "22.00")
+
+
+def test_magentos_default_store_view_goes_before_the_products_row_and_no_other_does():
+    feed = feed_of(
+        "sku,store_view_code,name,product_online,price\n"
+        "a,,Mug,1,10\na,default,,2,\nb,,Jug,1,10\nb,default,,,12\nb,de,Krug,2,14\nc,default,Pot,1,9\n"
+    )
+    assert offers(feed) == {"Jug": [(12, None)], "Pot": [(9, None)]}
+
+
+def test_magentos_bundles_sold_out_parents_and_translated_visibility():
+    feed = feed_of(
+        "sku,product_type,name,product_online,visibility,price,is_in_stock,additional_attributes,"
+        "configurable_variations\n"
+        'T-S,simple,Tee S,1,Einzeln nicht sichtbar,20,1,"size=S, cost=7.77",\n'
+        'T,configurable,Tee,1,"Katalog, Suche",,0,,"sku=T-S,size=S"\n'
+        'K,bundle,Kit,1,"Katalog, Suche",0.000000,1,color=Red;cost=7.77,\n'
+    )
+    assert offers(feed) == {"Tee": [(20, False)], "Kit": [(None, True)]}
+    assert told(feed, "7.77") == []
 
 
 def test_bigcommerces_skus_follow_their_product_and_its_rules():
@@ -187,12 +228,32 @@ def test_prestashops_discounts_visibility_and_stock():
     assert told(feed, "77.70") == []
 
 
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        ("Price tax included", "10.00"),
+        ("Price tax excluded", "12 excl. tax"),
+        ("Price tax excluded or Price tax included", "12 (tax may be added)"),
+    ],
+)
+def test_prestashops_amount_off_includes_tax(column, text):
+    feed = feed_of(
+        f"Active (0/1);Name *;Categories (x,y,z...);{column};Tax rule ID;Discount amount;Quantity;"
+        "Out of stock\n1;Mug;Home;12;1;2;0;1\n"
+    )
+    [mug] = feed.products[0].variants
+    assert (mug.price.text, mug.in_stock) == (text, True)
+
+
 def test_prestashops_list_is_refused_where_its_status_only_mirrors_the_stock():
     with pytest.raises(InputError, match="filter the list by active products"):
         feed_of(PRESTASHOP_LIST.format(0, 1))
     vouched_for = feed_of(PRESTASHOP_LIST.format(0, 1), all_published=True)
     assert offers(vouched_for) == {"Mug": [(12, True)], "Jug": [(12, False)]}
     assert offers(feed_of(PRESTASHOP_LIST.format(1, 0))) == {"Mug": [(12, True)]}
+    italian = "Product ID;Immagine;Nome;Riferimento;Categoria;Netto;Lordo;Quantità;Stato;Posizione"
+    with pytest.raises(InputError, match="filter the list by active products"):
+        feed_of(italian + "\n" + PRESTASHOP_LIST.format(0, 1).partition("\n")[2])
 
 
 def test_an_export_that_cannot_be_read_safely_is_refused():

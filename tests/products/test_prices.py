@@ -122,6 +122,8 @@ def test_an_order_of_day_and_month_is_taken_from_the_column_and_never_guessed(mo
     assert prices(feed_of(table)) == [9]
     assert prices(feed_of(f"{table}Jug,9,5,,31/12/30\n")) == [5, 5]
     assert prices(feed_of(f"{table}Jug,9,5,,12/31/30\n")) == [9, 5]
+    created = table.replace("end", "end,created_at").replace("30\n", '30,"24/10/19, 1:02 PM"\n')
+    assert prices(feed_of(created)) == [5]
 
 
 def test_the_shops_money_is_named_and_no_other_is_compared_with_it():

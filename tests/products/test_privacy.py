@@ -54,6 +54,11 @@ def test_an_empty_price_does_not_give_way_to_another_column():
     assert told(feed_of("title,price,unit price\nMug,,7.77\n"), "7.77") == []
 
 
+def test_the_shops_own_price_goes_before_a_recommended_one():
+    feed = feed_of("Item,MSRP,Our Price,Lager\nMug,20,15,Halle 3\n")
+    assert (offers(feed), told(feed, "20", "Halle")) == ({"Mug": [(15, None)]}, [])
+
+
 def test_a_nested_object_is_withheld():
     row = {"title": "Mug", "sizes": [{"size": "M", "cost": 7.77}], "price": 9}
     assert feed_of(json.dumps(row) + "\n").columns.withheld == ["sizes"]
@@ -75,6 +80,13 @@ def test_names_are_never_guessed_at():
         ("published", "1.0", "−1"),
         ("published", "1", "(1)"),
         ("hidden", "", "yes"),
+        ("deleted_at", "NULL", "2020-01-01 10:00:00"),
+        ("Discontinued", "", "2020-01-01"),
+        ("Launch date", "2020-01-01", "2999-01-01"),
+        ("Show in shop", "Y", "N"),
+        ("Visible on storefront", "TRUE", "FALSE"),
+        ("Im Shop", "ja", "nein"),
+        ("Visibility", '"Catalog, Search"', "Not Visible Individually"),
         ("lifecycle", "mature", "Draft"),
     ],
 )
