@@ -40,8 +40,6 @@ def check_export(sheet: Sheet, target: Path) -> None:
         raise InputError(f"--export {target}: the name should end in one of {', '.join(_SUFFIXES)}")
     if target.is_dir():
         raise InputError(f"--export {target}: is a folder; give a file")
-    if (real := Path(os.path.realpath(target))).exists() and real.samefile(sheet.path):
-        raise InputError(f"--export {target}: is the input; give another name")
     if sheet.unreadable and not (suffix == ".parquet" and sheet.original().arrow_table):
         cause = next(iter(sheet.unreadable.values()))
         raise InputError(f"--export would lose cells of {sheet.path}: {cause}")
@@ -70,8 +68,7 @@ def export_table(
     columns = list(_their_columns(sheet, original))
     has_numbers = cache(lambda place: sheet.has_types and not _holds_text(columns[place]))
     for at, own, text in changes:
-        is_a_number = has_numbers(own) and text.isascii() and text.isdigit() and text[0] != "0"
-        _set(columns[own], at, int(text) if is_a_number else _storable(text))
+        _set(columns[own], at, _storable(_as_number(text) if has_numbers(own) else text))
     for name in dict.fromkeys(name for row in added.values() for name in row):
         values = [_storable(added.get(at, {}).get(name)) for at in range(len(sheet.rows))]
         place = sheet.place_of(name) if name in fills else None
@@ -108,6 +105,14 @@ def _text(value: Any, shown: str) -> str:
     if isinstance(value, FormattedNumber):
         return value_text(value, shown)
     return value if isinstance(value, str) else shown
+
+
+def _as_number(text: str) -> int | float | str:
+    """Only if that changes nothing, as it would 007 and 1.50."""
+    with suppress(ValueError):
+        number = float(text) if "." in text else int(text)
+        return number if str(number) == text else text
+    return text
 
 
 def _storable(value: Any) -> Any:

@@ -28,6 +28,7 @@ class ProductTable:
         self.is_an_export = self.platform.variants != "alike"
         self.has_whole_rows = self.platform.variants in ("alike", "repeated")
         self._option_reader = OptionReader(self.layout)
+        self.packed_cells: dict[tuple[int, int], str] = {}  # as filled so far, by several fields
         listings = listings_of(self.layout, sheet.rows) if self.is_an_export else []
         # The rows that belong to another, which is the head of their product.
         self.heads = {
@@ -43,6 +44,13 @@ class ProductTable:
 
     def head_of(self, at: int) -> int:
         return self.heads.get(at, at)
+
+    def copies_of(self, at: int, place: int) -> list[int]:
+        """The row, and those of its variants that repeat its cell and so are not asked."""
+        rows, listing = self.written.rows, None if self.has_whole_rows else self.listings.get(at)
+        others = [*listing.variants, *listing.others] if listing else []
+        same = (row for row in others if rows[row][place] == rows[at][place])
+        return sorted({at, *(r for r in same if not self.layout.cell(rows[r], "store_view"))})
 
     def with_texts(self, columns: Sequence[str], *, of: Subject) -> Sheet:
         """The table with these columns as text, and empty in the rows that are not to be asked.

@@ -40,7 +40,7 @@ def destinations(
         if (place := sheet.place_of(column)) is None:
             near = suggest(column, filter(None, sheet.header))
             raise InputError(f"--into {given}: {sheet.path} has no column '{column}'; {near}")
-        is_shared = place in {d.place for d in found.values()} - {*table.layout.places("pairs")}
+        is_shared = place in {d.place for d in found.values() if not d.is_packed}
         if name in found or is_shared:
             raise InputError(f"--into {given}: give each field one column of its own")
         found[name] = Destination(table, place, name)

@@ -10,5 +10,6 @@ def notes(monkeypatch):
     """What the user is told, whatever earlier tests have had said."""
     said = []
     monkeypatch.setattr(notices, "_said", set())
-    monkeypatch.setattr(logging.getLogger("shoptalk"), "warning", said.append)
+    log = logging.getLogger("shoptalk")
+    monkeypatch.setattr(log, "warning", lambda text, *of: said.append(text % of if of else text))
     return said

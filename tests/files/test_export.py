@@ -105,7 +105,6 @@ def test_text_does_not_go_among_a_parquet_columns_numbers():
 def test_an_export_that_would_lose_something_is_refused():
     own = Path(shutil.copy(ROUNDTRIP, "t.csv"))
     for source, target, cause in [
-        (own, "t.csv", "is the input"),
         (own, "e.json", "should end in"),
         (parquet_of(body=["a" * 40_000]), "e.xlsx", "row 1 of column 'body' is over the 32,767"),
         (CASES / "xlsx_formula_no_cache.xlsx", "e.csv", "would lose cells"),

@@ -3,12 +3,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from openpyxl import load_workbook
 
 import solution
 from solution.errors import InputError
 from solution.files.sheets import read_sheet
 from solution.training.specialists.labelled_rows import rows_to_extract
 from solution.training.specialists.settings import TaggerTraining
+from tests.files.test_sheets import workbook
 from tests.support import DATA, ROOT, Script, needs_data, outputs, predictions, summary
 from tests.tables.test_tables import results
 
@@ -113,7 +115,19 @@ def test_woocommerces_line_breaks_are_read_and_written_as_it_does():
             "additional_attributes",
             {(0, "additional_attributes"): "cost=3,weight=300 g"},
         ),
-        ("Title,kg\nMug 0.3 kg,\nJug 0.3 kg,1\n", "kg", {(0, "kg"): "300 g"}),
+        ("Title,kg\nMug 0.3 kg,\nJug 0.3 kg,1\n", "kg", {(0, "kg"): "0.3"}),
+        ("Title,Notes\nMug 0.3 kg,\n", "Notes", {(0, "Notes"): "300 g"}),
+        (
+            "sku,store_view_code,product_online,Title,weight\na,,1,Mug 0.3 kg,\n",
+            "weight",
+            {(0, "weight"): "300"},
+        ),
+        (
+            "Handle,Title,Option1 Name,Option1 Value,Variant Grams\n"
+            "tea,Tea,Weight,250 g,\ntea,,,1 kg,\n",
+            "Variant Grams",
+            {(0, "Variant Grams"): "250", (1, "Variant Grams"): "1000"},
+        ),
     ],
 )
 def test_a_value_goes_on_the_row_and_in_the_form_that_the_platform_expects(table, into, right):
@@ -121,6 +135,69 @@ def test_a_value_goes_on_the_row_and_in_the_form_that_the_platform_expects(table
     script = Script.of(writes=[["Text:", " 0.3 kg"]])
     run("extract", written(table), script, text="Title", schema=schema, into=f"weight={into}")
     assert changed("t.csv") == right
+
+
+def test_a_column_of_numbers_gets_its_own_unit_or_nothing(notes):
+    script = Script.of(writes=[["Mug", " 300 g"], ["Jug", " 12 ct"], ["Pot", " 2"]])
+    rows = "simple,Mug 300 g,9,\nsimple,Jug 12 ct,9,\nsimple,Pot 2 lb,9,\n"
+    source = written(f"Type,Name,Regular price,Weight (kg)\n{rows}")
+    settings = {"text": "Name", "fields": "weight", "into": "weight=Weight (kg)"}
+    run("extract", source, script, **settings)
+    assert changed(source) == {(0, "Weight (kg)"): "0.3"}
+    path = Path("out/results.csv")
+    path.write_bytes(path.read_bytes().replace(b",12 ct,", b",0.45,"))
+    run("extract", source, script, **settings)
+    assert changed(source)[1, "Weight (kg)"] == "0.45"
+
+    source = written("sku,store_view_code,product_online,name,weight\na,,1,Mug 300 g,\n", "m.csv")
+    run("extract", source, script, text="name", fields="weight", out="magento")
+    assert read_sheet(Path("e.csv")).column("weight") == [""]
+    assert any("give that field the column's unit" in note for note in notes)
+
+
+def test_several_fields_share_magentos_packed_column():
+    source = written("sku,store_view_code,name,additional_attributes\na,,Red Oak Stool,cost=3\n")
+    script = Script.of(writes=[["Text:", " Red\nWood type: Oak"]])
+    into = [f"{name}=additional_attributes" for name in ("color", "Wood type")]
+    run("extract", source, script, text="name", fields="color,Wood type", into=into)
+    assert changed(source) == {(0, "additional_attributes"): "cost=3,color=Red,wood_type=Oak"}
+
+
+def test_prestashops_features_are_named_and_join_those_that_are_there():
+    column = "Feature(Name:Value:Position)"
+    rows = "1;Oak Tray;Size:L:1;9\n1;Oak Box;Material:Pine:1;9\n1;Oak, oiled;;9\n"
+    source = written(f"Active (0/1);Name *;{column};Price tax excluded\n{rows}")
+    script = Script.of(writes=[["oiled", " Oak, oiled"], ["Text:", " Oak"]])
+    run("extract", source, script, text="Name *", fields="material", into=f"material={column}")
+    assert changed(source) == {(0, column): "Size:L:1,material:Oak"}
+
+
+def test_a_woocommerce_attribute_is_neither_doubled_nor_dropped_in_silence(notes):
+    source = written(
+        "Type,Name,Regular price,Attribute 1 name,Attribute 1 value(s),Attribute 2 name,"
+        "Attribute 2 value(s)\nsimple,Mug,9,Color,Red,,\nsimple,Red Jug,9,,,Size,L\n"
+    )
+    settings = {"text": "Name", "fields": "color", "into": "color=Attribute 2 value(s)"}
+    run("extract", source, Script.of(writes=[["Text:", " Red"]]), **settings)
+    assert changed(source) == {}
+    assert any("holds another attribute" in note for note in notes)
+
+
+def test_a_text_that_variants_repeat_is_translated_in_each_of_them_but_no_store_view():
+    source = written(
+        "sku,store_view_code,name,description,configurable_variations\n"
+        'T-S,,Tee S,Soft,\nT,,Tee,Soft,"sku=T-S,size=S"\nT,uk,,Soft,\n'
+    )
+    script = Script.of(writes=[[": Soft", "Weich"]])
+    run("translate", source, script, text="description", to="de", into="description")
+    assert changed(source) == {(0, "description"): "Weich", (1, "description"): "Weich"}
+
+
+def test_a_number_goes_among_a_workbooks_numbers_as_one():
+    source = workbook(P=[["title", "Weight (kg)"], ["Mug 300 g", None], ["Jug", 1.5]])
+    settings = {"text": "title", "fields": "weight", "into": "weight=Weight (kg)"}
+    run("extract", source, Script.of(writes=[["Text:", " 300 g"]]), export="e.xlsx", **settings)
+    assert [cell.value for cell in load_workbook("e.xlsx").active["B"][1:]] == [0.3, 1.5]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +213,7 @@ def test_a_value_goes_on_the_row_and_in_the_form_that_the_platform_expects(table
         ),
         (
             "sku,store_view_code,product_online,Title,categories\na,,1,A,\nb,,1,B,Default Category/Home/Mugs\n",
-            {(0, "categories"): "Default Category/Home/Pots, Pans/Kettles\\/Urns"},
+            {(0, "categories"): "Default Category/Home/Pots Pans/Kettles\\/Urns"},
         ),
         (
             "id,item_group_id,title,link,google_product_category\n1,a,A red,,\n2,a,A blue,,\n",

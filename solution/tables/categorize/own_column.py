@@ -100,4 +100,4 @@ class CategoryColumn:
 
 
 def _spelling(name: str) -> str:
-    return plain_path(name.replace("\\,", ","))
+    return plain_path(name.replace("\\,", ",").replace(",", " "))

@@ -1,15 +1,18 @@
 """What the shop's own cells and options already say of a field, and where its values go."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from solution.methods.units import unit_named
 from solution.notices import say_once
+from solution.products.amounts import NUMBER
 from solution.products.cells import key_of
 from solution.products.destination import Change, Destination
 from solution.products.table import ProductTable
-from solution.runs.family import Prediction
+from solution.runs.family import CORRECTED, Prediction
 from solution.tables.columns import may_be_filled
 from solution.tables.extract.fields import WantedField
+from solution.tables.extract.quantities import bare_number
 from solution.tables.extract.settings import ExtractSettings
 from solution.tables.extract.values import SEPARATOR, joined, normalised
 from solution.tables.into import Filling, destinations, refuse_read_columns
@@ -28,6 +31,10 @@ class OwnColumns:
             if (place := table.written.place_of(name)) is not None and place not in taken
         }
         table.written.require(self._by_name)
+        self._adds_columns = not self._given
+        if table.is_an_export:  # its columns have their own forms, however they are named
+            self._given |= destinations(table, self._by_name, self._fields)
+            self._by_name = {}
 
     def known(self, at: int) -> dict[str, str]:
         row = self._table.written.rows[at]
@@ -43,20 +50,21 @@ class OwnColumns:
         return known
 
     def filling(self, predictions: Sequence[Prediction]) -> Filling:
-        if self._given and (left := self._fields.keys() - {*self._given, *self._by_name}):
+        left = self._fields.keys() - {*self._given, *self._by_name}
+        if left and not self._adds_columns:
             say_once(
                 f"--into gives no column for {', '.join(sorted(left))}, so only results.csv has that"
             )
-        return Filling(self._changes(predictions), self._given, not self._given, self._by_name)
+        return Filling(self._changes(predictions), self._given, self._adds_columns, self._by_name)
 
     def _changes(self, predictions: Sequence[Prediction]) -> Iterator[Change]:
         for name, destination in self._given.items():
-            field = self._fields[name]
-            unit = f" {field.unit}" if _names_its_unit(destination, field) else ""
-            for prediction in predictions:
-                values = filter(None, (prediction.output.get(name) or "").split(SEPARATOR))
+            form = partial(_as_numbers, destination, self._fields[name])
+            for p in predictions:
+                values = list(filter(None, (p.output.get(name) or "").split(SEPARATOR)))
+                is_corrected = CORRECTED in p.marks
                 yield from destination.changes(
-                    prediction.id, [v.removesuffix(unit) for v in values]
+                    p.id, values, partial(form, is_corrected=is_corrected)
                 )
 
 
@@ -66,7 +74,19 @@ def _of_options(field: WantedField, options: Sequence[str]) -> str | None:
     return joined(values) if all(values) else None
 
 
-def _names_its_unit(destination: Destination, field: WantedField) -> bool:
-    """`Weight (kg)` and `Variant Grams` take bare numbers."""
-    words = key_of(destination.column).split("_")
-    return bool(field.unit) and unit_named(field.unit) in map(unit_named, words)
+def _as_numbers(
+    destination: Destination, field: WantedField, values: Sequence[str], *, is_corrected: bool
+) -> list[str]:
+    """An importer would take "300 g" under `Weight (kg)` for 300 kg."""
+    last = key_of(destination.column).rpartition("_")[2]
+    unit = last if unit_named(last) else field.unit * destination.takes_numbers
+    number = bare_number(values[0], unit, field.unit) if unit and not values[1:] else None
+    if number or not (destination.takes_numbers or (unit and destination.is_a_detail)):
+        return [number] if number else list(values)
+    if is_corrected and not values[1:] and NUMBER.fullmatch(values[0]):
+        return list(values)
+    say_once(
+        f"'{destination.column}' takes a bare number, so only results.csv has some of {field.name}"
+        + "; give that field the column's unit in a --schema" * (not unit)
+    )
+    return []

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from solution.methods.units import Amount, amounts_in, base_unit, convert, unit_named
 
@@ -20,6 +21,16 @@ def converted(written: str, unit: str, decimals: int | None = None) -> str | Non
         return None
     exact = [v for a, v in zip(amounts, values, strict=True) if _is_decimal_shift(a.unit, wanted)]
     return f"{_shown((exact or values)[0], decimals, is_exact=bool(exact))} {unit}"
+
+
+def bare_number(value: str, unit: str, own_unit: str = "") -> str | None:
+    """For a column that names its `unit`. A value in its field's `own_unit` has a decimal point."""
+    with suppress(ValueError):
+        number, given = float(value.removesuffix(f" {own_unit}")), unit_named(own_unit)
+        wanted = unit_named(unit)
+        if given and wanted and (amount := convert(number, given, wanted)) is not None:
+            return _shown(amount, None, is_exact=_is_decimal_shift(given, wanted))
+    return (converted(value, unit) or "").removesuffix(f" {unit}") or None
 
 
 def with_whole_amounts(span: str, text: str) -> str:

@@ -117,10 +117,11 @@ class TranslateTask(TableTask[RowTranslation, TranslateSettings]):
             if destination := found.get(text):
                 is_in_place = destination.place == table.written.place_of(text)
                 changes += [
-                    (p.id, destination.place, destination.text(translation))
+                    (at, destination.place, destination.text(translation))
                     for _, p in answered
                     if (translation := _cells(p).get(name))
                     and (is_in_place or not destination.filled(p.id))
+                    for at in (table.copies_of(p.id, destination.place) if is_in_place else [p.id])
                 ]
             elif found:
                 say_once(f"--into gives no column for {text}, so only results.csv has that")

@@ -1,0 +1,3 @@
+from tests.files.conftest import notes
+
+__all__ = ["notes"]
