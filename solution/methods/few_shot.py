@@ -1,7 +1,7 @@
 """Choosing few-shot examples: the labelled texts that are nearest to the input."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -57,6 +57,12 @@ class ExampleBank(Generic[Example]):
         self, text: str, group: str = "", unless: Unwanted[Example] = None
     ) -> list[Example]:
         return [self._examples[place] for place in self.places(text, group, unless)]
+
+    def by_similarity(self, text: str) -> Iterator[Example]:
+        """All but the text itself, the nearest first."""
+        itself = self._places.get(_plain(text), [])
+        ranked = np.argsort(-self._index.similarities(text), kind="stable")
+        return (self._examples[place] for place in ranked if place not in itself)
 
     def places(
         self, text: str, group: str = "", unless: Unwanted[Example] = None

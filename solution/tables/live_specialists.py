@@ -12,7 +12,8 @@ from solution.errors import InputError
 from solution.methods.encoder import encoders_on_demand
 from solution.methods.specialists import Classifier, Tagger, read_description
 from solution.settings import Settings
-from solution.tables.categorize.categorizer import Categorization, Categorizer
+from solution.tables.categorize.categorizer import Categorization
+from solution.tables.categorize.second_opinion import SecondOpinion
 from solution.tables.categorize.specialist import ClassifierAnswerer
 from solution.tables.categorize.taxonomy import categories_of
 from solution.tables.escalation import Specialist
@@ -92,12 +93,11 @@ class Specialists:
                 extractor = Extractor(templates, example_bank(tagger.examples), encoders)
             self._tagger, self.fields = TaggerAnswerer(tagger, extractor), tagger.fields
         if folder := folders.get("categorize"):
-            classifier, categorizer = Classifier.load(folder), None
+            classifier, helper = Classifier.load(folder), None
             categories = categories_of(settings.taxonomy, classifier.labels, settings.encoding)
             if settings.escalate:
-                examples = example_bank(classifier.examples)
-                categorizer = Categorizer(templates, categories, encoders, examples)
-            self._classifier = ClassifierAnswerer(classifier, categories, categorizer)
+                helper = SecondOpinion(templates, categories, example_bank(classifier.examples))
+            self._classifier = ClassifierAnswerer(classifier, categories, helper)
 
     def for_question(self, question: object) -> Specialist[Any, Any] | None:
         """A request for a field that the tagger does not know goes whole to the language model."""

@@ -1,6 +1,5 @@
 """A product's place in a taxonomy: similarity shortlists the paths, and the model picks one."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -25,7 +24,6 @@ from solution.templates import Templates
 # What is added to the model's log-probability of a path. All but the votes' were chosen on training
 # rows. A model likes the safe parent where shops file under its child.
 _WEIGHTS = {"similarity": 20.0, "parent": -3.0, "votes": 2.0}
-_LEAST_PROBABILITY = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,20 +57,7 @@ class Categorizer(Answerer[Categorization]):
         self._picks = True
 
     def prepare(self, model: Model) -> None:
-        """A model that misfiles plain products would overrule a similarity that does not."""
-        lines = self._templates.lines("catalog/categorize_trials")
-        texts, paths = zip(*(line.split(" | ") for line in lines), strict=True)
-        shown = sorted(paths)
-        prompts, labels = zip(*(self._prompt(text, shown, ()) for text in texts), strict=True)
-        with suppress(EngineError):  # each row then deals with its own failure
-            rows = label_logprobs_of_each(model, prompts, labels[0])
-            true = rows[range(len(texts)), list(map(shown.index, paths))]
-            if (wrong := int((true < rows.max(axis=1)).sum())) > len(texts) / 3:
-                self._picks = False
-                say_once(
-                    f"this model misfiled {wrong} of {len(texts)} plain products in a start-up "
-                    "check, so similarity alone picks the categories; a larger --model does better"
-                )
+        self._picks = can_pick(self._templates, model, instead="similarity")
 
     def fallback(self, question: Categorization) -> Answer:
         return Answer("", {"confidence": 0.0})
@@ -98,15 +83,6 @@ class Categorizer(Answerer[Categorization]):
         yield filed_under(nearest, self._paths, method="nearest", confidence=0.0)
         yield self._pick(text, evidence, examples, model)
 
-    def second_opinion(self, text: str, likeliest: Mapping[str, float], model: Model) -> Answer:
-        """`likeliest` are a specialist's probabilities, which take the place of similarity."""
-        likely = [path for path, chance in likeliest.items() if chance > _LEAST_PROBABILITY]
-        evidence = {
-            path: math.log(max(likeliest.get(path, 0), _LEAST_PROBABILITY))
-            for path in self._index.shortlist(text, likely, model.deadline)
-        }
-        return self._pick(text, evidence, self._nearest(text), model)
-
     def training_examples(
         self, question: Categorization, reference: str
     ) -> Iterator[TrainingExample]:
@@ -117,21 +93,8 @@ class Categorizer(Answerer[Categorization]):
         paths = list(self._index.shortlist(question.text, voted, None))
         if reference not in paths:
             raise UntrainableError(NOT_SHOWN)
-        prompt, labels = self._prompt(question.text, paths, examples)
+        prompt, labels = _prompt(self._templates, question.text, paths, examples)
         yield TrainingExample(prompt, labels[paths.index(reference)], ends_turn=False)
-
-    def _prompt(
-        self, text: str, paths: Sequence[str], examples: Sequence[tuple[str, str]]
-    ) -> tuple[Prompt, list[str]]:
-        labels = one_token_labels(range(len(paths)))
-        prompt = self._templates.prompt(
-            "catalog/categorize",
-            text=text,
-            paths=_without_root(paths),
-            labels=labels,
-            examples=examples,
-        )
-        return prompt, labels
 
     def _nearest(self, text: str) -> list[tuple[str, str]]:
         examples = self._examples.nearest(text) if self._examples else []
@@ -152,10 +115,42 @@ class Categorizer(Answerer[Categorization]):
             return replace(nearest, marks=(FALLBACK,))
         if len(paths) < len(self._paths):
             model.marks.add(SHORTLISTED)
-        prompt, labels = self._prompt(text, paths, examples)
+        prompt, labels = _prompt(self._templates, text, paths, examples)
         chances = softmax(label_logprobs(model, prompt, labels) + np.array([*evidence.values()]))
         best, confidence = paths[int(chances.argmax())], round(float(chances.max()), 4)
         return filed_under(best, self._paths, method="picked", confidence=confidence)
+
+
+def can_pick(templates: Templates, model: Model, instead: str) -> bool:
+    """A model that misfiles plain products would overrule evidence that does not."""
+    lines = templates.lines("catalog/categorize_trials")
+    texts, paths = zip(*(line.split(" | ") for line in lines), strict=True)
+    shown = sorted(paths)
+    prompts, labels = zip(*(_prompt(templates, text, shown, ()) for text in texts), strict=True)
+    with suppress(EngineError):  # each row then deals with its own failure
+        rows = label_logprobs_of_each(model, prompts, labels[0])
+        true = rows[range(len(texts)), list(map(shown.index, paths))]
+        if (wrong := int((true < rows.max(axis=1)).sum())) > len(texts) / 3:
+            say_once(
+                f"this model misfiled {wrong} of {len(texts)} plain products in a start-up "
+                f"check, so {instead} alone picks the categories; a larger --model does better"
+            )
+            return False
+    return True
+
+
+def _prompt(
+    templates: Templates, text: str, paths: Sequence[str], examples: Sequence[tuple[str, str]]
+) -> tuple[Prompt, list[str]]:
+    labels = one_token_labels(range(len(paths)))
+    prompt = templates.prompt(
+        "catalog/categorize",
+        text=text,
+        paths=_without_root(paths),
+        labels=labels,
+        examples=examples,
+    )
+    return prompt, labels
 
 
 def _without_root(paths: Sequence[str]) -> Sequence[str]:

@@ -5,20 +5,16 @@ from collections.abc import Mapping, Sequence
 from solution.methods.model import Model
 from solution.methods.specialists import Classified, Classifier
 from solution.runs.family import Answer
-from solution.tables.categorize.categorizer import (
-    Categorization,
-    Categorizer,
-    filed_under,
-    needing_no_model,
-)
+from solution.tables.categorize.categorizer import Categorization, filed_under, needing_no_model
+from solution.tables.categorize.second_opinion import SecondOpinion
 from solution.tables.escalation import BY_SPECIALIST, Specialist
 
 
-class ClassifierAnswerer(Specialist[Categorization, Categorizer]):
+class ClassifierAnswerer(Specialist[Categorization, SecondOpinion]):
     def __init__(
-        self, classifier: Classifier, ids: Mapping[str, str], categorizer: Categorizer | None = None
+        self, classifier: Classifier, ids: Mapping[str, str], helper: SecondOpinion | None = None
     ) -> None:
-        super().__init__(categorizer)
+        super().__init__(helper)
         self._classifier, self._ids = classifier, ids
 
     def fallback(self, question: Categorization) -> Answer:
@@ -28,9 +24,6 @@ class ClassifierAnswerer(Specialist[Categorization, Categorizer]):
         if self._helper:
             self._helper.prepare(model)
 
-    def prefix_key(self, question: Categorization) -> tuple[object, ...]:
-        return self._helper.prefix_key(question) if self._helper else ()
-
     def answer_batch(self, questions: Sequence[Categorization]) -> list[Answer]:
         answers = [needing_no_model(question, self._ids) for question in questions]
         asked = [q.text for q, answer in zip(questions, answers, strict=True) if not answer]
@@ -39,13 +32,14 @@ class ClassifierAnswerer(Specialist[Categorization, Categorizer]):
         return [answer or _classified_answer(next(found), self._ids) for answer in answers]
 
     def _reconsider(
-        self, helper: Categorizer, question: Categorization, first: Answer, model: Model
+        self, helper: SecondOpinion, question: Categorization, first: Answer, model: Model
     ) -> Answer:
-        return helper.second_opinion(question.text, first.details["likeliest"], model)
+        return helper.answer(question.text, first.details["likeliest"], model)
 
 
 def _classified_answer(classified: Classified, ids: Mapping[str, str]) -> Answer:
-    likeliest = {path: round(chance, 4) for path, chance in classified.best if chance >= 0.01}
+    likely = max(2, sum(chance >= 0.01 for _, chance in classified.best))
+    likeliest = {path: round(chance, 4) for path, chance in classified.best[:likely]}
     confidence = round(classified.confidence, 4)
     return filed_under(
         classified.label, ids, **BY_SPECIALIST, confidence=confidence, likeliest=likeliest

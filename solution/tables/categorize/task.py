@@ -18,6 +18,7 @@ from solution.runs.family import Answerer, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
 from solution.tables.categorize.categorizer import Categorization, Categorizer, filed_under
 from solution.tables.categorize.own_column import CategoryColumn
+from solution.tables.categorize.second_opinion import SecondOpinion
 from solution.tables.categorize.specialist import ClassifierAnswerer
 from solution.tables.categorize.taxonomy import categories_of, plain_path
 from solution.tables.columns import joined_plain_texts, true_column
@@ -88,23 +89,20 @@ class CategorizeTask(SpecialistTask[Categorization, CategorizeSettings]):
         return truths
 
     def specialist(
-        self, folder: Path, settings: CategorizeSettings, categorizer: Categorizer | None = None
+        self, folder: Path, settings: CategorizeSettings, helper: SecondOpinion | None = None
     ) -> ClassifierAnswerer:
-        return ClassifierAnswerer(Classifier.load(folder), settings.categories(), categorizer)
+        return ClassifierAnswerer(Classifier.load(folder), settings.categories(), helper)
 
     def check(self, settings: CategorizeSettings) -> None:
         self._examples(settings)
 
     def answerer(self, settings: CategorizeSettings) -> Answerer[Categorization]:
-        categorizer = Categorizer(
-            Templates(settings.templates),
-            settings.categories(),
-            encoders_on_demand(settings),
-            example_bank(self._examples(settings)),
-        )
+        templates, categories = Templates(settings.templates), settings.categories()
+        examples = example_bank(self._examples(settings))
         if settings.specialist:
-            return self.specialist(settings.specialist, settings, categorizer)
-        return categorizer
+            helper = SecondOpinion(templates, categories, examples)
+            return self.specialist(settings.specialist, settings, helper)
+        return Categorizer(templates, categories, encoders_on_demand(settings), examples)
 
     def _examples(self, settings: CategorizeSettings) -> list[Example]:
         categories = settings.categories()
