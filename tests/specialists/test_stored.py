@@ -1,4 +1,4 @@
-"""The first stored form of a specialist and of its unfinished training."""
+"""Each stored form of a specialist and of its unfinished training."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pytest
 
 import solution
 from solution.emotion.classifier import EmotionClassifier
-from solution.methods.specialists import Matcher
+from solution.methods.specialists import Classifier, Matcher
 from tests.specialists.tiny import read_rows, train
 from tests.test_stored_formats import restore
 
@@ -20,6 +20,13 @@ def test_stored_specialists_answer_as_they_did():
     assert float(tagged["confidence"]) == pytest.approx(0.57, abs=0.03)
     assert filed["category"] == "Outdoors > Camping > Tents"
     assert float(filed["confidence"]) == pytest.approx(0.92, abs=0.03)
+
+
+def test_a_stored_classifier_of_format_2_answers_as_it_did():
+    restore("specialists-2")
+    [classified] = Classifier.load(Path("classifier")).classify(["Wool tent"])
+    assert classified.label == "Outdoors > Camping > Tents"
+    assert [chance for _, chance in classified.best] == pytest.approx([0.75, 0.24, 0.01], abs=0.03)
 
 
 def test_a_stored_matcher_scores_as_it_did():

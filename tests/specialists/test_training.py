@@ -158,7 +158,7 @@ def test_a_damaged_specialist_is_refused(name, tagger_folder):
 
 
 def test_a_newer_format_is_refused():
-    Path("specialist.json").write_text(json.dumps({"format": 2}))
+    Path("specialist.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(InputError, match="newer Shoptalk"):
         read_description(Path())
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from solution.files.text import whole_characters
 from solution.methods.specialists.confidence import calibrated
 from solution.methods.specialists.label_ngrams import LabelNgrams
+from solution.methods.specialists.label_paths import LabelPaths, name_of
 from solution.methods.specialists.stored import (
     Description,
     Example,
@@ -26,7 +27,6 @@ LABEL = "category"  # the key of a classifier's label in `Example.labels`
 MOST_CHARACTERS = 1000
 _TEXTS_AT_ONCE = 512
 _BEST_LABELS = 10
-_STEPS_IN_A_NAME = 3
 
 Signals = NDArray[np.float32]  # [text, label, signal]
 
@@ -47,10 +47,9 @@ class Classifier:
         place_of = {label: at for at, label in enumerate(self.labels)}
         places = [place_of[example.labels[LABEL]] for example in examples]
         self._has_no_row = np.bincount(places, minlength=len(self.labels)) == 0
-        self._ngrams = LabelNgrams(
-            [*(e.text[:MOST_CHARACTERS] for e in examples), *map(name_of, self.labels)],
-            [*places, *range(len(self.labels))],
-        )
+        texts = [example.text[:MOST_CHARACTERS] for example in examples]
+        self._ngrams = LabelNgrams(texts, places, list(map(name_of, self.labels)))
+        self._paths = LabelPaths(self.labels)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -71,21 +70,21 @@ class Classifier:
         """The network favours labels with many rows. The other signals speak for the rare ones."""
         texts = [whole_characters(text[:MOST_CHARACTERS]) for text in texts]
         logits, to_names = self._network.scores(texts)
-        signals = logits, to_names, self._ngrams.similarities(texts), self._has_no_row
+        to_rows, by_ridge = self._ngrams.scores(texts)
+        signals = (
+            *(logits, to_names, to_rows, self._has_no_row),
+            *(by_ridge, self._paths.pooled(by_ridge), self._paths.is_parent),
+        )
         return np.stack(np.broadcast_arrays(*signals), axis=-1, dtype=np.float32)
 
     def choose(self, signals: Signals) -> list[Classified]:
         from scipy.special import softmax
 
-        shares = softmax(signals @ np.array(self.description.signal_weights, np.float32), axis=1)
+        weights = np.array(self.description.signal_weights, np.float32)
+        shares = softmax(signals[..., : len(weights)] @ weights, axis=1)  # format 1 weighs four
         confidences = calibrated(shares.max(1)[:, None].tolist(), self.description.calibration)
         classified = []
         for row, confidence in zip(shares, confidences, strict=True):
             best = [(self.labels[at], float(row[at])) for at in np.argsort(-row)[:_BEST_LABELS]]
             classified.append(Classified(best[0][0], confidence, best))
         return classified
-
-
-def name_of(label: str) -> str:
-    """A path's last steps, the most particular first."""
-    return ", ".join(step.strip() for step in label.split(">")[::-1][:_STEPS_IN_A_NAME])

@@ -13,7 +13,7 @@ from solution.methods.specialists.confidence import Calibration
 
 Kind = Literal["extract", "categorize", "matcher", "emotion"]
 
-FORMAT = 1
+FORMAT = 2  # since 1, a classifier has three more `signal_weights`
 DESCRIPTION = "specialist.json"
 TRAINING = "training.json"
 _EXAMPLES = "examples.json"

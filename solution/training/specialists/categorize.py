@@ -9,8 +9,9 @@ import numpy as np
 
 from solution.errors import InputError
 from solution.methods.specialists import Classifier, Description, Example
-from solution.methods.specialists.classifier import LABEL, MOST_CHARACTERS, Signals, name_of
+from solution.methods.specialists.classifier import LABEL, MOST_CHARACTERS, Signals
 from solution.methods.specialists.confidence import fit_calibration
+from solution.methods.specialists.label_paths import distinct_names
 from solution.runs.scorecard import Table, mean
 from solution.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from solution.training.specialists.fitting import (
@@ -29,8 +30,17 @@ if TYPE_CHECKING:
 
 _ROWS_FOR_A_NAME = 4  # labels' names are trained on too, but must not swamp the rows
 # What the signals' weights stay near when few rows are held out, and how far they may stray.
-_USUAL_WEIGHTS = np.array([0.5, 5.0, 5.0, 0.0])
-_WEIGHT_SPREADS = np.array([0.2, 2.0, 2.0, 2.0])
+_USUAL_WEIGHTS, _WEIGHT_SPREADS = np.transpose(
+    [
+        (0.4, 0.2),  # the network's logit
+        (5.0, 2.0),  # similarity to the label's name
+        (4.0, 2.0),  # n-gram similarity to its rows
+        (0.0, 2.0),  # it has no row
+        (0.0, 2.0),  # the ridge's score
+        (5.0, 2.0),  # the same, pooled along its path
+        (-0.7, 0.7),  # it has subcategories
+    ]
+)
 
 
 def train_categorize(
@@ -60,7 +70,7 @@ class Classifying(TableObjective["LabelledIds"]):
     ) -> None:
         super().__init__(examples, description)
         self._has_taxonomy = has_taxonomy
-        self._names = list(map(name_of, description.labels))
+        self._names = distinct_names(description.labels)
         self._place_of = {label: at for at, label in enumerate(description.labels)}
 
     def build(self, backbone: "Backbone", training: Sequence[Example]) -> "LabelNetwork":

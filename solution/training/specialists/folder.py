@@ -10,7 +10,6 @@ from solution.errors import InputError
 from solution.files.stored import held_folder, read_versioned, write_json
 from solution.methods.specialists.stored import (
     DESCRIPTION,
-    FORMAT,
     TRAINING,
     Description,
     Kind,
@@ -19,15 +18,16 @@ from solution.methods.specialists.stored import (
 )
 from solution.training.specialists.settings import SpecialistTraining
 
+_FORMAT = 1
 _RECIPE = {"epochs", "learning_rate", "validation", "seed"}
 
 
 class TrainingFolder:
     def __init__(self, path: Path, recipe: dict[str, Any]) -> None:
         self.path, self.checkpoint = path, path / "checkpoint.safetensors"
-        self._manifest: dict[str, Any] = {"format": FORMAT, "recipe": recipe}
+        self._manifest: dict[str, Any] = {"format": _FORMAT, "recipe": recipe}
         if (path / TRAINING).exists():
-            self._manifest = read_versioned(path / TRAINING, "a training folder", FORMAT)
+            self._manifest = read_versioned(path / TRAINING, "a training folder", _FORMAT)
             stored = self._manifest.get("recipe", {})
             if changed := [name for name in recipe if recipe[name] != stored.get(name)]:
                 raise InputError(
