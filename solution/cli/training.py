@@ -18,7 +18,7 @@ from solution.training.convert.table.settings import TableColumns
 from solution.training.emotion.command import EmotionTraining, train_emotion
 from solution.training.lora.command import train_lora
 from solution.training.lora.settings import LoraSettings
-from solution.training.merge import merge_adapter, merge_at_best_weight
+from solution.training.merge import Merge
 from solution.training.quantize import command as quantizing
 from solution.training.recipe import fetch_recipe
 from solution.training.scoring import ScoredFile
@@ -81,7 +81,7 @@ def calibration(
 
 
 @train.command()
-@with_settings(only=(*_READING, *_TRAINING, *_ENCODERS, "budget"))
+@with_settings(only=(*_READING, *_TRAINING, *_ENCODERS, "budget", "dtype"))
 def lora(files: list[Path], out: OutFolder, settings: LoraSettings) -> None:
     """Fine-tune an adapter on labelled files, or by a .toml recipe. The same command resumes."""
     for table in train_lora(files, out, settings):
@@ -91,12 +91,16 @@ def lora(files: list[Path], out: OutFolder, settings: LoraSettings) -> None:
 @train.command()
 @with_settings(only=_ANSWERING)
 def merge(
-    adapter: Path,
+    adapters: list[Path],
     out: OutFolder,
     settings: Settings,
     weight: Annotated[
-        float | None,
-        typer.Option(min=0, max=4, help="0 is the base model, and 1 the adapter. Default: 1."),
+        list[float] | None,
+        typer.Option(
+            min=0,
+            max=4,
+            help="0 is the base model, and 1, the default, the adapters' mean. Or give one for each.",
+        ),
     ] = None,
     model: Annotated[
         str | None, typer.Option(help="The base model. Default: the adapter's own.")
@@ -105,12 +109,13 @@ def merge(
         Path | None, typer.Option(help="ShopBench questions by which to choose the weight.")
     ] = None,
 ) -> None:
-    """Fold an adapter into its base model, for `quantize` or `submit`."""
-    if score_on:
-        scored = ScoredFile(score_on, settings)
-        show_table(merge_at_best_weight(adapter, out, weight, model, scored))
+    """Fold adapters into their base model, for `quantize` or `submit`."""
+    scored = ScoredFile(score_on, settings) if score_on else None
+    merging = Merge(adapters, model, out)
+    if scored:
+        show_table(merging.write_best(weight or [], scored))
     else:
-        merge_adapter(adapter, out, 1.0 if weight is None else weight, model)
+        merging.write(weight or [])
         print(f"Merged model in {out}")
 
 

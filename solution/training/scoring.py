@@ -45,11 +45,10 @@ class ScoredFile:
             raise InputError(f"--score-on {path}: no row has an output_field; add some")
         self._settings = settings.model_copy(update={"deadline": _DEADLINE, "context_length": None})
 
-    def score_model(self, model: str) -> Scores:
-        settings = self._settings.model_copy(update={"model": model})
-        with closing(
-            Solver.start_with(lambda: self._answerer(read_weights(Path(model))), settings)
-        ) as solver:
+    def score_model(self, model: str, adapter: Path | None = None) -> Scores:
+        settings = self._settings.model_copy(update={"model": model, "adapter": adapter})
+        weights = read_weights(adapter or Path(model))
+        with closing(Solver.start_with(lambda: self._answerer(weights), settings)) as solver:
             return self.score(self._solve(solver, slice(None)))
 
     def predict(self, engine: SupervisedEngine, weights: Weights, part: slice) -> list[Prediction]:

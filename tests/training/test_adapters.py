@@ -10,7 +10,7 @@ from peft import LoraConfig, get_peft_model
 from solution.engine.backends.transformers.loading import load_causal_model
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
-from solution.training.merge import merge_adapter
+from solution.training.merge import Merge
 from tests.engine.backends.test_int8 import own_threads  # noqa: F401
 from tests.engine.backends.tiny import tiny_model
 from tests.support import SMALL_MODEL
@@ -60,7 +60,7 @@ def test_loading_and_merging_give_the_adapters_logits_and_weight_0_the_bases(kin
     assert (before - after[..., :64]).abs().max() > 0.01
     torch.testing.assert_close(logits(load_causal_model("base", "float32", Path("adapter"))), after)
     for weight, expected in ((1, after), (0, before)):
-        merge_adapter(Path("adapter"), Path(f"at-{weight}"), weight, "base")
+        Merge([Path("adapter")], "base", Path(f"at-{weight}")).write([weight])
         found = logits(load_causal_model(f"at-{weight}", "float32"))
         torch.testing.assert_close(found[..., : expected.shape[-1]], expected)
 
@@ -90,5 +90,5 @@ def test_a_merge_keeps_the_adapters_chat_template(tokenizer):
     train("dora", tokenizer)
     tokenizer.save_pretrained("adapter")
     Path("adapter/chat_template.jinja").write_text("Ahoy {{ messages[0].content }}")
-    merge_adapter(Path("adapter"), Path("merged"), 1, "base")
+    Merge([Path("adapter")], "base", Path("merged")).write([])
     assert transformers.AutoTokenizer.from_pretrained("merged").chat_template.startswith("Ahoy")

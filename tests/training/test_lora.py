@@ -13,17 +13,19 @@ from solution.errors import ShoptalkError
 from solution.shop.answers.weights import LIST
 from solution.shop.tuned_weights import read_weights, write_weights
 from solution.training.encoding import ExampleEncoder, Tokens
+from solution.training.lora import callbacks
 from solution.training.lora.command import train_lora
 from solution.training.lora.job import Layout
 from solution.training.lora.launching import lay_out
 from solution.training.lora.packing import as_inputs, keeps_apart, loss_of, packs_of
 from solution.training.lora.settings import LoraSettings
-from solution.training.merge import merge_adapter, merge_at_best_weight
+from solution.training.merge import Merge
 from solution.training.scoring import OVERALL, warn_of_falls
+from tests.engine.backends.test_int8 import own_threads  # noqa: F401
 from tests.support import SMALL_MODEL, choice, predictions, refusal, shoptalk, write_lines
 from tests.training.rows import rows_of
 
-TINY = {"hidden_size": 32, "num_hidden_layers": 1, "initializer_range": 0.2}
+TINY = {"hidden_size": 64, "num_hidden_layers": 1, "initializer_range": 0.2}
 T4S = [Gpu(str(n), "Tesla T4", 15 * GIB, 15 * GIB, 7.5, "550") for n in range(2)]
 
 
@@ -78,6 +80,14 @@ def test_examples_with_the_same_few_shot_prefix_compute_it_once():
     assert [as_inputs(pack)["input_ids"].shape[1] for pack in packs] == [104, 104]
 
 
+def test_a_cpu_fills_the_context_only_where_that_saves_a_long_prefix():
+    def sizes(prefix):
+        examples = [Tokens((*[1] * prefix, *[10 + n] * 100), (7,)) for n in range(8)]
+        return [len(pack) for pack in packs_of(examples, 1024, 16, on_cpu=True)]
+
+    assert (sizes(20), sizes(200)) == ([4, 4], [8])
+
+
 def test_lora_resumes_learns_merges_and_serves(base):
     flags = {"model": "base", "batch_size": 2, "epochs": 4, "learning_rate": 0.01}
     with pytest.raises(ShoptalkError, match="--budget is spent"):
@@ -90,7 +100,7 @@ def test_lora_resumes_learns_merges_and_serves(base):
 
     write_weights(Path("adapter"), dict.fromkeys(LIST, 0.0))
     shoptalk("train", "merge", "adapter", "--weight", 0.5, "--out", "half")
-    merge_adapter(Path("adapter"), Path("whole"), 1.0, None)
+    Merge([Path("adapter")], None, Path("whole")).write([])
     untuned, half, whole = (
         load_file(f"{name}/model.safetensors")["model.layers.0.mlp.up_proj.weight"]
         for name in ("base", "half", "whole")
@@ -102,34 +112,43 @@ def test_lora_resumes_learns_merges_and_serves(base):
     shoptalk("shop", "in.jsonl", *serving, "--out", "out")
     assert predictions()[0]["signals"]["label"][2] > -0.05
 
-    class BestAtSixTenths:
-        def score_model(self, model):
-            moved = 1 - read_weights(Path(model))["cosine"] / LIST["cosine"]
-            return {OVERALL: 1 - abs(moved - 0.6)}
 
-    table = merge_at_best_weight(Path("adapter"), Path("best"), None, None, BestAtSixTenths())
-    assert table.title.endswith("at weight 0.6")
-    chosen = load_file("best/model.safetensors")["model.layers.0.mlp.up_proj.weight"]
-    torch.testing.assert_close(chosen, untuned.lerp(whole, 0.6))
-
-
-def test_a_training_that_widens_by_layer_resumes_scores_and_saves_a_plain_adapter(
-    base, monkeypatch
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.usefixtures("own_threads")
+def test_a_training_on_narrow_weights_resumes_scores_and_saves_a_plain_adapter(
+    base, monkeypatch, dtype
 ):
     base.bfloat16().save_pretrained("base")
-    lean = Layout(checkpoints_activations=True, widens_by_layer=True)
+    lean = Layout(dtype=dtype, checkpointed_layers=1, widens_by_layer=dtype == "float32")
     monkeypatch.setattr("solution.training.lora.command.lay_out", lambda *_: lean)
     flags = {"model": "base", "max_steps": 2, "encoder": "none", "score_on": Path("test.jsonl")}
-    with pytest.raises(ShoptalkError, match="--budget is spent"):
+    with pytest.raises(ShoptalkError, match="resumes from adapter/checkpoints/checkpoint-1, "):
         train_lora([Path("in.jsonl")], Path("adapter"), LoraSettings(budget=1e-6, **flags))
-    train_lora([Path("in.jsonl")], Path("adapter"), LoraSettings(**flags))
+    Merge([Path("adapter/checkpoints/checkpoint-1")], None, Path("early")).write([])
+    train_lora([Path("in.jsonl")], Path("adapter"), LoraSettings(score_steps=1, **flags))
     assert list(manifest()["scores"]) == ["0", "1", "2"]
     assert all(".lora_" in name for name in load_file("adapter/adapter_model.safetensors"))
-    merge_adapter(Path("adapter"), Path("merged"), 1.0, None)
+    Merge([Path("adapter")], None, Path("merged")).write([])
     name = "model.layers.0.mlp.up_proj.weight"
     merged = load_file("merged/model.safetensors")[name]
     assert merged.dtype == torch.bfloat16
     assert not torch.equal(merged, base.state_dict()[name])
+
+
+def test_slow_updates_are_saved_before_save_steps_have_passed(base, monkeypatch):
+    monkeypatch.setattr(callbacks, "_MOST_UNSAVED_SECONDS", 0)
+    settings = LoraSettings(model="base", max_steps=4, encoder="none")
+
+    def killed_at_the_third(_self, _arguments, state, *_, **__):
+        if state.global_step == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(callbacks.Scoring, "on_step_begin", killed_at_the_third)
+        with pytest.raises(KeyboardInterrupt):
+            train_lora([Path("in.jsonl")], Path("adapter"), settings)
+    train_lora([Path("in.jsonl")], Path("adapter"), settings)
+    assert manifest()["results"]["resumed from"] == "checkpoint-2"
 
 
 def test_two_processes_share_a_training_and_its_scoring(base):

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,12 +14,14 @@ from solution.engine.hardware.planning import ModelShape
 from solution.errors import ShoptalkError
 from solution.training import capacity
 from solution.training.encoding import Tokens
-from solution.training.lora import fitting, launching
+from solution.training.lora import launching
+from solution.training.lora.adapted_model import adapted_model
 from solution.training.lora.command import train_lora
 from solution.training.lora.job import Layout
 from solution.training.lora.packing import as_inputs, summed_loss
 from solution.training.lora.settings import LoraSettings
-from solution.training.merge import merge_adapter
+from solution.training.merge import Merge
+from tests.engine.backends.test_int8 import own_threads  # noqa: F401
 from tests.engine.backends.tiny import tiny_model
 from tests.support import choice, refusal, write_lines
 
@@ -47,19 +48,28 @@ def machine(monkeypatch):
             monkeypatch.setattr(module, "available_memory", lambda: memory * GIB)
         monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=disk * GIB))
 
-    for module in (loading, fitting):
-        monkeypatch.setattr(module, "best_dtype", lambda _: torch.float32)
+    monkeypatch.setattr(loading, "best_dtype", lambda _: torch.float32)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     return build
 
 
 @pytest.mark.parametrize(
-    ("memory", "checkpoints", "widens"), [(64, False, False), (40, True, False), (22, True, True)]
+    ("memory", "flags", "dtype", "checkpointed", "widens"),
+    [
+        (64, {}, "int8", 0, False),
+        (32, {}, "int8", 21, False),
+        (22, {}, "int8", 39, False),
+        (22, {"layers": 10}, "int8", 0, False),
+        (64, {"dtype": "float32"}, "float32", 0, False),
+        (22, {"dtype": "float32"}, "float32", 40, True),
+    ],
 )
-def test_the_8b_model_trains_in_the_quickest_way_that_fits(machine, memory, checkpoints, widens):
+def test_the_8b_model_trains_in_the_quickest_way_that_fits(
+    machine, memory, flags, dtype, checkpointed, widens
+):
     machine(memory)
-    layout = launching.lay_out(model(), [], LoraSettings())
-    assert (layout.checkpoints_activations, layout.widens_by_layer) == (checkpoints, widens)
+    layout = launching.lay_out(model(), [], LoraSettings(**flags))
+    assert layout == Layout(dtype=dtype, checkpointed_layers=checkpointed, widens_by_layer=widens)
 
 
 @pytest.mark.parametrize(
@@ -80,35 +90,53 @@ def test_too_little_disk_or_gpu_memory_is_refused(machine):
         train_lora([Path("in.jsonl")], Path("out"), LoraSettings(model="model"))
     # Memory is checked first, so a 24 GB machine has enough of that.
     with pytest.raises(ShoptalkError, match=r"merging needs 15\.2 GiB of disk"):
-        merge_adapter(Path("adapter"), Path("out"), 0.5, None)
+        Merge([Path("adapter")], None, Path("out"))
     busy = Gpu("0", "Tesla T4", 15 * GIB, 4 * GIB, 7.5, "580")
     with pytest.raises(ShoptalkError, match=r"GiB of GPU memory, and 4\.0 GiB is free"):
         launching.lay_out(shape, [busy], LoraSettings())
 
 
-@pytest.mark.usefixtures("machine")
-def test_the_lean_way_keeps_16_bits_and_few_activations_and_gives_the_same_gradients():
-    tiny_model("llama").bfloat16().save_pretrained("base")
+def step(layout, **flags):
+    """The adapter's gradients, the bytes that are kept for them, and the model."""
     inputs = as_inputs([Tokens(tuple(range(5, 50)), (7, 8)), Tokens((5, 6, 9), (3,))])
+    adapted, kept = adapted_model("base", layout, LoraSettings(**flags)).train(), []
+    trained = {name: p for name, p in adapted.named_parameters() if p.requires_grad}
+    torch.manual_seed(0)
+    for values in trained.values():
+        torch.nn.init.normal_(values, std=0.02)
+    with torch.autograd.graph.saved_tensors_hooks(
+        lambda saved: kept.append(saved.nbytes) or saved, lambda saved: saved
+    ):
+        summed_loss(adapted, inputs, torch.float32).backward()
+    return {name: p.grad for name, p in trained.items()}, sum(kept), adapted
 
-    def step(layout):
-        torch.manual_seed(0)
-        job = SimpleNamespace(model="base", layout=layout, settings=LoraSettings())
-        adapted, kept = fitting._adapted_model(job).train(), []
-        with torch.autograd.graph.saved_tensors_hooks(
-            lambda saved: kept.append(saved.nbytes) or saved, lambda saved: saved
-        ):
-            summed_loss(adapted, inputs, adapted.dtype).backward()
-        gradients = {n: p.grad for n, p in adapted.named_parameters() if p.requires_grad}
-        return (
-            gradients,
-            sum(kept),
-            {p.dtype for n, p in adapted.named_parameters() if "base_layer" in n},
-        )
 
-    expected, kept, frozen = step(Layout())
-    lean = replace(Layout(), checkpoints_activations=True, widens_by_layer=True)
-    gradients, lean_kept, lean_frozen = step(lean)
-    torch.testing.assert_close(gradients, expected)
-    assert (frozen, lean_frozen) == ({torch.float32}, {torch.bfloat16})
-    assert lean_kept < kept / 5
+def test_the_lean_ways_keep_16_bits_and_fewer_activations_and_give_the_same_gradients():
+    tiny_model("llama").bfloat16().save_pretrained("base")
+    expected, kept, _ = step(Layout())
+    half, half_kept, _ = step(Layout(checkpointed_layers=1))
+    lean, lean_kept, adapted = step(Layout(checkpointed_layers=2, widens_by_layer=True))
+    torch.testing.assert_close([half, lean], [expected, expected])
+    assert {p.dtype for n, p in adapted.named_parameters() if "base_layer" in n} == {torch.bfloat16}
+    assert lean_kept < kept / 5 < half_kept < kept * 0.7
+
+
+@pytest.mark.usefixtures("own_threads")
+def test_8_bit_layers_give_float32s_gradients_though_tokens_have_nearly_the_same_weights():
+    base = tiny_model("llama", vocab_size=128)
+    base.lm_head.weight.data += torch.randn(64) / 4
+    base.model.norm.weight.data /= 10
+    base.bfloat16().save_pretrained("base")
+    expected, found = (step(Layout(dtype=dtype))[0] for dtype in ("float32", "int8"))
+    for name, gradient in expected.items():
+        assert (found[name] - gradient).norm() < gradient.norm() / 10, name
+
+
+@pytest.mark.parametrize("checkpointed", [0, 1])
+def test_no_gradient_goes_below_the_adapted_layers(checkpointed):
+    tiny_model("llama", num_hidden_layers=3).save_pretrained("base")
+    gradients, _, adapted = step(Layout(checkpointed_layers=checkpointed), layers=2)
+    assert {name.split(".")[4] for name in gradients} == {"1", "2"}
+    assert all(gradient.any() for gradient in gradients.values())
+    states = adapted(torch.tensor([[1, 2]]), output_hidden_states=True).hidden_states
+    assert [state.requires_grad for state in states] == [False, False, True, True]

@@ -1,1 +1,1 @@
-"""`train lora`: fine-tuning with PEFT, in 4 bits on CUDA."""
+"""`train lora`: fine-tuning with PEFT, in 4 bits on CUDA and 8 on a CPU."""

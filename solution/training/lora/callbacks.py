@@ -24,6 +24,7 @@ from solution.training.scoring import OVERALL, shop_context, warn_of_falls
 
 _SCORINGS = 4
 _UPDATES_TIMED = 3
+_MOST_UNSAVED_SECONDS = 300
 
 
 class Record:
@@ -116,6 +117,10 @@ class Pacing(TrainerCallback):
     def __init__(self, due: Deadline | None) -> None:
         self._due, self._began = due, 0.0
         self._seconds: list[float] = []
+        self._save_by = Deadline.after(_MOST_UNSAVED_SECONDS)
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._save_by = Deadline.after(_MOST_UNSAVED_SECONDS)
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._began = time.monotonic()
@@ -126,6 +131,8 @@ class Pacing(TrainerCallback):
             left = state.max_steps - state.global_step
             seconds = round(left * sum(self._seconds[1:]) / _UPDATES_TIMED)
             log.info("%d more updates will take about %s", left, timedelta(seconds=seconds))
-        # All the processes must stop at the same update.
+        # All the processes must save and stop at the same update.
+        if any(gather_object([self._save_by.passed])):
+            control.should_save = True
         if self._due and any(gather_object([self._due.passed])):
             control.should_save = control.should_training_stop = True

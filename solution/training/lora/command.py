@@ -17,7 +17,7 @@ from solution.runs.scorecard import Table
 from solution.shop.examples import Example
 from solution.training.capacity import require_disk
 from solution.training.encoding import ExampleEncoder
-from solution.training.lora.job import FORMAT, MANIFEST, Job
+from solution.training.lora.job import CHECKPOINTS, FORMAT, MANIFEST, Job, last_checkpoint
 from solution.training.lora.launching import claim_gpus, launch, lay_out
 from solution.training.lora.memory import disk_bytes
 from solution.training.lora.settings import DEFAULT_LENGTH, MAY_CHANGE, LoraSettings
@@ -42,8 +42,11 @@ def train_lora(files: Sequence[Path], out: Path, settings: LoraSettings) -> list
         launch(job)
         manifest = job.manifest()
         if "results" not in manifest:
-            raise ShoptalkError(f"--budget is spent; the same command resumes from {out}")
-        shutil.rmtree(out / "checkpoints", ignore_errors=True)
+            raise ShoptalkError(
+                f"--budget is spent; the same command resumes from {last_checkpoint(out)}, "
+                "which --adapter takes meanwhile"
+            )
+        shutil.rmtree(out / CHECKPOINTS, ignore_errors=True)
     figures = [(_SHOWN_AS.get(name, name), value) for name, value in manifest["results"].items()]
     figures += [(f"rows left out: {why}", n) for why, n in manifest.get("left_out", {}).items()]
     tables = [Table(f"Adapter in {out}", ("figure", "value"), figures)]
@@ -60,7 +63,7 @@ def _prepare(recipe: Recipe, out: Path, settings: LoraSettings, manifest: dict[s
     model = settings.model or (_GPU_MODEL if gpus else SMALL_MODEL)
     shape = ModelShape.of(model)
     layout = lay_out(shape, gpus, settings)
-    require_disk("training", disk_bytes(shape, settings.rank), out)
+    require_disk("training", disk_bytes(shape, settings), out)
     claim_gpus(layout, gpus)
     import_extra("peft", "train")
     from transformers import AutoTokenizer
@@ -94,7 +97,7 @@ def _open_folder(
     if not (out / MANIFEST).exists():
         return {"format": FORMAT, "recipe": made_from}
     stored = read_versioned(out / MANIFEST, "a training folder", FORMAT)
-    before = stored["recipe"]
+    before = {name: value for name, value in stored["recipe"].items() if name not in MAY_CHANGE}
     if changed := [name for name in made_from | before if made_from.get(name) != before.get(name)]:
         raise InputError(
             f"{out} holds a training with another {', '.join(changed)}; give another --out"

@@ -18,10 +18,11 @@ from solution.notices import log
 from solution.training.capacity import available_memory, require, require_memory
 from solution.training.lora.job import Job, Layout
 from solution.training.lora.memory import cpu_bytes
-from solution.training.lora.settings import DEFAULT_LENGTH, LoraSettings
+from solution.training.lora.settings import LoraSettings
 
 # The rest of a GPU is for activations, logits and the optimiser.
 _WEIGHTS_SHARE = 0.7
+_MEMORY_SHARE = 0.9  # of a CPU's, beyond which it recomputes activations
 _LONGEST_WAIT = timedelta(hours=3)  # for the slowest process to finish scoring
 _FIRST_WAIT = timedelta(minutes=5)
 
@@ -33,33 +34,36 @@ def lay_out(shape: ModelShape, gpus: Sequence[Gpu], settings: LoraSettings) -> L
     processes = settings.processes
     if processes and processes > len(gpus):
         raise InputError(f"--processes {processes}: there are {len(gpus)} GPUs; ask for fewer")
-    ids, dtype = tuple(gpu.id for gpu in gpus), gpu_dtype(shape, gpus)
+    if settings.dtype == "int8":
+        raise InputError("--dtype int8 is for CPUs, and GPUs train in 4 bits; leave --dtype out")
+    ids, dtype = tuple(gpu.id for gpu in gpus), settings.dtype or gpu_dtype(shape, gpus)
+    adapted = settings.adapted_layers(shape.layers)
     # PEFT keeps the embeddings, which are not quantised, in float32.
     weights = replace(shape, quantisation={"bits": 4}).weight_bytes("float32")
     free = [gpu.free_memory for gpu in gpus]
     needed = weights + (1 - _WEIGHTS_SHARE) * min(gpu.memory for gpu in gpus)
     require("training", needed, sum(free), "GPU memory", "give a smaller --model")
     if weights > _WEIGHTS_SHARE * min(free):
-        return Layout(1, ids, dtype)
-    return Layout(processes or len(gpus), ids[:processes], dtype)
+        return Layout(1, ids, dtype, adapted)
+    return Layout(processes or len(gpus), ids[:processes], dtype, adapted)
 
 
 def _on_the_cpu(shape: ModelShape, settings: LoraSettings) -> Layout:
     """The quickest way that fits."""
-    from solution.engine.backends.transformers.loading import best_dtype
+    from solution.engine.backends.transformers.loading import best_device, best_dtype
 
-    dtype = str(best_dtype("cpu")).removeprefix("torch.")
-    quickest = Layout(settings.processes or 1)
-    lean = replace(quickest, checkpoints_activations=True)
-    may_narrow = dtype == "float32" and shape.stored_dtype != "float32"
-    for layout in (quickest, lean, replace(lean, widens_by_layer=may_narrow)):
-        tokens = settings.context_length or DEFAULT_LENGTH
-        if (needed := cpu_bytes(shape, layout, dtype, tokens, settings.rank)) <= available_memory():
-            break
-    fewer = "fewer --processes, " if layout.processes > 1 else ""
-    require_memory(
-        "training", needed, f"give {fewer}a smaller --model, or a lower --context-length"
-    )
+    in_8_bits = shape.suits_int8 and best_device() == "cpu"  # as it is when it answers
+    usual = "int8" if in_8_bits else str(best_dtype("cpu")).removeprefix("torch.")
+    quickest = Layout(settings.processes or 1, dtype=settings.dtype or usual)
+    adapted = settings.adapted_layers(shape.layers)
+    layouts = [replace(quickest, checkpointed_layers=count) for count in range(adapted + 1)]
+    if quickest.dtype == "float32" and shape.stored_dtype != "float32":
+        layouts.append(replace(layouts[-1], widens_by_layer=True))
+    free = _MEMORY_SHARE * available_memory()
+    layout = next((way for way in layouts if cpu_bytes(shape, way, settings) <= free), layouts[-1])
+    fewer = "--processes or " if layout.processes > 1 else ""
+    fix = f"give fewer {fewer}--layers, a smaller --model, or a lower --context-length"
+    require_memory("training", cpu_bytes(shape, layout, settings), fix)
     return layout
 
 

@@ -6,7 +6,6 @@ computed once.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import torch
@@ -30,15 +29,26 @@ def packs_of(
         alike[example.prompt[:_LONG_PREFIX]].append(example)
     packs: list[Pack] = []
     tree = TokenTree()
-    for example in chain.from_iterable(alike.values()):
-        tree.add(_read(example))
-        room = len(packs[-1][0]) + _ADDED_ON_A_CPU if packs and on_cpu else most_tokens
-        if packs and len(packs[-1]) < most_examples and len(tree) <= min(room, most_tokens):
-            packs[-1].append(example)
-        else:
-            packs.append([example])
-            (tree := TokenTree()).add(_read(example))
+    for group in alike.values():
+        for at, example in enumerate(group):
+            tree.add(_read(example))
+            room = most_tokens
+            # A new pack would compute a long prefix again, which costs more than attention saves.
+            if packs and on_cpu and not at:
+                room = min(room, len(packs[-1][0]) + _ADDED_ON_A_CPU)
+            if packs and len(packs[-1]) < most_examples and len(tree) <= room:
+                packs[-1].append(example)
+            else:
+                packs.append([example])
+                (tree := TokenTree()).add(_read(example))
     return packs
+
+
+def tokens_in(pack: Pack) -> int:
+    tree = TokenTree()
+    for example in pack:
+        tree.add(_read(example))
+    return len(tree)
 
 
 def as_inputs(pack: Pack) -> dict[str, torch.Tensor]:
@@ -70,7 +80,12 @@ def summed_loss(model: Any, inputs: dict[str, torch.Tensor], dtype: torch.dtype)
 @torch.no_grad()
 def loss_of(model: Any, pack: Pack) -> float:
     inputs = {name: tensor.to(model.device) for name, tensor in as_inputs(pack).items()}
-    return float(summed_loss(model, inputs, model.dtype))
+    return float(summed_loss(model, inputs, mask_dtype(model)))
+
+
+def mask_dtype(model: Any) -> Any:
+    """Not `model.dtype`, which is the embedding's: beside 8-bit layers, that stays as stored."""
+    return model.get_output_embeddings().weight.dtype
 
 
 def keeps_apart(model: Any, most_tokens: int) -> bool:

@@ -9,7 +9,7 @@ from solution.training.sources import FileKind
 
 DEFAULT_LENGTH = 1024
 # Those that may differ when a training is resumed.
-MAY_CHANGE = {"save_steps", "budget"}
+MAY_CHANGE = {"save_steps", "score_steps", "budget", "dtype"}
 
 
 class LoraSettings(Settings):
@@ -19,10 +19,13 @@ class LoraSettings(Settings):
     batch_size: int = Field(8, gt=0, description="Examples in an update, on average.")
     learning_rate: float = Field(2e-4, gt=0, description="The peak learning rate.")
     rank: int = Field(16, gt=0, description="The adapter's rank.")
+    layers: int | None = Field(
+        None, gt=0, description="Adapt only the top N layers, which is quicker. Default: all."
+    )
     validation: float = Field(
         0.05, ge=0, lt=1, description="The share of rows held out, 500 at most."
     )
-    save_steps: int = Field(50, gt=0, description="Updates between checkpoints.")
+    save_steps: int = Field(50, gt=0, description="Most updates between checkpoints.")
     score_on: Path | None = Field(
         None, description="ShopBench questions to score at intervals. The best checkpoint is kept."
     )
@@ -36,3 +39,6 @@ class LoraSettings(Settings):
     budget: float | None = Field(
         None, gt=0, description="Minutes after which to save a checkpoint and stop."
     )
+
+    def adapted_layers(self, of: int) -> int:
+        return min(self.layers or of, of)
