@@ -18,18 +18,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from solution.catalog.assistant.finding import Finder
-from solution.catalog.assistant.judge import Judge
-from solution.catalog.assistant.limits import read_limits
-from solution.catalog.assistant.products import Catalog
-from solution.catalog.assistant.relevance import Relevance
-from solution.catalog.assistant.turns import Plan
-from solution.catalog.assistant.watching import Shop
+from solution.chatbot.catalog import Catalog
+from solution.chatbot.conditions import read_condition
+from solution.chatbot.plan import Step
+from solution.chatbot.search.finder import Finder
+from solution.chatbot.search.index import Query
+from solution.chatbot.shop import Shop
 from solution.files.sheets import read_sheet
 from solution.files.spreadsheet import csv_text
 from solution.methods.encoder import Encoder, load_encoder
 from solution.settings import ENGLISH_ENCODER, Settings
-from solution.templates import Templates
 
 PRODUCTS, CHANGED, SEARCHES = 100_000, 1000, 100
 
@@ -64,13 +62,12 @@ def main(source: Path, scratch: Path) -> None:
     shop.look()
     print(f"reloading with {CHANGED:,} changed: {seconds(shop.look):.1f} s")
     assert shop.search is not before
-    judge = Judge(Templates())
-    finder = Finder(shop.search, Relevance(judge.trials), judge)
-    limits = read_limits("black, under $50", shop.search.catalog)[0]
+    search = shop.search
+    price, colour = (read_condition(text, search.catalog) for text in ("under $50", "colour black"))
+    limits = price.then(colour)
     jobs: dict[str, Callable[[str], object]] = {
-        "search": lambda words: shop.search.find(words, 16),
-        "search and relevance": lambda words: finder.find(Plan("search", words), None),
-        "the same within limits": lambda w: finder.find(Plan("search", w, limits=limits), None),
+        "search": lambda words: search.find(Query(words)),
+        "within limits": lambda w: Finder(search, Step("search", w, limits=limits)).closest(),
     }
     for name, job in jobs.items():
         queries = [

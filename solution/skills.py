@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import Field
 
-from solution.catalog.assistant.products import Catalog
-from solution.catalog.assistant.settings import CatalogSettings, shop_assistant
+from solution.chatbot.catalog import Catalog
+from solution.chatbot.settings import CatalogSettings, shop_assistant
 from solution.errors import InputError
 from solution.files.html import html_to_text
 from solution.methods.encoder import EncoderPair, encoders_on_demand

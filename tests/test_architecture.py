@@ -4,7 +4,7 @@ import sys
 import solution
 from tests.support import ROOT
 
-FAMILIES = {"shop", "tables", "catalog", "persona", "emotion", "multiturn", "social"}
+FAMILIES = {"shop", "tables", "chatbot", "persona", "emotion", "multiturn", "social"}
 LAYERS = [
     {"errors", "notices", "resources", "files", "settings"},
     {"engine", "templates"},

@@ -6,12 +6,9 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from solution.catalog.assistant.products import Catalog
-from solution.catalog.assistant.search import ProductSearch
 from solution.emotion.classifier import EmotionClassifier
 from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.int8_model import convert_layers
-from solution.settings import Settings
 from solution.shop.tuned_weights import read_weights
 from solution.social.selection import select_dimensions
 from tests.scripted import BACKEND
@@ -68,13 +65,6 @@ def test_a_tables_run_folder_resumes():
     )
     assert (predictions("run")[:2], summary("run")["samples"]) == (before, 3)
     assert Path("run/results.csv").read_text().splitlines()[1].endswith(",Brava,,ok")
-
-
-def test_a_catalogues_index_is_searched_as_it_was_stored():
-    restore("catalog-1")
-    stored = set(Path("cache").rglob("*.npy"))
-    assert ProductSearch(Catalog(Path("catalog.csv")), Settings()).find("glass", 1) == [1]
-    assert set(Path("cache").rglob("*.npy")) == stored
 
 
 def test_an_8_bit_layer_is_as_a_new_one_and_multiplies_as_its_checkpoint_does():

@@ -7,13 +7,19 @@ from typing import Annotated
 
 import typer
 
+from solution.chatbot.search_log import read_log, unmet_demand
 from solution.cli.options import RUN_ONLY, with_settings
-from solution.cli.terminal import printable, tell, tell_marks
+from solution.cli.terminal import printable, show_table, tell, tell_marks
 from solution.engine.contract import Message
+from solution.errors import InputError
+from solution.files.spreadsheet import csv_text
+from solution.files.stored import write_atomically
+from solution.methods.encoder import load_encoder
 from solution.methods.talk import Speech, Talk
 from solution.notices import say_once
 from solution.persona.files import read_turns
 from solution.resources import SAMPLES
+from solution.settings import ENGLISH_ENCODER
 from solution.skills import ChatSettings, start_chat
 from solution.social.transcripts import Transcripts
 
@@ -52,6 +58,22 @@ def chat(
                 messages.append(Message("assistant", prediction.output))
                 if transcripts:
                     transcripts.keep(messages)
+
+
+@commands.command()
+def unmet(
+    log: Annotated[Path, typer.Argument(help="The file that the assistant's --log wrote.")],
+    out: Annotated[Path | None, typer.Option(help="Write the table to this new CSV file.")] = None,
+    encoder: Annotated[str, typer.Option(help="Groups like requests; or none.")] = ENGLISH_ENCODER,
+) -> None:
+    """What shoppers asked the assistant for and did not get, with like requests grouped."""
+    if out and out.exists():
+        raise InputError(f"--out {out}: is there already; give another name")
+    entries = read_log(log)
+    table = unmet_demand(entries, None if encoder == "none" else load_encoder(encoder))
+    if out:
+        write_atomically(out, csv_text([table.columns, *table.rows]).encode("utf-8-sig"))
+    show_table(table)
 
 
 def _next_line() -> str | None:

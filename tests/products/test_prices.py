@@ -133,7 +133,7 @@ def test_the_shops_money_is_named_and_no_other_is_compared_with_it():
         feed_of("yen.csv", currency="USD")
     with solution.Assistant(catalog=FEEDS / "yen.csv", **Script.of().settings) as shop:
         dollars, yen = (shop.chat(f"A kettle under 100 {money}") for money in ("dollars", "yen"))
-    assert dollars.output.startswith("The shop's prices are in ¥")
+    assert "a limit in the shop's currency: ¥" in dollars.output
     assert "under 100" not in dollars.output
     assert [card["name"] for card in yen.details["cards"]] == ["Steel Kettle"]
 

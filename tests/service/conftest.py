@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from tests.chatbot.support import PASSED_TRIALS
 from tests.service.serving import serving
 from tests.service.shop_site import shop_site
 from tests.support import ROOT, Script
@@ -13,10 +14,10 @@ PRODUCTS = [
 ]
 SCRIPT = {
     "prefer": ["pear"],
-    "picks": [["sock", "No"], ["", "Yes"]],
+    "picks": [*PASSED_TRIALS, ["sock", "No"], ["", "Yes"]],
     "writes": [
-        ['"\nShopper: Kettles?', "[1] is good. It costs $24.00."],
-        ["Shopper: Kettles?", "search: kettle"],
+        ['"\nShopper: Kettles?', "[1] It is good."],
+        ['New message: "Kettles?"', "search (English) kettle"],
         ["Text: red mug", " red"],
         ["Translate into French", "Tasse"],
         ["Passage: ", " Yes."],

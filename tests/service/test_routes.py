@@ -8,7 +8,7 @@ from tests.service.conftest import PRODUCTS
 from tests.support import choice
 
 KETTLES = [{"role": "user", "content": "Kettles?"}]
-REPLY = f"Here is what I found:\n1. “{PRODUCTS[0]['title']}”, $24.00\n#1 is good. It costs $24.00."
+REPLY = f"Here is what I found (kettle):\n1. “{PRODUCTS[0]['title']}”, $24.00\n#1: It is good."
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""The shopping assistant: it searches a catalogue, and says only what its rows hold."""

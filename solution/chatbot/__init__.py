@@ -1,0 +1,1 @@
+"""The shopping assistant: search finds, the model understands, and code enforces."""

@@ -1,0 +1,136 @@
+"""Carrying out one step of a plan. With no writer, the model is not asked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from solution.chatbot.carry_over import with_earlier_limits
+from solution.chatbot.cues import cued_limits
+from solution.chatbot.history import GONE, History
+from solution.chatbot.limits import Limits, Offer
+from solution.chatbot.passages import without_payment
+from solution.chatbot.plan import ON_PRODUCTS, SEARCHING, Step
+from solution.chatbot.policies import Policies
+from solution.chatbot.references import products_meant
+from solution.chatbot.reply.advice import Advice
+from solution.chatbot.reply.wording import Reply
+from solution.chatbot.search.finder import Finder, Found, Verdicts
+from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch
+from solution.chatbot.unplanned import own_search
+
+
+class Actions:
+    def __init__(
+        self, search: ProductSearch, policies: Policies | None, history: History, verdicts: Verdicts
+    ) -> None:
+        self._search, self._catalog, self._policies = search, search.catalog, policies
+        self._history, self._asked, self._verdicts = history, history.asked[-1], verdicts
+        self._finders: dict[Step, Finder] = {}
+        self.searches: list[tuple[str, Found]] = []  # for the log
+
+    def take(self, planned: Step, advice: Advice) -> None:
+        step = self._on_products(planned, advice) if planned.action in ON_PRODUCTS else planned
+        is_headed = False
+        if step.action in SEARCHING:
+            found = self._find(step, advice)
+            is_headed = found.outcome not in ("sold_out", "no_more")
+            if step is planned:  # a name that fits no product may be a person's
+                self.searches.append((step.words, found))
+        elif step.action not in ON_PRODUCTS:
+            self._aside(step, advice)
+        if self._is_news(step) and not is_headed:  # or the next turn would not know of it
+            earlier = " ".join(search.words for search in self._history.searches)
+            words = step.words if step.action in SEARCHING else earlier
+            advice.reply.say("noted", searched=advice.reply.searched(words, step.limits))
+
+    def _is_news(self, step: Step) -> bool:
+        return not set(step.limits.each()) <= set(self._history.limits.each())
+
+    def _find(self, step: Step, advice: Advice) -> Found:
+        if step not in self._finders:
+            # A new limit already says what was wrong with those that were shown.
+            is_turned_down = step.action == "more" and not self._is_news(step)
+            self._finders[step] = Finder(
+                self._search, step, self._history.numbers if is_turned_down else ()
+            )
+        finder, reply = self._finders[step], advice.reply
+        found = finder.judged(self._verdicts) if advice.writer else finder.closest()
+        if found.outcome in ("sold_out", "no_more"):
+            reply.note(found.outcome, found.offers)
+        elif found.outcome == "no_match":
+            reply.stock("no_match", (), step.words, found.limits, found.lacking)
+            self._name_the_nearest(found.offers, reply)
+        else:
+            kind = "search" if found.outcome == "found" else found.outcome
+            reply.stock(kind, found.offers, step.words, found.limits, found.lacking)
+            if found.offers and advice.writer and advice.writer.voice and reply.is_heard:
+                advice.remark(found.offers, step.words)
+        return found
+
+    def _name_the_nearest(self, offers: Sequence[Offer], reply: Reply) -> None:
+        """It is named, and not offered, so it gets no card."""
+        if offers:
+            product = offers[0].product
+            department = "".join(self._catalog.categories(product)[-1:])
+            reply.say("nearest", other=self._catalog.names[product], department=department)
+        else:
+            reply.say("ask")
+
+    def _on_products(self, step: Step, advice: Advice) -> Step:
+        """The step again, or a search if it names nothing that the shop is known to have."""
+        products, unknown = products_meant(step.references, self._history, self._search)
+        if unknown and not products and self._is_a_topic(unknown[0], step):
+            products = self._history.last_named
+            step = replace(step, words=f"{step.words}, {unknown[0]}")
+        elif unknown and not products:
+            return self._as_a_search(Step("search", without_payment(unknown[0])), step)
+        if not (self._history.last_named or set(products) - {GONE}):
+            return self._as_a_search(own_search(self._history, self._search, Limits()), step)
+        if step.action in ("compare", "recommend") and len(products) < 2 <= len(
+            self._history.listed
+        ):
+            products = list(dict.fromkeys([*products, *self._history.listed]))
+        offers = [step.limits.nearest_offer(self._catalog, at) for at in products if at != GONE]
+        if step.action == "recommend":
+            offers = [offer for offer in offers if step.limits.offer(self._catalog, offer.product)]
+            if not offers and self._history.searches:
+                return Step("search", self._history.searches[0].words, limits=step.limits)
+        if not offers:
+            advice.reply.note("unknown_product")
+        elif step.action == "buy" and len(offers) > len(step.references):
+            advice.reply.say("which")
+        elif step.action == "buy":
+            for offer in offers:
+                advice.reply.say("buy", offer)
+        else:
+            act = {"compare": advice.compare, "recommend": advice.recommend}
+            act.get(step.action, advice.answer)(offers, step.words)
+        return step
+
+    def _as_a_search(self, search: Step, planned: Step) -> Step:
+        limits = planned.limits.lasting().then(cued_limits(self._asked, self._search))
+        return with_earlier_limits(replace(search, limits=limits), self._history, self._search)
+
+    def _is_a_topic(self, name: str, step: Step) -> bool:
+        """In "what is in the box?", a model may take the box for the product."""
+        is_open = step.action in ("question", "price") and self._history.last_named
+        return bool(is_open) and self._search.nearness(name) < NAMES_A_PRODUCT_ABOVE
+
+    def _aside(self, step: Step, advice: Advice) -> None:
+        """What concerns no product is answered by a quotation, or in words that claim nothing."""
+        reply, policies = advice.reply, self._policies
+        contact = policies.contact() if policies and step.action in ("policy", "human") else None
+        if step.action == "policy":
+            quotation = policies.answer(step.words or self._asked) if policies else None
+            reply.note("policy" if quotation else "no_policy", quotation=quotation or "")
+            if contact and not quotation:
+                reply.say("contact", quotation=contact)
+        elif step.action == "human":
+            reply.say("contact" if contact else "no_contact", quotation=contact)
+        elif step.action == "help":
+            reply.say("ask")
+        elif advice.writer and advice.writer.voice and (said := advice.writer.small_talk()):
+            reply.say("small_talk", said=said)
+        elif step.action == "hello":
+            reply.stock("chat")
+        else:
+            reply.say(step.action)

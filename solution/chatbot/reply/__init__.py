@@ -1,0 +1,1 @@
+"""A reply's words: fixed ones, the listings' own, and the model's once they are checked."""
