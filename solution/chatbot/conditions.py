@@ -50,6 +50,8 @@ def read_condition(text: str, catalog: Catalog) -> Limits:
         subject, found, amount = f" {opening} {rest}".partition(f" {word} ")
         if found and (quantities := quantities_in(amount)):
             return bound_on(subject.strip(), comparison, quantities[0], catalog)
+    if opening in (BUDGET, PRICE, "max") and (quantities := quantities_in(rest)):
+        return bound_on(BUDGET if opening == BUDGET else PRICE, "<=", quantities[-1], catalog)
     return Limits()
 
 

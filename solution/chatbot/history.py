@@ -11,7 +11,8 @@ from itertools import pairwise
 from textwrap import shorten
 
 from solution.chatbot.catalog import Catalog, one_line
-from solution.chatbot.conditions import SEPARATOR, read_condition
+from solution.chatbot.conditions import BUDGET, SEPARATOR, read_condition
+from solution.chatbot.cues import cued_limits
 from solution.chatbot.limits import Limits
 from solution.chatbot.search.index import ProductSearch
 from solution.chatbot.search.terms import content_words, stems
@@ -77,6 +78,9 @@ def read_history(messages: Sequence[Message], search: ProductSearch) -> History:
             if _LISTED.search(reply) or is_new or not history.listed:
                 history.listed = history.last_named
                 history.numbers |= {product: n for n, product in enumerate(history.listed, 1)}
+    for message in () if history.searches else asked[:-1]:  # a person has replied, with no headings
+        if BUDGET in message.lower():
+            history.lasting = history.lasting.then(cued_limits(message, search).lasting())
     return history
 
 

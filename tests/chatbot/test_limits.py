@@ -119,10 +119,12 @@ def test_the_second_is_of_the_latest_list_even_if_that_is_part_of_an_earlier_one
     assert (history.at(2), history.last_named) == (0, [2])
 
 
-def test_products_that_a_person_named_in_their_own_words_are_in_view():
+def test_products_and_a_budget_are_known_where_a_person_has_replied():
     said = "I'd go for the Luma glass one, or Brava's travel kettle. We have tents too."
-    history = read_history([Message("assistant", said), Message("user", "The first")], SEARCH)
-    assert history.listed[0] == 1
+    messages = [("user", "My budget is $40"), ("assistant", said), ("user", "The first")]
+    history = read_history([Message(*message) for message in messages], SEARCH)
+    assert (history.listed[0], written("", history.limits)) == (1, "budget up to $40")
+    assert read_condition("budget $40", CATALOG) == history.limits
 
 
 def test_a_fraction_of_an_inch_is_one_amount():
