@@ -51,9 +51,10 @@ def first_of(row, *columns):
     return next(filter(None, map(row.get, columns)), "nan")
 
 
-def is_within(turn, row):
+def is_within(turn, row, card):
     low, high = turn.get("price", (0, None))
     price = first_of(row, "price", "Sale price", "Regular price", "Variant Price")
+    price = card["price"].split()[-1] if price == "nan" else price  # a group is "from 18"
     return high is None or low <= float(price.lstrip("$")) <= high
 
 
@@ -68,7 +69,10 @@ def faults_in(feed, most=None, **settings):
                 if (
                     leaks
                     or "fallback" in reply.marks
-                    or not all(is_within(turn, row) for row in rows)
+                    or not all(
+                        is_within(turn, *pair)
+                        for pair in zip(rows, reply.details["cards"], strict=True)
+                    )
                 ):
                     breaches.append((turn["say"], reply.output))
                 if turn["expect"] == "list":

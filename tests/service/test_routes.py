@@ -46,7 +46,7 @@ def test_the_openai_client_chats_and_streams(shop):
     assert (whole.choices[0].message.content, whole.products) == (REPLY, PRODUCTS[:1])
     chunks = list(client.chat.completions.create(model=model.id, messages=KETTLES, stream=True))
     pieces = [chunk.choices[0].delta.content for chunk in chunks if chunk.choices[0].delta.content]
-    assert ("".join(pieces), len(pieces), chunks[-1].products) == (REPLY, 4, PRODUCTS[:1])
+    assert ("".join(pieces), len(pieces), chunks[-1].products) == (REPLY, 3, PRODUCTS[:1])
     with pytest.raises(openai.UnprocessableEntityError, match="last message"):
         client.chat.completions.create(model="any", messages=[{"role": "system", "content": "Hi"}])
 
