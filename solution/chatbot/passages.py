@@ -62,9 +62,8 @@ def without_payment(words: str) -> str:
 
 
 def similarities(topic: str, passages: Sequence[str], encoder: Encoder | None) -> Vector:
-    scores = _WORDS_WEIGHT * np.array(
-        [share_of(stems_of(topic), stems_of(text)) for text in passages]
-    )
+    asked = stems_of(topic)
+    scores = _WORDS_WEIGHT * np.array([share_of(asked, stems_of(text)) for text in passages])
     return np.asarray(
         scores + (encoder.cosines([topic], passages)[0] if encoder and passages else 0)
     )

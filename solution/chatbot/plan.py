@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from solution.chatbot.catalog import PRICE, Catalog
-from solution.chatbot.conditions import (
-    read_condition,
-)
+from solution.chatbot.conditions import read_condition
 from solution.chatbot.history import History
 from solution.chatbot.limits import Facet, Limits
 from solution.chatbot.passages import without_payment

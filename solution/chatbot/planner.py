@@ -66,10 +66,8 @@ class Planner:
 
     def _as_a_question(self, step: Step, first: Step) -> Step:
         """Beside a question on a product, a search for "storage" or "photo" is another question."""
-        is_a_topic = (
-            self.search.encoder and self.search.nearness(step.words) < NAMES_A_PRODUCT_ABOVE
-        )
-        if step.action == "search" and first.references and is_a_topic:
+        may_be_one = step.action == "search" and first.references and self.search.encoder
+        if may_be_one and self.search.nearness(step.words) < NAMES_A_PRODUCT_ABOVE:
             return Step("question", step.words, first.references)
         return step
 

@@ -32,6 +32,8 @@ def products_meant(
 
 def _parts(reference: str, search: ProductSearch) -> list[str]:
     """Two names joined by "and", unless a title has it."""
+    if " and " not in reference:
+        return [reference]
     titles = (search.catalog.products[at].title.lower() for at in search.by_words(reference, 1))
     return [reference] if any(reference.lower() in t for t in titles) else reference.split(" and ")
 

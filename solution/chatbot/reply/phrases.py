@@ -2,7 +2,6 @@
 
 from solution.chatbot.catalog import one_line
 from solution.chatbot.passages import ADDRESS
-from solution.chatbot.plan import ENGLISH
 from solution.engine.contract import EngineError
 from solution.methods.model import Model
 from solution.templates import Templates
@@ -19,8 +18,6 @@ class Phrasebook:
         self._known: dict[tuple[str, str], str] = {}
 
     def translate(self, model: Model, language: str, phrase: str) -> str:
-        if language == ENGLISH:
-            return phrase
         if (language, phrase) not in self._known:
             text = translation_of(self._templates, model, language, phrase)
             if not text or "(" in text:  # brackets would pass for a search's

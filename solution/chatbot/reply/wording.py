@@ -32,9 +32,6 @@ class Reply:
         self._listed, self._method = 0, ""
         self.is_heard = True
 
-    def __bool__(self) -> bool:
-        return bool(self._lines)
-
     def stock(
         self,
         kind: str,
@@ -110,7 +107,7 @@ class Reply:
         only = "; ".join(", ".join(v) for name, v in narrowed.items() if len(v) < len(whole[name]))
         return one_line(f"{price.text if price else ''} {f'({only})' if only else ''}") or None
 
-    def answer(self, marks: tuple[str, ...] = (), **details: Any) -> Answer:
+    def answer(self, **details: Any) -> Answer:
         offers = self._offers.values()
         products = [dict(offer.variants[0].columns) for offer in offers]
         shown = {
@@ -118,7 +115,7 @@ class Reply:
             "products": products,
             "cards": list(map(self._card, offers)),
         }
-        return Answer("\n".join(self._lines), shown | details, marks)
+        return Answer("\n".join(self._lines), shown | details)
 
     def _add(self, template: str, kind: str, offers: Sequence[Offer], /, **values: Any) -> None:
         for line in self._templates.lines(template, kind=kind, t=self._translate or str, **values):
