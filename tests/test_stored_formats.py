@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from solution.emotion.classifier import EmotionClassifier
 from solution.engine.backends.transformers.int8_layers import Int8Linear
 from solution.engine.backends.transformers.int8_model import convert_layers
-from solution.shop.tuned_weights import read_weights
+from solution.shop.task import SHOP, ShopSettings
 from solution.social.selection import select_dimensions
 from tests.scripted import BACKEND
 from tests.support import ROOT, predictions, shoptalk, summary
@@ -29,9 +29,11 @@ def test_a_run_folder_compares_and_resumes():
     assert (predictions("run")[:2], summary("run")["samples"]) == (before, 10)
 
 
-def test_a_tuned_models_similarity_weights_are_read():
+def test_a_tuned_models_similarity_weights_are_used():
     restore("tuned-1")
-    assert read_weights(Path("model")) == {"cosine": 12.5, "cosine_asked": 3.0}
+    Path("model/script.json").write_text("{}")
+    settings = ShopSettings.load(backend=BACKEND, model="model", encoder="none")
+    assert SHOP.answerer(settings)._context.list_weights == {"cosine": 12.5, "cosine_asked": 3.0}
 
 
 def test_a_calibration_is_used():

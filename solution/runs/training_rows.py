@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from solution.engine.contract import Prompt
 from solution.methods.words import words_of
@@ -32,22 +31,17 @@ class TrainingRow:
     keys: frozenset[str]  # rows that share one are about the same thing, however they are worded
     group: str = ""  # a cap draws evenly from a file's groups
     fault: str = ""  # why it has no examples
-    sample: Any = None
 
     @classmethod
     def of(
-        cls,
-        examples: Iterable[TrainingExample],
-        texts: Iterable[str],
-        group: str = "",
-        sample: Any = None,
+        cls, examples: Iterable[TrainingExample], texts: Iterable[str], group: str = ""
     ) -> "TrainingRow":
         keys = frozenset(filter(None, (" ".join(words_of(text)) for text in texts)))
         try:
             found = tuple(examples)
         except UntrainableError as fault:
             return cls((), keys, group, str(fault))
-        return cls(found, keys, group, "" if found else NO_REQUEST, sample)
+        return cls(found, keys, group, "" if found else NO_REQUEST)
 
 
 def yes_or_no(prompt: Prompt, is_yes: bool) -> TrainingExample:

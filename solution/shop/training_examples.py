@@ -31,7 +31,7 @@ def training_row(sample: ShopSample, prompts: ShopPrompts) -> TrainingRow:
     example = labelled_example(sample, routing)
     material = _material(example.question if example else routing.question())
     examples = _examples(sample, routing, example, prompts)
-    return TrainingRow.of(examples, [sample.input_field, *material], sample.task, example)
+    return TrainingRow.of(examples, [sample.input_field, *material], sample.task)
 
 
 def _material(question: Question) -> list[str]:

@@ -17,8 +17,6 @@ from solution.files.stored import PARTIAL_SUFFIX, refuse_other_files
 from solution.notices import log
 from solution.resources import cache_folder
 from solution.runs.scorecard import Table
-from solution.shop.answers.weights import LIST
-from solution.shop.tuned_weights import mixed, read_weights, write_weights
 from solution.training.capacity import require_disk, require_memory
 from solution.training.scoring import OVERALL, ScoredFile, Scores, scores_table, warn_of_falls
 
@@ -67,7 +65,7 @@ class Merge:
         else:
             model = merged_at(shares[0], self._load_base, self._adapters[0])
         model.save_pretrained(folder, max_shard_size=_SHARD)
-        self._write_the_rest(shares, folder)
+        self._write_tokenizer(folder)
 
     def write_best(self, weights: Sequence[float], scored: ScoredFile) -> Table:
         """With `weights`, only those are scored."""
@@ -103,7 +101,7 @@ class Merge:
         shares = self._shares(weights)
         with tempfile.TemporaryDirectory() as folder:
             save_as_adapter(weighted_sum(self._plain, shares), self._base, Path(folder))
-            self._write_the_rest(shares, Path(folder))
+            self._write_tokenizer(Path(folder))
             return scored.score_model(self._base, Path(folder))
 
     def _shares(self, weights: Sequence[float]) -> Sequence[float]:
@@ -119,14 +117,11 @@ class Merge:
 
         return load_pretrained(AutoModelForCausalLM.from_pretrained, self._base, dtype="auto")
 
-    def _write_the_rest(self, shares: Sequence[float], folder: Path) -> None:
+    def _write_tokenizer(self, folder: Path) -> None:
         from transformers import AutoTokenizer
 
         source = tokenizer_source(self._base, self._adapters[0])
         load_pretrained(AutoTokenizer.from_pretrained, source).save_pretrained(folder)
-        total, each = sum(shares), list(zip(shares, map(read_weights, self._adapters), strict=True))
-        mean = {n: sum(s * tuned.get(n, 0.0) for s, tuned in each) / (total or 1) for n in LIST}
-        write_weights(folder, mixed(mean, total))
 
 
 def _named(weights: Sequence[float]) -> str:

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from solution.engine.contract import SupervisedEngine
 from solution.errors import InputError
 from solution.methods.encoder import EncoderPair
-from solution.methods.fusion import Weights
 from solution.notices import log
 from solution.runs.family import Prediction
 from solution.runs.scorecard import Table, mean
@@ -21,7 +19,6 @@ from solution.shop.evaluation.files import read_shop
 from solution.shop.evaluation.scoring import score_shop
 from solution.shop.prompts import ShopPrompts
 from solution.shop.task import SHOP
-from solution.shop.tuned_weights import read_weights
 from solution.templates import Templates
 
 Scores = Mapping[str, float]  # by type of answer, and OVERALL
@@ -47,12 +44,11 @@ class ScoredFile:
 
     def score_model(self, model: str, adapter: Path | None = None) -> Scores:
         settings = self._settings.model_copy(update={"model": model, "adapter": adapter})
-        weights = read_weights(adapter or Path(model))
-        with closing(Solver.start_with(lambda: self._answerer(weights), settings)) as solver:
+        with closing(Solver.start_with(self._answerer, settings)) as solver:
             return self.score(self._solve(solver, slice(None)))
 
-    def predict(self, engine: SupervisedEngine, weights: Weights, part: slice) -> list[Prediction]:
-        return self._solve(Solver(self._answerer(weights), engine, self._settings), part)
+    def predict(self, engine: SupervisedEngine, part: slice) -> list[Prediction]:
+        return self._solve(Solver(self._answerer(), engine, self._settings), part)
 
     def score(self, predictions: Iterable[Prediction]) -> Scores:
         answered = [(self._samples[p.id], p) for p in sorted(predictions, key=lambda p: p.id)]
@@ -68,8 +64,8 @@ class ScoredFile:
         }
         return {OVERALL: scorecard.score or 0.0, **by_type}
 
-    def _answerer(self, weights: Weights) -> ShopAnswerer:
-        return ShopAnswerer(replace(shop_context(self._settings), list_weights=weights))
+    def _answerer(self) -> ShopAnswerer:
+        return ShopAnswerer(shop_context(self._settings))
 
     def _solve(self, solver: Solver[Asked], part: slice) -> list[Prediction]:
         return list(solver.solve_all([*enumerate(map(SHOP.question, self._samples))][part]))

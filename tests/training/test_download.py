@@ -24,14 +24,10 @@ def test_every_source_of_the_shipped_recipe_is_fetched_once_and_can_be_trained_o
     assert set(Path("cache/data-1").resolve().iterdir()) == {source.file for source in sources}
     rows = [[row for row in s.rows(Settings(encoder="none")) if row.examples] for s in sources]
     assert all(rows)
-    translations = [row.sample for own in rows for row in own if row.group == "translation"]
-    assert {(sample.question.language, sample.text[-3:-1]) for sample in translations} == {
-        ("German", "de"),
-        ("Spanish", "es"),
-        ("French", "fr"),
-        ("Italian", "it"),
-        ("Japanese", "ja"),
-    }
+    taught = [row.examples[-1] for own in rows for row in own if row.group == "translation"]
+    languages = {"de": "German", "es": "Spanish", "fr": "French", "it": "Italian", "ja": "Japanese"}
+    assert {one.answer[-3:-1] for one in taught} == languages.keys()
+    assert all(languages[one.answer[-3:-1]] in one.prompt.messages[-1].content for one in taught)
 
 
 @pytest.mark.parametrize("name", ["rows.jsonl", "rows.parquet"])

@@ -10,8 +10,6 @@ from solution.engine.hardware.gpus import GIB, Gpu
 from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained
 from solution.errors import ShoptalkError
-from solution.shop.answers.weights import LIST
-from solution.shop.tuned_weights import read_weights, write_weights
 from solution.training.encoding import ExampleEncoder, Tokens
 from solution.training.lora import callbacks
 from solution.training.lora.command import train_lora
@@ -98,7 +96,6 @@ def test_lora_resumes_learns_merges_and_serves(base):
     assert results["validation loss after"] < results["validation loss before"] / 2
     assert "rank" in refusal("train", "lora", "in.jsonl", "--rank", 4, "--out", "adapter")
 
-    write_weights(Path("adapter"), dict.fromkeys(LIST, 0.0))
     shoptalk("train", "merge", "adapter", "--weight", 0.5, "--out", "half")
     Merge([Path("adapter")], None, Path("whole")).write([])
     untuned, half, whole = (
@@ -107,7 +104,6 @@ def test_lora_resumes_learns_merges_and_serves(base):
     )
     assert not torch.equal(untuned, whole)
     torch.testing.assert_close(half, (untuned + whole) / 2)
-    assert read_weights(Path("half")) == {name: weight / 2 for name, weight in LIST.items()}
     serving = ["--model", "base", "--adapter", "adapter", "--encoder", "none", "--limit", 1]
     shoptalk("shop", "in.jsonl", *serving, "--out", "out")
     assert predictions()[0]["signals"]["label"][2] > -0.05

@@ -9,8 +9,6 @@ from safetensors.torch import load_file
 from solution.engine.backends.transformers.loading import load_causal_model
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
-from solution.shop.answers.weights import LIST
-from solution.shop.tuned_weights import read_weights, write_weights
 from solution.training.merge import Merge
 from solution.training.scoring import OVERALL
 from tests.engine.backends.tiny import tiny_model
@@ -49,10 +47,8 @@ def moved(weights):
 
 def test_adapters_of_any_rank_and_layers_are_averaged_or_given_a_weight_each():
     first, second = adapter("a", r=4, use_rslora=True), adapter("b", layers_to_transform=[1])
-    write_weights(Path("a"), dict.fromkeys(LIST, 0.0))
     Merge([Path("a"), Path("b")], None, Path("mean")).write([0.8])
     torch.testing.assert_close(moved(load_file("mean/model.safetensors")), (first + second) * 0.4)
-    assert read_weights(Path("mean")) == pytest.approx({n: w * 0.6 for n, w in LIST.items()})
     shoptalk("train", "merge", "a", "b", "--weight", 0.5, "--weight", 1, "--out", "each")
     torch.testing.assert_close(moved(load_file("each/model.safetensors")), first / 2 + second)
 

@@ -14,13 +14,9 @@ from transformers import TrainerCallback
 from solution.engine.backends.transformers.engine import TransformersEngine
 from solution.engine.contract import Deadline, EngineSpec
 from solution.files.stored import write_json
-from solution.methods.fusion import Weights
-from solution.methods.model import Model
 from solution.notices import log
-from solution.shop.answers.weights import LIST
-from solution.shop.tuned_weights import lists_among, refit, write_weights
 from solution.training.lora.job import MANIFEST, Job
-from solution.training.scoring import OVERALL, shop_context, warn_of_falls
+from solution.training.scoring import OVERALL, warn_of_falls
 
 _SCORINGS = 4
 _UPDATES_TIMED = 3
@@ -53,30 +49,25 @@ class Scoring(TrainerCallback):
 
     def score_untuned(self) -> None:
         if self._job.scored:
-            with self._engine() as engine:
-                self._score(0, engine, LIST)
+            self._score(0)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         step, last = state.global_step, state.max_steps
         interval = self._job.settings.score_steps or math.ceil(last / _SCORINGS)
         if self._job.scored and (step % interval == 0 or step == last):
-            with self._engine() as engine:
-                self._score(step, engine, self._refit(engine))
+            self._score(step)
 
     def finish(self, step: int) -> dict[str, int]:
         if self._job.scored:
             return {"kept update": self._record.manifest["best"]}
-        weights = LIST
-        if lists_among(self._job.held_out):
-            with self._engine() as engine:
-                weights = self._refit(engine)
-        self._save(weights)
+        self._save()
         return {"kept update": step}
 
-    def _score(self, step: int, engine: _EngineInTraining, weights: Weights) -> None:
+    def _score(self, step: int) -> None:
         record, scored = self._record, self._job.scored
         assert scored
-        own = scored.predict(engine, weights, slice(record.rank, None, record.processes))
+        with self._engine() as engine:
+            own = scored.predict(engine, slice(record.rank, None, record.processes))
         scores, earlier = scored.score(gather_object(own)), record.manifest.get("scores", {})
         name = f"update {step}" if step else "untuned"
         log.info("%s: %s", name, ", ".join(f"{kind} {v:.3f}" for kind, v in scores.items()))
@@ -84,21 +75,13 @@ class Scoring(TrainerCallback):
         if step:
             warn_of_falls(name, scores, earlier["0"])
             if best is None or scores[OVERALL] >= earlier[str(best)][OVERALL]:
-                self._save(weights)
+                self._save()
                 best = step
         record.update(scores=earlier | {str(step): scores}, best=best)
 
-    def _refit(self, engine: _EngineInTraining) -> Weights:
-        if not (lists := lists_among(self._job.held_out)):
-            return LIST
-        return refit(
-            lists, shop_context(self._job.settings), Model(engine, Deadline.after(math.inf))
-        )
-
-    def _save(self, weights: Weights) -> None:
+    def _save(self) -> None:
         if self._record.rank == 0:
             self._model.save_pretrained(self._job.out)
-            write_weights(self._job.out, weights)
 
     @contextmanager
     def _engine(self) -> Iterator[_EngineInTraining]:

@@ -14,7 +14,6 @@ from solution.errors import InputError, ShoptalkError, import_extra
 from solution.files.stored import read_versioned, refuse_other_files, sha256_of, write_json
 from solution.notices import log
 from solution.runs.scorecard import Table
-from solution.shop.examples import Example
 from solution.training.capacity import require_disk
 from solution.training.encoding import ExampleEncoder
 from solution.training.lora.job import CHECKPOINTS, FORMAT, MANIFEST, Job, last_checkpoint
@@ -81,9 +80,8 @@ def _prepare(recipe: Recipe, out: Path, settings: LoraSettings, manifest: dict[s
         [encoder.encode(example) for row in rows for example in row.examples]
         for rows in (mixture.training, mixture.validation)
     )
-    held_out = [row.sample for row in mixture.validation if isinstance(row.sample, Example)]
     out.mkdir(parents=True, exist_ok=True)
-    return Job(model, settings, layout, out, training, validation, held_out, scored, due)
+    return Job(model, settings, layout, out, training, validation, scored, due)
 
 
 def _open_folder(

@@ -6,7 +6,6 @@ from typing import Any
 
 from solution.engine.contract import Deadline
 from solution.files.stored import read_versioned
-from solution.shop.examples import Example
 from solution.training.encoding import Tokens
 from solution.training.lora.settings import LoraSettings
 from solution.training.scoring import ScoredFile
@@ -38,7 +37,6 @@ class Job:
     out: Path
     training: list[Tokens]
     validation: list[Tokens]
-    held_out: list[Example]  # the shopping questions among the validation rows
     scored: ScoredFile | None
     due: Deadline | None
 
