@@ -22,13 +22,7 @@ class ShopPrompts:
 
     def label(self, question: Question) -> Prompt:
         shown = [(e.question, _labelled(e.question), e.labels) for e in self.examples(question)]
-        return self._asking(
-            "shop/label",
-            question,
-            options=_labelled(question),
-            examples=shown,
-            relabelled=False,
-        )
+        return self._asking("shop/label", question, options=_labelled(question), examples=shown)
 
     def write(self, question: Question) -> Prompt:
         return self._asking("shop/write", question, examples=self.examples(question))

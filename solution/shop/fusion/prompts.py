@@ -12,6 +12,7 @@ from solution.shop.question import Kind, Option, Question
 
 # Likelihood is for small models on slow hardware, which gain nothing from reading more.
 _LIKELIHOOD_CHARACTERS = 600
+_LABEL_TEMPLATES = {"label": "shop/calibrated_label", "quiz": "shop/quiz"}
 
 
 class SignalPrompts:
@@ -28,11 +29,7 @@ class SignalPrompts:
             for example in self._examples(question)
         ]
         return self.templates.prompt(
-            f"shop/{form}",
-            question=question,
-            options=_labelled(question),
-            examples=shown,
-            relabelled=True,
+            _LABEL_TEMPLATES[form], question=question, options=_labelled(question), examples=shown
         )
 
     def empty_label(self, labels: Sequence[int], form: str) -> Prompt:
@@ -42,11 +39,7 @@ class SignalPrompts:
             "", Kind.CHOICE, nothing, options=tuple(Option(n, nothing) for n in labels)
         )
         return self.templates.prompt(
-            f"shop/{form}",
-            question=question,
-            options=_labelled(question),
-            examples=[],
-            relabelled=True,
+            _LABEL_TEMPLATES[form], question=question, options=_labelled(question), examples=[]
         )
 
     def cloze(self, question: Question) -> tuple[Prompt, Prompt]:
