@@ -21,6 +21,7 @@ import orjson
 
 from solution.chatbot.catalog import Catalog
 from solution.cli.terminal import show_table
+from solution.client.skills import ChatSettings, start_chat
 from solution.engine.contract import Message
 from solution.files.records import read_records
 from solution.methods.encoder import load_encoder
@@ -30,7 +31,6 @@ from solution.resources import SAMPLES
 from solution.runs.scorecard import Table
 from solution.runs.solver import Solver
 from solution.settings import ENGLISH_ENCODER
-from solution.skills import ChatSettings, start_chat
 
 LABELS = Path(__file__).with_name("shopper_labels.txt")
 HALVES = ("develop", "test")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from solution.assistant import Assistant
+from solution.client.assistant import Assistant
 from solution.emotion.task import EMOTION
 from solution.errors import InputError, suggest
 from solution.multiturn.task import REPLY, SELECT

@@ -12,7 +12,7 @@ LAYERS = [
     {"products"},
     {"runs"},
     FAMILIES,
-    {"training", "submission", "api", "assistant", "skills"},
+    {"training", "submission", "api", "client"},
     {"service"},
     {"cli"},
 ]

@@ -10,6 +10,7 @@ import typer
 from solution.chatbot.search_log import read_log, unmet_demand
 from solution.cli.options import RUN_ONLY, with_settings
 from solution.cli.terminal import printable, show_table, tell, tell_marks
+from solution.client.skills import ChatSettings, start_chat
 from solution.engine.contract import Message
 from solution.errors import InputError
 from solution.files.spreadsheet import csv_text
@@ -20,7 +21,6 @@ from solution.notices import say_once
 from solution.persona.files import read_turns
 from solution.resources import SAMPLES
 from solution.settings import ENGLISH_ENCODER
-from solution.skills import ChatSettings, start_chat
 from solution.social.transcripts import Transcripts
 
 commands = typer.Typer()

@@ -7,9 +7,9 @@ from typing import Annotated
 import orjson
 import typer
 
-from solution.assistant import Assistant, require_text
 from solution.cli.options import RUN_ONLY, with_settings
 from solution.cli.terminal import printable, tell_marks
+from solution.client.assistant import Assistant, require_text
 from solution.errors import ShoptalkError
 from solution.shop.task import ShopSettings, describe_prompts
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from solution.cli.options import RUN_ONLY, with_settings
-from solution.skills import AssistantSettings
+from solution.client.skills import AssistantSettings
 
 commands = typer.Typer()
 

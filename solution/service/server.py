@@ -11,6 +11,7 @@ from typing import Any
 
 import uvicorn
 
+from solution.client.skills import AssistantSettings, start_skills
 from solution.engine.launch import engine_spec
 from solution.errors import InputError
 from solution.notices import log
@@ -18,7 +19,6 @@ from solution.runs.solver import Solver
 from solution.service.access import Access
 from solution.service.app import create_app
 from solution.service.state import AppState
-from solution.skills import AssistantSettings, start_skills
 
 _GRACE_SECONDS = 3
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any, cast
 
 from fastapi import Depends, HTTPException, Request
 
+from solution.client.skills import Skills
 from solution.errors import InputError, ShoptalkError
 from solution.runs.admission.queue import Admission, QueueFullError
 from solution.runs.family import Prediction
 from solution.runs.solver import Solver
 from solution.service.metrics import Metrics
-from solution.skills import Skills
 
 _CLIENT_LEFT = 499
 

@@ -1,12 +1,12 @@
 import pytest
 
 from solution.api import TASKS
+from solution.client.skills import AssistantSettings, ChatSettings
 from solution.engine import default_deadline
 from solution.engine.default_model import LAPTOP_MODEL, SMALL_MODEL
 from solution.engine.hardware.cpu import Cpu
 from solution.engine.hardware.gpus import GIB
 from solution.engine.launch import engine_spec
-from solution.skills import AssistantSettings, ChatSettings
 from solution.submission.submit import SubmitSettings
 from tests.engine.test_default_model import LAPTOP, OLD_LAPTOP
 

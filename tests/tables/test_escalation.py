@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import solution
+from solution.client.specialists import RecentDoubts
 from solution.methods.specialists import (
     Classified,
     Classifier,
@@ -16,7 +17,6 @@ from solution.methods.specialists import (
 )
 from solution.methods.specialists.stored import finish_folder
 from solution.methods.specialists.tagger import Candidate
-from solution.tables.live_specialists import RecentDoubts
 from tests.support import Script, count_lines
 from tests.tables.test_tables import results, saved
 

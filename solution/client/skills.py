@@ -9,6 +9,7 @@ from pydantic import Field
 
 from solution.chatbot.catalog import Catalog
 from solution.chatbot.settings import CatalogSettings, shop_assistant
+from solution.client.specialists import Specialists, SpecialistsSettings
 from solution.errors import InputError
 from solution.files.html import html_to_text
 from solution.methods.encoder import EncoderPair, encoders_on_demand
@@ -25,7 +26,6 @@ from solution.tables.answer.answerer import Inquiry, QuestionAnswerer
 from solution.tables.categorize.categorizer import Categorization, Categorizer
 from solution.tables.categorize.taxonomy import read_taxonomy
 from solution.tables.extract.extractor import Extraction, Extractor
-from solution.tables.live_specialists import Specialists, SpecialistsSettings
 from solution.tables.rank.ranker import Match, Ranker
 from solution.tables.translate.translator import Translation, Translator
 from solution.templates import Templates

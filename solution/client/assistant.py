@@ -6,14 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Self, cast, overload
 
-from solution.engine.contract import Message
-from solution.errors import InputError
-from solution.methods.talk import Talk
-from solution.runs.batches import after_escalating, least_confident, solve_in_batches
-from solution.runs.family import BatchAnswerer, Prediction
-from solution.runs.solver import Solver
-from solution.shop.answering import Asked
-from solution.skills import (
+from solution.client.skills import (
     NO_CATEGORIES,
     AssistantSettings,
     Escalated,
@@ -21,11 +14,18 @@ from solution.skills import (
     start_skills,
     without_html,
 )
+from solution.client.specialists import Specialists
+from solution.engine.contract import Message
+from solution.errors import InputError
+from solution.methods.talk import Talk
+from solution.runs.batches import after_escalating, least_confident, solve_in_batches
+from solution.runs.family import BatchAnswerer, Prediction
+from solution.runs.solver import Solver
+from solution.shop.answering import Asked
 from solution.tables.answer.answerer import Inquiry
 from solution.tables.categorize.categorizer import Categorization
 from solution.tables.extract.extractor import Extraction
 from solution.tables.extract.fields import FieldSpec, wanted_fields
-from solution.tables.live_specialists import Specialists
 from solution.tables.rank.ranker import Match
 from solution.tables.translate.translator import Translation
 
