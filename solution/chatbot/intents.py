@@ -5,7 +5,7 @@ import numpy as np
 from solution.chatbot.plan import ACTIONS
 from solution.errors import InputError
 from solution.methods.encoder import Encoder, Vector
-from solution.methods.extract import sentences_of
+from solution.methods.sentences import sentences_of
 from solution.templates import Templates
 
 _WEAK_REGULARISATION = 20.0

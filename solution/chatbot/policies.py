@@ -9,8 +9,8 @@ from solution.errors import InputError
 from solution.files.html import html_to_text
 from solution.files.text import read_text
 from solution.methods.encoder import Encoder
-from solution.methods.extract import sentences_of
 from solution.methods.pick import best_first
+from solution.methods.sentences import sentences_of
 from solution.products.export import stamp_of
 
 _HEADING = re.compile(r"#+\s*(.+)|([^.!?\d]{1,40}?):?")

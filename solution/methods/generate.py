@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from solution.engine.contract import Prompt
-from solution.methods.extract import sentences_of
 from solution.methods.model import Model
 from solution.methods.pacing import samples_in_time
+from solution.methods.sentences import sentences_of
 from solution.methods.words import f1_of_counts, words_of
 
 # Not after the number of an item in a list.

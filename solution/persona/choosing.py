@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from solution.methods.corpus import Corpus
-from solution.methods.extract import sentences_of
 from solution.methods.generate import Candidate, LikelyReply
 from solution.methods.pick import best_first
+from solution.methods.sentences import sentences_of
 from solution.methods.words import stems_of
 from solution.persona.files import Turn
 from solution.persona.metrics import normalised_words

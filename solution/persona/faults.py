@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from solution.methods.extract import sentences_of
 from solution.methods.generate import Candidate, says_again
+from solution.methods.sentences import sentences_of
 from solution.methods.words import words_of
 from solution.persona.files import Turn
 from solution.persona.metrics import topics_of

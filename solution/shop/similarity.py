@@ -3,8 +3,8 @@
 import numpy as np
 
 from solution.methods.encoder import Encoder, EncoderPair
-from solution.methods.extract import sentences_of
 from solution.methods.fusion import Signals
+from solution.methods.sentences import sentences_of
 from solution.methods.words import share_of, stems_of, trigrams_of
 from solution.shop.focus import asked_about, clean, focus_of, is_negated, is_no_answer
 from solution.shop.question import Question

@@ -7,8 +7,8 @@ from solution.chatbot.catalog import PRICE, Catalog, label_of, one_line, options
 from solution.chatbot.conditions import written
 from solution.chatbot.limits import Limits, Offer
 from solution.chatbot.passages import is_about_payment
-from solution.methods.extract import sentences_of
 from solution.methods.model import StreamCallback
+from solution.methods.sentences import sentences_of
 from solution.runs.family import Answer
 from solution.templates import Templates
 

@@ -10,11 +10,11 @@ from solution.chatbot.reply.checker import fault_of
 from solution.chatbot.reply.phrases import UNTRANSLATED, translation_of
 from solution.engine.contract import Prompt
 from solution.methods.encoder import looks_foreign
-from solution.methods.extract import sentences_of
 from solution.methods.generate import whole_sentences
 from solution.methods.grammar import literal, one_of
 from solution.methods.grounding import UNGROUNDED, is_supported
 from solution.methods.model import Model
+from solution.methods.sentences import sentences_of
 from solution.runs.family import UNUSABLE
 from solution.templates import Templates
 

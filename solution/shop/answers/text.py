@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from solution.engine.contract import Prompt
-from solution.methods.extract import sentences_of
 from solution.methods.model import Model
+from solution.methods.sentences import sentences_of
 from solution.methods.translation import tidy_translation, translation_tokens
 from solution.runs.family import UNUSABLE, Answer
 from solution.shop.answers.context import ShopContext

@@ -7,7 +7,6 @@ import numpy as np
 
 from solution.engine.contract import Scoring
 from solution.methods.encoder import EncoderPair, Vector
-from solution.methods.extract import Span, sentences_of, spans_of
 from solution.methods.fusion import Signals, spread
 from solution.methods.model import Model
 from solution.methods.pick import (
@@ -18,6 +17,7 @@ from solution.methods.pick import (
     log_softmax,
     softmax,
 )
+from solution.methods.sentences import Span, sentences_of, spans_of
 from solution.methods.words import FUNCTION_WORDS, share_of, stems_of, words_of
 from solution.shop.focus import clean
 from solution.shop.fusion.prompts import SignalPrompts, labels_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from solution.files.lists import list_literal
 from solution.files.text import with_whole_characters
-from solution.methods.extract import sentences_of
+from solution.methods.sentences import sentences_of
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
 from solution.training.convert.rows import GAINS, RANKED, RowWriter
