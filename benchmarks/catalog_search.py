@@ -24,8 +24,8 @@ from solution.chatbot.plan import Step
 from solution.chatbot.search.finder import Finder
 from solution.chatbot.search.index import Query
 from solution.chatbot.shop import Shop
-from solution.files.sheets import read_sheet
-from solution.files.spreadsheet import csv_text
+from solution.files.tables import read_sheet
+from solution.files.tables.cells import csv_text
 from solution.methods.encoder import Encoder, load_encoder
 from solution.settings import ENGLISH_ENCODER, Settings
 

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from solution.files.sheets import read_sheet
+from solution.files.tables import read_sheet
 from solution.methods.specialists import read_examples
 from solution.methods.specialists.classifier import LABEL
 

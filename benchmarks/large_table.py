@@ -15,7 +15,7 @@ from pathlib import Path
 
 import orjson
 
-from solution.files.sheets import Sheet, read_sheet
+from solution.files.tables import Sheet, read_sheet
 from solution.methods.specialists import read_description
 
 RUN = Path(__file__).resolve().parent.parent / "run.py"

@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.stored_outputs import stored_engine
 from solution.engine.contract import Deadline
 from solution.files.records import read_records
-from solution.files.sheets import read_sheet
+from solution.files.tables import read_sheet
 from solution.methods.encoder import EncoderPair, Vector
 from solution.methods.model import Model
 from solution.settings import Settings

@@ -13,8 +13,8 @@ from solution.cli.terminal import printable, show_table, tell, tell_marks
 from solution.client.skills import ChatSettings, start_chat
 from solution.engine.contract import Message
 from solution.errors import InputError
-from solution.files.spreadsheet import csv_text
 from solution.files.stored import write_atomically
+from solution.files.tables.cells import csv_text
 from solution.methods.encoder import load_encoder
 from solution.methods.talk import Speech, Talk
 from solution.notices import say_once

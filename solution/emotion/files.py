@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 from solution.emotion.labels import NAMES, Emotion
 from solution.errors import InputError
 from solution.files.records import Record, read_records
-from solution.files.tables import column_name, read_rows, split_cells
+from solution.files.tables import column_name
+from solution.files.tables.delimited import read_rows, split_cells
 from solution.files.text import looks_like_json, numbered_lines, opening_lines, opening_text
 from solution.methods.chinese import is_chinese_reply, session_pairs, unspaced
 from solution.methods.corpus import Pair

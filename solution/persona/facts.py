@@ -10,7 +10,7 @@ from pydantic import BaseModel, field_validator, model_validator
 
 from solution.errors import InputError
 from solution.files.records import Record, read_members, read_records
-from solution.files.tables import find_table, read_rows
+from solution.files.tables.delimited import find_table, read_rows
 from solution.files.text import looks_like_json, opening_text
 from solution.notices import say_once
 

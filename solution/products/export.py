@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from solution.files.sheets import Sheet, read_sheet
+from solution.files.tables import Sheet, read_sheet
 from solution.products.choices import Choices
 from solution.products.layout import platform_of
 from solution.products.platform import Platform, shipped

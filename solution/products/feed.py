@@ -6,7 +6,7 @@ from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.html import html_to_text
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.notices import say_once
 from solution.products.builder import ProductBuilder
 from solution.products.cells import key_of, unescaped

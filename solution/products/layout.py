@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from solution.errors import InputError, suggest
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.products.cells import flag_of, key_of
 from solution.products.currency import currency_of
 from solution.products.platform import (

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.products.cells import key_of, pairs, unescaped
 from solution.products.layout import Layout
 from solution.products.platform import Platform

@@ -7,7 +7,7 @@ from functools import cache
 from typing import get_args
 
 from solution.errors import InputError
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.notices import say_once
 from solution.products.amounts import AMBIGUOUS
 from solution.products.cells import YES, flag_of, key_of

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import get_args
 
 from solution.errors import InputError
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.products.choices import Choices
 from solution.products.layout import Layout
 from solution.products.platform import PublicRole, Role

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.products.cells import key_of
 from solution.products.layout import Cells, Layout, platform_of
 from solution.products.listings import Listing, OptionReader, listings_of

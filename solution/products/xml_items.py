@@ -7,7 +7,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from solution.errors import InputError
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 
 _ATOMS_NAMES = {"summary": "description", "content": "description"}
 _GOOGLES = "{http://base.google.com/ns/1.0}"

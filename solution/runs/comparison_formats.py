@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from solution.files.spreadsheet import csv_text
+from solution.files.tables.cells import csv_text
 from solution.runs.comparison import Comparison, Line
 from solution.runs.scorecard import Table
 from solution.runs.statistics import Estimate

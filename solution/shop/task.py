@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from solution.engine.contract import Prompt
 from solution.engine.launch import engine_spec
 from solution.errors import InputError, suggest
-from solution.files.spreadsheet import results_csv
+from solution.files.tables.cells import results_csv
 from solution.methods.encoder import EncoderPair
 from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction

@@ -1,8 +1,7 @@
 """The columns of the user's table that a command reads: texts, filled cells and true values."""
 
 from solution.files.html import html_to_text
-from solution.files.sheets import Sheet
-from solution.files.tables import column_name
+from solution.files.tables import Sheet, column_name
 from solution.tables.settings import TableSettings
 
 

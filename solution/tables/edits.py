@@ -16,9 +16,8 @@ import orjson
 from pydantic import BaseModel
 
 from solution.errors import InputError
-from solution.files.sheets import Sheet, read_sheet
-from solution.files.spreadsheet import unescape_formula
-from solution.files.tables import column_name
+from solution.files.tables import Sheet, column_name, read_sheet
+from solution.files.tables.cells import unescape_formula
 from solution.runs.folder import RESULTS, RESULTS_AS_WRITTEN
 
 Cells = Mapping[str, str]  # a row of the user's, by `column_name`

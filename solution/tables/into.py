@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from solution.errors import InputError, suggest
-from solution.files.export import export_table
-from solution.files.sheets import Sheet
-from solution.files.tables import column_name
+from solution.files.tables import Sheet, column_name
+from solution.files.tables.export import export_table
 from solution.notices import say_once
 from solution.products.destination import Change, Destination
 from solution.products.table import ProductTable

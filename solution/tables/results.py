@@ -7,7 +7,7 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from solution.files.spreadsheet import escape_formula, free_names
+from solution.files.tables.cells import escape_formula, free_names
 from solution.runs.folder import RESULTS, RESULTS_AS_WRITTEN
 from solution.tables.edits import Layout, with_layout
 

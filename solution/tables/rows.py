@@ -8,7 +8,7 @@ from typing import Any, Generic
 from pydantic import BaseModel, Field
 from typing_extensions import TypeAliasType
 
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.products.table import ProductTable
 from solution.runs.family import Prediction, Question
 from solution.tables.columns import texts_of

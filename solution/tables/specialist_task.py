@@ -10,7 +10,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from solution.files.spreadsheet import free_names
+from solution.files.tables.cells import free_names
 from solution.methods.specialists import Description, read_description
 from solution.methods.specialists.stored import Kind
 from solution.runs.family import BatchAnswerer, Question, RunPlan

@@ -14,10 +14,9 @@ from pydantic import ValidationError
 
 from solution.engine.surrogates import texts_in
 from solution.errors import InputError
-from solution.files.export import check_export
-from solution.files.sheets import Sheet, read_sheet
 from solution.files.stored import write_atomically
-from solution.files.tables import column_name
+from solution.files.tables import Sheet, column_name, read_sheet
+from solution.files.tables.export import check_export
 from solution.methods.few_shot import ExampleBank
 from solution.notices import log
 from solution.products.table import ProductTable, Subject

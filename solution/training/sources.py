@@ -13,7 +13,7 @@ from solution.errors import InputError
 from solution.files.conversations.from_json import as_conversation, is_conversation
 from solution.files.conversations.parlai import is_parlai
 from solution.files.conversations.reading import read_corpus, read_json_records
-from solution.files.tables import find_table
+from solution.files.tables.delimited import find_table
 from solution.files.text import looks_like_json, opening_lines
 from solution.methods.chinese import has_chinese
 from solution.persona.files import is_challenge

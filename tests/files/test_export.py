@@ -9,8 +9,8 @@ from openpyxl import load_workbook
 from pyarrow import parquet
 
 from solution.errors import InputError
-from solution.files.export import check_export, export_table
-from solution.files.sheets import read_sheet
+from solution.files.tables import read_sheet
+from solution.files.tables.export import check_export, export_table
 from tests.files.test_sheets import CASES, parquet_of
 from tests.support import write_lines
 

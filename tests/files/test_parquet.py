@@ -3,8 +3,8 @@ import pytest
 from pyarrow import parquet
 
 from solution.errors import InputError
-from solution.files import parquet as reader
-from solution.files.sheets import read_sheet
+from solution.files.tables import parquet as reader
+from solution.files.tables import read_sheet
 from tests.support import ROOT
 
 

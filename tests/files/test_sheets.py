@@ -9,7 +9,7 @@ from openpyxl import Workbook
 from pyarrow import parquet
 
 from solution.errors import InputError
-from solution.files.sheets import read_sheet
+from solution.files.tables import read_sheet
 from tests.support import ROOT
 
 CASES = ROOT / "tests" / "cases" / "sheets"

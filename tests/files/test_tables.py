@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from solution.errors import InputError
 from solution.files.lists import list_literal
-from solution.files.tables import find_table, read_rows, read_table
+from solution.files.tables.delimited import find_table, read_rows, read_table
 from tests.files.saving import saved
 from tests.support import ROOT
 

@@ -7,7 +7,7 @@ from openpyxl import load_workbook
 
 import solution
 from solution.errors import InputError
-from solution.files.sheets import read_sheet
+from solution.files.tables import read_sheet
 from solution.training.specialists.labelled_rows import rows_to_extract
 from solution.training.specialists.settings import TaggerTraining
 from tests.files.test_sheets import workbook

@@ -10,7 +10,8 @@ from solution.errors import InputError
 from solution.files.conversations.conversation import Conversation
 from solution.files.conversations.parlai import is_parlai, read_parlai
 from solution.files.records import Record
-from solution.files.tables import column_name, read_rows, split_cells
+from solution.files.tables import column_name
+from solution.files.tables.delimited import read_rows, split_cells
 from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, opening_lines, too_large
 from solution.notices import say_once
 

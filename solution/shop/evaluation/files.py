@@ -10,8 +10,8 @@ from typing import Any
 from solution.errors import InputError
 from solution.files.archive import unpacked
 from solution.files.records import Record, read_records
-from solution.files.spreadsheet import Cells
-from solution.files.tables import TableFile, find_table
+from solution.files.tables.cells import Cells
+from solution.files.tables.delimited import DelimitedFile, find_table
 from solution.files.text import looks_like_json
 from solution.notices import say_once
 from solution.shop.evaluation.choice_tables import (
@@ -116,5 +116,5 @@ def _fields_of(record: Record) -> Cells:
     return tuple(record.value.items()) if isinstance(record.value, dict) else ()
 
 
-def _cells_of(table: TableFile) -> Iterator[Cells]:
+def _cells_of(table: DelimitedFile) -> Iterator[Cells]:
     return (tuple(zip(table.header, row.value, strict=True)) for row in table.rows())

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from solution.files.lists import list_literal
-from solution.files.spreadsheet import Cells
+from solution.files.tables.cells import Cells
 from solution.shop.evaluation.scripts import has_kana, is_latin, is_unspaced
 from solution.shop.question import Kind, Writing
 from solution.shop.routing.router import route

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.methods.encoder import EncoderPair
 from solution.methods.words import f1_of_counts, words_of
 from solution.products.table import ProductTable

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from solution.errors import InputError
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.methods.encoder import encoders_on_demand
 from solution.methods.specialists import Classifier, Example, read_examples
 from solution.methods.specialists.classifier import LABEL

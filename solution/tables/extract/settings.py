@@ -10,8 +10,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from solution.errors import InputError, suggest
-from solution.files.sheets import Sheet, read_sheet
-from solution.files.tables import column_name
+from solution.files.tables import Sheet, column_name, read_sheet
 from solution.methods.specialists import Example
 from solution.notices import say_once
 from solution.products.table import ProductTable

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
 
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.methods.encoder import encoders_on_demand
 from solution.methods.model import Model
 from solution.methods.specialists import Tagger, read_examples

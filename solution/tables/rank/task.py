@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from solution.errors import InputError
-from solution.files.sheets import Sheet
+from solution.files.tables import Sheet
 from solution.methods.encoder import EncoderPair
 from solution.methods.pick import best_first
 from solution.notices import say_once

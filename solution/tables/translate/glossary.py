@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from solution.errors import InputError
-from solution.files.sheets import read_sheet
-from solution.files.tables import TableFile, column_name
+from solution.files.tables import column_name, read_sheet
+from solution.files.tables.delimited import DelimitedFile
 from solution.files.text import opening_lines
 
 _TERM_HEADINGS = ("term", "terms", "source", "source_term")
@@ -83,7 +83,7 @@ def _rows(path: Path, encoding: str | None) -> list[list[str]]:
     else:
         lines = opening_lines(path, encoding)
         delimiter = max("\t;,|", key=lambda mark: sum(mark in line for line in lines))
-        rows = [row.value for row in TableFile(path, encoding, delimiter, 1, []).all_rows()]
+        rows = [row.value for row in DelimitedFile(path, encoding, delimiter, 1, []).all_rows()]
     return [[" ".join(cell.split()) for cell in row] for row in rows]
 
 

@@ -7,8 +7,8 @@ from typing import ClassVar
 from pydantic import Field
 
 from solution.files.html import unescape
-from solution.files.sheets import Sheet
-from solution.files.spreadsheet import free_names
+from solution.files.tables import Sheet
+from solution.files.tables.cells import free_names
 from solution.notices import say_once
 from solution.products.cells import key_of
 from solution.products.destination import Destination

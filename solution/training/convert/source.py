@@ -6,7 +6,7 @@ from pathlib import Path
 
 from solution.errors import InputError, first_line, import_extra
 from solution.files.records import Record, read_records
-from solution.files.tables import read_table
+from solution.files.tables.delimited import read_table
 from solution.files.text import looks_like_json
 
 ECINSTRUCT_SETTING = "IND_Diverse_Instruction"  # the one that its authors train on

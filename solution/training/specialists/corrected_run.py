@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from solution.errors import InputError
-from solution.files.sheets import Sheet, read_sheet
-from solution.files.spreadsheet import free_names, unescape_formula
-from solution.files.tables import column_name
+from solution.files.tables import Sheet, column_name, read_sheet
+from solution.files.tables.cells import free_names, unescape_formula
 from solution.methods.specialists.classifier import LABEL
 from solution.notices import log
 from solution.products.table import ProductTable

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 from solution.errors import InputError, suggest
 from solution.files.html import html_to_text
-from solution.files.sheets import Sheet, read_sheet
-from solution.files.tables import column_name
+from solution.files.tables import Sheet, column_name, read_sheet
 from solution.files.text import whole_characters
 from solution.methods.specialists import Example
 from solution.methods.specialists.classifier import LABEL

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.html import html_to_text
-from solution.files.sheets import read_sheet
+from solution.files.tables import read_sheet
 from solution.shop.evaluation.samples import ShopSample
 from solution.training.convert.table import questions
 from solution.training.convert.table.arithmetic import from_amounts

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from solution.errors import InputError, suggest
-from solution.files.sheet import Original, Sheet
-from solution.files.tables import column_name
-from solution.files.worksheet import Grid, opening_rows, read_grid
+from solution.files.tables.sheet import Original, Sheet, column_name
+from solution.files.tables.xlsx_grid import Grid, opening_rows, read_grid
 from solution.notices import say_once
 
 _TITLE_ROWS = 40

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from solution.errors import InputError
-from solution.files.sheet import FormattedNumber, Original, Sheet
-from solution.files.spreadsheet import as_text, escape_formula, free_names
 from solution.files.stored import write_atomically
+from solution.files.tables.cells import as_text, escape_formula, free_names
+from solution.files.tables.sheet import FormattedNumber, Original, Sheet
+from solution.files.tables.xlsx_grid import SIGNIFICANT_DIGITS, escape_controls, value_text
 from solution.files.text import whole_characters
-from solution.files.worksheet import SIGNIFICANT_DIGITS, escape_controls, value_text
 from solution.notices import say_once
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")

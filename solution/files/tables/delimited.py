@@ -1,7 +1,6 @@
-"""Tables as spreadsheets save them. Every cell stays text."""
+"""CSV and TSV, as spreadsheets save them. Every cell stays text."""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.records import Record
+from solution.files.tables.sheet import column_name
 from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, open_text, opening_lines
 
 _DELIMITERS = ",;\t|"
@@ -18,7 +18,7 @@ _MOST_LINES_IN_A_CELL = 50
 
 
 @dataclass(frozen=True, slots=True)
-class TableFile:
+class DelimitedFile:
     path: Path
     encoding: str | None
     delimiter: str
@@ -90,19 +90,19 @@ class TableFile:
 
 def find_table(
     path: Path, columns: Collection[str], encoding: str | None = None
-) -> TableFile | None:
+) -> DelimitedFile | None:
     """The table below the first line that names all of `columns`, if there is one."""
     wanted = set(map(column_name, columns))
     for number, line in enumerate(opening_lines(path, encoding), 1):
         splits = {delimiter: split_cells(line, delimiter) for delimiter in _DELIMITERS}
         fitting = [mark for mark, cells in splits.items() if wanted <= set(map(column_name, cells))]
         if fitting:
-            table = TableFile(path, encoding, fitting[0], number, [])
+            table = DelimitedFile(path, encoding, fitting[0], number, [])
             return replace(table, header=next(table.all_rows()).value)
     return None
 
 
-def guess_table(path: Path, encoding: str | None = None) -> TableFile:
+def guess_table(path: Path, encoding: str | None = None) -> DelimitedFile:
     """For when no column's name is known: the delimiter that most lines agree on, below any titles."""
     lines = opening_lines(path, encoding)
 
@@ -116,7 +116,7 @@ def guess_table(path: Path, encoding: str | None = None) -> TableFile:
         raise InputError(f"{path}: is empty; give a table with a header row")
     width = min(usual_width(delimiter)[1], max(filled))
     header_line = next(n for n, count in enumerate(filled, 1) if 2 * count > width)
-    table = TableFile(path, encoding, delimiter, header_line, [])
+    table = DelimitedFile(path, encoding, delimiter, header_line, [])
     return replace(table, header=next(table.all_rows()).value)
 
 
@@ -161,11 +161,6 @@ def split_cells(line: str, delimiter: str) -> list[str]:
     """Undo a spreadsheet's quoting, but leave alone the quotations that sentences open with."""
     is_quoted = '"' in line and (delimiter != "\t" or line.startswith('"') or '""' in line)
     return (is_quoted and _unquoted(line, delimiter)) or line.split(delimiter)
-
-
-def column_name(cell: str) -> str:
-    """The same for `Product Title`, `product-title` and `product_title`."""
-    return re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().lower())
 
 
 def _is_bare(line: str, following: str | None, width: int) -> bool:

@@ -7,15 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from solution.errors import InputError, first_line
-from solution.files.parquet import read_parquet
-from solution.files.records import read_records
-from solution.files.sheet import Original, Sheet
-from solution.files.spreadsheet import cell_text
-from solution.files.tables import TableFile, find_table, guess_table
+from solution.files.tables.delimited import DelimitedFile, find_table, guess_table
+from solution.files.tables.jsonl import read_json
+from solution.files.tables.parquet import read_parquet
+from solution.files.tables.sheet import Original, Sheet
+from solution.files.tables.xlsx import read_workbook
 from solution.files.text import MAX_SAMPLE_CHARACTERS, looks_like_json, too_large
-from solution.files.workbook import read_workbook
-
-__all__ = ["Sheet", "read_sheet"]
 
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -49,7 +46,7 @@ def read_sheet(
         _refuse_large_rows(found)
         found = replace(found, has_types=True)
     elif looks_like_json(path, encoding):
-        found = _from_json(path, encoding)
+        found = read_json(path, encoding)
     else:
         table = (columns and find_table(path, columns, encoding)) or guess_table(path, encoding)
         Sheet(path, table.header, []).require(columns)
@@ -61,19 +58,7 @@ def read_sheet(
     return found
 
 
-def _from_json(path: Path, encoding: str | None) -> Sheet:
-    objects = []
-    for record in read_records(path, encoding):
-        if not isinstance(record.value, dict):
-            raise record.error("a row should be a JSON object of columns")
-        objects.append(record.value)
-    header = list(dict.fromkeys(name for row in objects for name in row))
-    values = [list(map(row.get, header)) for row in objects]
-    rows = [list(map(cell_text, row)) for row in values]
-    return Sheet(path, header, rows, {}, partial(Original, header, values), has_types=True)
-
-
-def _csv_original(table: TableFile, has_byte_order_mark: bool) -> Original:
+def _csv_original(table: DelimitedFile, has_byte_order_mark: bool) -> Original:
     header, *rows = table.as_written()
     return Original(header, rows, table.delimiter, has_byte_order_mark)
 

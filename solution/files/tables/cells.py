@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens properly, and in which no text becomes a formula."""
+"""Values as the text of cells, and CSV in which no text becomes a formula."""
 
 import csv
 import datetime
@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from solution.files.tables import column_name
+from solution.files.tables.sheet import column_name
 
 Cells = Sequence[tuple[str, Any]]  # a user's row, as (column, value); names may be blank or repeat
 

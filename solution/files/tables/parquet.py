@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from solution.errors import InputError
-from solution.files.sheet import Original, Sheet
-from solution.files.spreadsheet import cell_text
+from solution.files.tables.cells import cell_text
+from solution.files.tables.sheet import Original, Sheet
 from solution.files.text import MAX_SAMPLE_CHARACTERS, too_large
 
 _BATCH_ROWS = 32

@@ -12,8 +12,8 @@ from itertools import islice
 from typing import Any
 
 from solution.errors import InputError
-from solution.files.sheet import FormattedNumber
-from solution.files.spreadsheet import cell_text
+from solution.files.tables.cells import cell_text
+from solution.files.tables.sheet import FormattedNumber
 
 SIGNIFICANT_DIGITS = 15  # all that a spreadsheet keeps of a number
 # XML cannot hold most control characters, so workbooks escape them, and the escape's own "_".

@@ -1,12 +1,12 @@
 """A user's own table, whatever kind of file it came from. Every cell is text."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from solution.errors import InputError, suggest
-from solution.files.tables import column_name
 
 
 class FormattedNumber(NamedTuple):
@@ -64,3 +64,8 @@ class Sheet:
 
     def original(self) -> Original:
         return self.read_original() if self.read_original else Original(self.header, self.rows)
+
+
+def column_name(cell: str) -> str:
+    """The same for `Product Title`, `product-title` and `product_title`."""
+    return re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().lower())
