@@ -27,7 +27,7 @@ from solution.methods.model import Model
 from solution.methods.specialists import Matcher
 from solution.methods.specialists.exchange import by_turns
 from solution.multiturn.matching import MatchingSignals
-from solution.multiturn.selecting import WEIGHTS_FILE, Choices, likelihood_gain
+from solution.multiturn.selecting import WEIGHTS_FILE, SelectQuestion, likelihood_gain
 from solution.multiturn.task import SelectSettings
 from solution.settings import MULTILINGUAL_ENCODER
 from solution.templates import Templates
@@ -38,7 +38,7 @@ CANDIDATES = 10
 FIRST_IS_TRUE = np.eye(CANDIDATES)[0]
 
 
-def held_out(sessions: list[list[str]]) -> tuple[MatchingSignals, list[Choices]]:
+def held_out(sessions: list[list[str]]) -> tuple[MatchingSignals, list[SelectQuestion]]:
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder) / "corpus.txt"
         corpus.write_text("\n\n".join("\n".join(session) for session in sessions[:-HELD_OUT]))
@@ -48,12 +48,12 @@ def held_out(sessions: list[list[str]]) -> tuple[MatchingSignals, list[Choices]]
     chance = random.Random(0)
     replies = [session[-1] for session in sessions[-HELD_OUT:]]
     return signals, [
-        Choices(context, [reply, *chance.sample(replies, CANDIDATES - 1)])
+        SelectQuestion(context, [reply, *chance.sample(replies, CANDIDATES - 1)])
         for *context, reply in sessions[-HELD_OUT:]
     ]
 
 
-def fit_matching(signals: MatchingSignals, questions: list[Choices]) -> None:
+def fit_matching(signals: MatchingSignals, questions: list[SelectQuestion]) -> None:
     rows = [Observation(signals.signals(q.context, q.candidates), FIRST_IS_TRUE) for q in questions]
     names = sorted({name for row in rows for name in row.signals})
     hits = [
@@ -68,8 +68,8 @@ def fit_matching(signals: MatchingSignals, questions: list[Choices]) -> None:
 
 def fit_beside(
     signals: MatchingSignals,
-    questions: list[Choices],
-    others: dict[str, Callable[[Choices], Vector]],
+    questions: list[SelectQuestion],
+    others: dict[str, Callable[[SelectQuestion], Vector]],
 ) -> None:
     weights, rows = orjson.loads(WEIGHTS_FILE.read_bytes()), []
     for asked in questions:
@@ -93,7 +93,7 @@ def main() -> None:
     arguments = parser.parse_args()
     read = (list(map(unspaced, r.value.texts)) for r in read_conversations(arguments.sessions))
     signals, questions = held_out([session for session in read if len(session) > 1])
-    others: dict[str, Callable[[Choices], Vector]] = {}
+    others: dict[str, Callable[[SelectQuestion], Vector]] = {}
     if arguments.matcher:
         matcher = Matcher.load(arguments.matcher)
         others["specialist"] = lambda q: matcher.scores(by_turns(q.context), q.candidates)

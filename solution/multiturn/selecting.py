@@ -39,12 +39,12 @@ _REREAD_SHORTLIST = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Choices:
+class SelectQuestion:
     context: list[str]
     candidates: list[str]
 
 
-class SelectAnswerer(Answerer[Choices]):
+class SelectAnswerer(Answerer[SelectQuestion]):
     def __init__(
         self, templates: Templates, signals: MatchingSignals | None, matcher: Matcher | None = None
     ) -> None:
@@ -58,10 +58,10 @@ class SelectAnswerer(Answerer[Choices]):
         if not self._reads_chinese:
             say_once("this model does not know Chinese, so Chinese replies are selected without it")
 
-    def fallback(self, question: Choices) -> Answer:
+    def fallback(self, question: SelectQuestion) -> Answer:
         return Answer(0, {"ranking": list(range(len(question.candidates)))})
 
-    def answers(self, question: Choices, model: Model) -> Iterator[Answer]:
+    def answers(self, question: SelectQuestion, model: Model) -> Iterator[Answer]:
         is_chinese = any(map(has_chinese, question.context + question.candidates))
         context, given = (
             [unspaced(text) if is_chinese else text for text in texts]

@@ -19,7 +19,7 @@ from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_
 from solution.multiturn.files import Selection, read_selections
 from solution.multiturn.matching import MatchingSignals
 from solution.multiturn.replying import ReplyAnswerer
-from solution.multiturn.selecting import Choices, SelectAnswerer
+from solution.multiturn.selecting import SelectAnswerer, SelectQuestion
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import (
     NEVER_WRONG,
@@ -58,12 +58,12 @@ class ReplySettings(CorpusSettings):
     bleu_unit: Annotated[Unit, MayChange] = Field("character", description="What BLEU counts.")
 
 
-class Session(BaseModel):
+class ReplySample(BaseModel):
     context: list[str]
     reference: str | None = None
 
 
-class ReplyTask(Family[Session, list[str], ReplySettings]):
+class ReplyTask(Family[ReplySample, list[str], ReplySettings]):
     """Write the next turn of each Chinese chat session."""
 
     name = "reply"
@@ -75,7 +75,7 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
         "stock": "A stock reply",
     }
 
-    def read(self, path: Path, settings: ReplySettings) -> list[Session]:
+    def read(self, path: Path, settings: ReplySettings) -> list[ReplySample]:
         sessions = []
         for record in read_conversations(path, settings.encoding):
             texts = list(record.value.texts)
@@ -84,13 +84,13 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
                     "with --with-replies a session needs a query and a reply; add a line"
                 )
             reference = texts.pop() if settings.with_replies else None
-            sessions.append(Session(context=texts, reference=reference))
+            sessions.append(ReplySample(context=texts, reference=reference))
         return sessions
 
-    def view(self, sample: Session, scored: SampleScore, scorecard: Scorecard) -> SampleView:
+    def view(self, sample: ReplySample, scored: SampleScore, scorecard: Scorecard) -> SampleView:
         return replace(super().view(sample, scored, scorecard), preview=sample.context[-1])
 
-    def question(self, sample: Session) -> list[str]:
+    def question(self, sample: ReplySample) -> list[str]:
         return sample.context
 
     def check(self, settings: ReplySettings) -> None:
@@ -112,7 +112,7 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
                 yield TrainingRow.of(answerer.training_examples(context, reply), [key])
 
     def score(
-        self, answered: Sequence[tuple[Session, Prediction]], settings: ReplySettings
+        self, answered: Sequence[tuple[ReplySample, Prediction]], settings: ReplySettings
     ) -> Scorecard:
         unit = settings.bleu_unit
         replies = [prediction.output for session, prediction in answered if session.reference]
@@ -147,7 +147,7 @@ class ReplyTask(Family[Session, list[str], ReplySettings]):
         )
 
 
-class SelectTask(Family[Selection, Choices, SelectSettings]):
+class SelectTask(Family[Selection, SelectQuestion, SelectSettings]):
     """Select the true reply among candidates."""
 
     name = "select"
@@ -168,8 +168,8 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
     def view(self, sample: Selection, scored: SampleScore, scorecard: Scorecard) -> SampleView:
         return replace(super().view(sample, scored, scorecard), preview=sample.context[-1])
 
-    def question(self, sample: Selection) -> Choices:
-        return Choices(sample.context, sample.candidates)
+    def question(self, sample: Selection) -> SelectQuestion:
+        return SelectQuestion(sample.context, sample.candidates)
 
     def check(self, settings: SelectSettings) -> None:
         if settings.specialist and settings.plain:
@@ -178,7 +178,7 @@ class SelectTask(Family[Selection, Choices, SelectSettings]):
             read_description(settings.specialist, "matcher")
         settings.open_corpus()
 
-    def answerer(self, settings: SelectSettings) -> Answerer[Choices]:
+    def answerer(self, settings: SelectSettings) -> Answerer[SelectQuestion]:
         encoder = assisting_encoder(settings, multilingual=True)
         signals = None if settings.plain else MatchingSignals(settings.open_corpus(), encoder)
         matcher = Matcher.load(settings.specialist) if settings.specialist else None

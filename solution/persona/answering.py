@@ -20,7 +20,7 @@ from solution.methods.words import share_of
 from solution.notices import say_once
 from solution.persona.choosing import Chooser, finished, tidy
 from solution.persona.faults import fault_of, self_disclosures
-from solution.persona.files import Turn
+from solution.persona.files import PersonaTurn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
@@ -48,14 +48,14 @@ class Grounding:
     revealed: list[str]  # by the partner
 
 
-class _WithStockReplies(Answerer[Turn]):
+class _WithStockReplies(Answerer[PersonaTurn]):
     def __init__(self, templates: Templates) -> None:
         self._templates = templates
         self._stock = [
             Candidate(line, "stock") for line in templates.lines("persona/stock_replies")
         ]
 
-    def fallback(self, question: Turn) -> Answer:
+    def fallback(self, question: PersonaTurn) -> Answer:
         candidate = self._stock[len(question.dialogue) // 2 % len(self._stock)]
         return Answer(candidate.text, {"source": candidate.source})
 
@@ -76,7 +76,7 @@ class PersonaAnswerer(_WithStockReplies):
         if not self._vets:
             say_once("this model cannot tell when a reply contradicts a persona, so it vets none")
 
-    def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
+    def answers(self, question: PersonaTurn, model: Model) -> Iterator[Answer]:
         question = _shortened(question, model)
         grounding = self.ground(question, model)
         yield self.choose(question, grounding, None)
@@ -100,11 +100,11 @@ class PersonaAnswerer(_WithStockReplies):
             answer, ranked = self._chosen(question, grounding, written, verdicts)
         yield answer
 
-    def training_examples(self, question: Turn, reference: str) -> Iterator[TrainingExample]:
+    def training_examples(self, question: PersonaTurn, reference: str) -> Iterator[TrainingExample]:
         turn = within_limits(question)
         yield TrainingExample(self.prompt(turn, self.ground(turn)), tidy(reference))
 
-    def ground(self, turn: Turn, model: Model | None = None) -> Grounding:
+    def ground(self, turn: PersonaTurn, model: Model | None = None) -> Grounding:
         """With a `model`, the encoder has half of its time."""
         turn = within_limits(turn)
         heard, used = topics_of(turn.last_heard), topics_of(" ".join(turn.said_by("B")))
@@ -119,16 +119,18 @@ class PersonaAnswerer(_WithStockReplies):
             statements, facts, self_disclosures(turn.said_by("A"))[-_REVELATIONS_SHOWN:]
         )
 
-    def choose(self, turn: Turn, grounding: Grounding, written: Sequence[str] | None) -> Answer:
+    def choose(
+        self, turn: PersonaTurn, grounding: Grounding, written: Sequence[str] | None
+    ) -> Answer:
         """`written` is None before the model has been asked."""
         return self._chosen(within_limits(turn), grounding, written, {})[0]
 
-    def api_prompt(self, turn: Turn, grounding: Grounding) -> Prompt:
+    def api_prompt(self, turn: PersonaTurn, grounding: Grounding) -> Prompt:
         """One call that asks for three candidates, within a turn's share of the prompt track's tokens."""
         prompt = self.prompt(within_limits(turn), grounding, 3)
         return prompt if _fits_api(prompt) else shorten_to_fit(prompt, _fits_api)
 
-    def prompt(self, turn: Turn, grounding: Grounding, replies: int = 1) -> Prompt:
+    def prompt(self, turn: PersonaTurn, grounding: Grounding, replies: int = 1) -> Prompt:
         history = alternating(turn)
         return self._templates.prompt(
             "persona/reply", grounding=grounding, history=history, replies=replies
@@ -136,7 +138,7 @@ class PersonaAnswerer(_WithStockReplies):
 
     def _chosen(
         self,
-        turn: Turn,
+        turn: PersonaTurn,
         grounding: Grounding,
         written: Sequence[str] | None,
         verdicts: Mapping[str, Verdict],
@@ -164,7 +166,7 @@ class PersonaAnswerer(_WithStockReplies):
         answer = Answer(best.text, details, () if fit or written is None else UNUSABLE)
         return answer, [candidate.text for candidate in ranked]
 
-    def _cosines(self, turn: Turn, model: Model | None) -> Vector:
+    def _cosines(self, turn: PersonaTurn, model: Model | None) -> Vector:
         if self._encoder and turn.persona and turn.last_heard:
             compare = partial(self._encoder.cosines, [turn.last_heard], turn.persona)
             if model is None:
@@ -176,7 +178,7 @@ class PersonaAnswerer(_WithStockReplies):
         return np.zeros(len(turn.persona))
 
     def _faults(
-        self, turn: Turn, candidates: Sequence[Candidate], verdicts: Mapping[str, Verdict]
+        self, turn: PersonaTurn, candidates: Sequence[Candidate], verdicts: Mapping[str, Verdict]
     ) -> dict[Candidate, str | None]:
         instruction = (
             self.prompt(turn, Grounding([], [], [])).messages[0].content if candidates else ""
@@ -187,7 +189,7 @@ class PersonaAnswerer(_WithStockReplies):
             for candidate, fault in faults.items()
         }
 
-    def _spare_candidates(self, turn: Turn, grounding: Grounding) -> list[Candidate]:
+    def _spare_candidates(self, turn: PersonaTurn, grounding: Grounding) -> list[Candidate]:
         spare = [Candidate(tidy(reply), "corpus") for reply in self._chooser.neighbours(turn)]
         spare += [Candidate(tidy(s).rstrip(".") + ".", "persona") for s in grounding.statements[:2]]
         sound = [
@@ -217,16 +219,16 @@ class PersonaAnswerer(_WithStockReplies):
         return self._inferred[tuple(persona)]
 
 
-class PromptTrackAnswerer(Answerer[Turn]):
+class PromptTrackAnswerer(Answerer[PersonaTurn]):
     """The prompt track's agent, with the engine playing the evaluator's API."""
 
     def __init__(self, agent: PersonaAnswerer) -> None:
         self._agent = agent
 
-    def fallback(self, question: Turn) -> Answer:
+    def fallback(self, question: PersonaTurn) -> Answer:
         return self._agent.fallback(question)
 
-    def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
+    def answers(self, question: PersonaTurn, model: Model) -> Iterator[Answer]:
         question = _shortened(question, model)
         grounding = self._agent.ground(question, model)
         yield self._agent.choose(question, grounding, None)
@@ -235,8 +237,8 @@ class PromptTrackAnswerer(Answerer[Turn]):
         yield replace(answer, details={**answer.details, "api_response": response})
 
 
-class PlainAnswerer(_WithStockReplies):
-    def answers(self, question: Turn, model: Model) -> Iterator[Answer]:
+class PlainPersonaAnswerer(_WithStockReplies):
+    def answers(self, question: PersonaTurn, model: Model) -> Iterator[Answer]:
         yield Answer(self._stock[0].text, {"source": "stock"})
         prompt = self._templates.prompt(
             "persona/plain", persona=question.persona, history=alternating(question)
@@ -249,13 +251,13 @@ def candidates_in(response: str) -> list[str]:
     return [line for line in map(str.strip, lines) if line and not line.endswith(":")]
 
 
-def alternating(turn: Turn) -> list[tuple[bool, str]]:
+def alternating(turn: PersonaTurn) -> list[tuple[bool, str]]:
     """(is ours, text), with a speaker's successive utterances joined, as chat templates require."""
     runs = itertools.groupby(turn.dialogue, lambda utterance: utterance.persona_id == "B")
     return [(ours, " ".join(utterance.text for utterance in run)) for ours, run in runs]
 
 
-def _shortened(turn: Turn, model: Model) -> Turn:
+def _shortened(turn: PersonaTurn, model: Model) -> PersonaTurn:
     limited = within_limits(turn)
     if limited is not turn:
         model.marks.add(SHORTENED)

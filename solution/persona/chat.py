@@ -6,7 +6,7 @@ from dataclasses import replace
 from solution.methods.model import SHORTENED, Model
 from solution.methods.talk import Speech, Talk
 from solution.persona.answering import Grounding, alternating
-from solution.persona.files import Turn, Utterance
+from solution.persona.files import PersonaTurn, Utterance
 from solution.persona.knowledge import KnowledgeGraph
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.templates import Templates
@@ -37,7 +37,7 @@ class ChatAnswerer(Answerer[Talk]):
             for message in latest
         ]
         persona = list(question.persona)
-        history = alternating(Turn.model_construct(persona=persona, dialogue=dialogue))
+        history = alternating(PersonaTurn.model_construct(persona=persona, dialogue=dialogue))
         if self._plain or not persona:
             prompt = self._templates.prompt("persona/plain", persona=persona, history=history)
         else:

@@ -10,7 +10,7 @@ from solution.methods.generate import Candidate, LikelyReply
 from solution.methods.pick import best_first
 from solution.methods.sentences import sentences_of
 from solution.methods.words import stems_of
-from solution.persona.files import Turn
+from solution.persona.files import PersonaTurn
 from solution.persona.metrics import normalised_words
 
 # Weights of the mixture that stands in for the true reply, chosen on ConvAI2 training dialogues.
@@ -32,12 +32,12 @@ class Chooser:
             replies = [normalised_words(pair.reply) for pair in corpus.sample(_PRIOR_REPLIES)]
             self._prior.add(replies, WEIGHTS["corpus"])
 
-    def neighbours(self, turn: Turn) -> list[str]:
+    def neighbours(self, turn: PersonaTurn) -> list[str]:
         """The corpus's replies to lines like the partner's last."""
         pairs = self._corpus.search(turn.last_heard, _NEIGHBOURS) if self._corpus else []
         return [pair.reply for pair in pairs]
 
-    def ranked(self, turn: Turn, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
+    def ranked(self, turn: PersonaTurn, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
         likely = self._prior.copy()
         absent = 0.0 if self._corpus else WEIGHTS["corpus"] + WEIGHTS["neighbours"]
         likely.add(list(map(normalised_words, self.neighbours(turn))), WEIGHTS["neighbours"])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from solution.methods.generate import Candidate, says_again
 from solution.methods.sentences import sentences_of
 from solution.methods.words import words_of
-from solution.persona.files import Turn
+from solution.persona.files import PersonaTurn
 from solution.persona.metrics import topics_of
 
 _ASSISTANT = re.compile(
@@ -20,7 +20,7 @@ _FEWEST_WORDS = 3
 _RECITED_WORDS = 5
 
 
-def fault_of(candidate: Candidate, turn: Turn, instruction: str = "") -> str | None:
+def fault_of(candidate: Candidate, turn: PersonaTurn, instruction: str = "") -> str | None:
     words = words_of(candidate.text)
     triples = _runs(words, 3)
     if len(words) < _FEWEST_WORDS or len(set(triples)) < len(triples) or "\ufffd" in candidate.text:
@@ -50,6 +50,6 @@ def _runs(words: Sequence[str], length: int) -> list[tuple[str, ...]]:
     return [tuple(words[at : at + length]) for at in range(len(words) - length + 1)]
 
 
-def _is_from_another_life(text: str, turn: Turn) -> bool:
+def _is_from_another_life(text: str, turn: PersonaTurn) -> bool:
     """A retrieved reply may claim nothing of its speaker, and bring in no topic of its own."""
     return bool(self_disclosures([text])) or not topics_of(text) <= topics_of(turn.last_heard)

@@ -35,7 +35,7 @@ class Utterance(BaseModel):
         )
 
 
-class Turn(BaseModel):
+class PersonaTurn(BaseModel):
     """All that a reply may be made from. We speak as B."""
 
     model_config = ConfigDict(
@@ -59,12 +59,12 @@ class Turn(BaseModel):
         return next(reversed(self.said_by("A")), "")
 
 
-class PersonaSample(Turn):
+class PersonaSample(PersonaTurn):
     dialog_id: str | None = None
     gold_reference: str | None = None
 
-    def turn(self) -> Turn:
-        return Turn.model_construct(
+    def turn(self) -> PersonaTurn:
+        return PersonaTurn.model_construct(
             partner=self.partner, persona=self.persona, dialogue=self.dialogue
         )
 

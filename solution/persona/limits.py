@@ -5,14 +5,14 @@ from itertools import accumulate
 
 from solution.engine.prompting.shortening import cut_middle
 from solution.engine.surrogates import without_surrogates
-from solution.persona.files import Turn, Utterance
+from solution.persona.files import PersonaTurn, Utterance
 from solution.persona.metrics import topics_of
 
 _STATEMENTS, _STATEMENT_CHARACTERS, _PERSONA_CHARACTERS = 200, 1_000, 10_000
 _UTTERANCES, _UTTERANCE_CHARACTERS, _DIALOGUE_CHARACTERS = 130, 10_000, 50_000
 
 
-def within_limits(given: Turn) -> Turn:
+def within_limits(given: PersonaTurn) -> PersonaTurn:
     """The latest utterances, and the statements nearest to the last one heard. Usually all of them."""
     turn = without_surrogates(given)
     latest = turn.dialogue[::-1][:_UTTERANCES]

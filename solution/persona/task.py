@@ -11,9 +11,9 @@ from pydantic import AfterValidator, Field
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.generate import variety
-from solution.persona.answering import PersonaAnswerer, PlainAnswerer, PromptTrackAnswerer
+from solution.persona.answering import PersonaAnswerer, PlainPersonaAnswerer, PromptTrackAnswerer
 from solution.persona.choosing import Chooser
-from solution.persona.files import PersonaSample, Turn, read_pairs, read_turns
+from solution.persona.files import PersonaSample, PersonaTurn, read_pairs, read_turns
 from solution.persona.knowledge import open_graph
 from solution.persona.metrics import bleu4, normalised_words, uses_persona, word_f1
 from solution.runs.family import Answerer, Family, Prediction
@@ -57,7 +57,7 @@ def _open_corpus(settings: PersonaSettings) -> Corpus | None:
     return Corpus.open([path], f"persona {encoding}", lambda: read_pairs(path, encoding))
 
 
-class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
+class PersonaTask(Family[PersonaSample, PersonaTurn, PersonaSettings]):
     """Write persona-grounded replies, for the challenge's JSON, ParlAI's text or chat logs."""
 
     name = "persona"
@@ -73,7 +73,7 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
     def read(self, path: Path, settings: PersonaSettings) -> list[PersonaSample]:
         return list(read_turns(path, settings.encoding))
 
-    def question(self, sample: PersonaSample) -> Turn:
+    def question(self, sample: PersonaSample) -> PersonaTurn:
         return sample.turn()
 
     def check(self, settings: PersonaSettings) -> None:
@@ -81,9 +81,9 @@ class PersonaTask(Family[PersonaSample, Turn, PersonaSettings]):
         if settings.knowledge:
             open_graph(settings.knowledge, settings.encoding)
 
-    def answerer(self, settings: PersonaSettings) -> Answerer[Turn]:
+    def answerer(self, settings: PersonaSettings) -> Answerer[PersonaTurn]:
         if settings.plain:
-            return PlainAnswerer(Templates(settings.templates))
+            return PlainPersonaAnswerer(Templates(settings.templates))
         answerer = persona_answerer(settings)
         return PromptTrackAnswerer(answerer) if settings.prompt_track else answerer
 

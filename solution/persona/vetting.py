@@ -13,7 +13,7 @@ from solution.methods.encoder import Vector
 from solution.methods.model import Model
 from solution.methods.pacing import UNVETTED, has_time_for, seconds_for, seconds_for_all
 from solution.methods.pick import NoLabelError, likelihoods, yes_log_odds
-from solution.persona.files import Turn
+from solution.persona.files import PersonaTurn
 from solution.templates import Templates
 
 OFF_TOPIC = "off_topic"
@@ -50,7 +50,7 @@ def can_vet(templates: Templates, model: Model) -> bool:
 
 @dataclass(frozen=True)
 class Vetting:
-    turn: Turn
+    turn: PersonaTurn
     prompt: Prompt  # that the candidates were written for
     templates: Templates
     model: Model

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from solution.errors import InputError
 from solution.files.records import describe_invalid
 from solution.persona.answering import API_OUTPUT_TOKENS, candidates_in
-from solution.persona.files import Turn
+from solution.persona.files import PersonaTurn
 from solution.persona.task import PERSONA, PersonaSettings, persona_answerer
 from solution.runs.family import Prediction
 from solution.runs.solver import Solver
@@ -32,7 +32,7 @@ class UserAgent:
         self._solver = (
             None
             if chosen.prompt_track
-            else Solver[Turn].start(PERSONA, chosen, failover_after=_VLLM_SECONDS)
+            else Solver[PersonaTurn].start(PERSONA, chosen, failover_after=_VLLM_SECONDS)
         )
         self._without_model = persona_answerer(chosen) if chosen.prompt_track else None
         self.close = weakref.finalize(self, self._solver.close if self._solver else lambda: None)
@@ -47,7 +47,7 @@ class UserAgent:
     ) -> Any:
         """A list of strings for the early evaluator, which gives no `api_responses`; else the later one's dict."""
         try:
-            turns = [Turn.model_validate(conversation) for conversation in test_data]
+            turns = [PersonaTurn.model_validate(conversation) for conversation in test_data]
         except ValidationError as error:
             raise InputError(f"a conversation's {describe_invalid(error)}") from None
         if self._without_model and turns and api_responses is not None and not len(api_responses):
@@ -67,7 +67,7 @@ class UserAgent:
             replies if api_responses is None else _handshake(False, [""] * len(turns), 0, replies)
         )
 
-    def _predict(self, turns: list[Turn], api_responses: Sequence[Any]) -> list[Prediction]:
+    def _predict(self, turns: list[PersonaTurn], api_responses: Sequence[Any]) -> list[Prediction]:
         if self._solver:
             return self._solver.solve_in_order(turns, patient=False)
         assert self._without_model

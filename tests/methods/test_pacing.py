@@ -14,7 +14,7 @@ from solution.engine.contract import (
 from solution.methods.generate import sample_texts
 from solution.methods.model import Model
 from solution.methods.pacing import seconds_for, seconds_for_all
-from solution.persona.files import Turn
+from solution.persona.files import PersonaTurn
 from solution.persona.vetting import Vetting
 from solution.templates import Templates
 
@@ -82,6 +82,6 @@ def test_an_opening_that_prompts_share_is_paid_for_once():
 )
 def test_as_many_candidates_are_vetted_as_fit_the_time(scoring, seconds, count):
     model = Model(Engine(SLOW, scoring), Deadline.after(seconds))
-    vetting = Vetting(Turn(persona=[], dialogue=[]), PROMPT, Templates(), model)
+    vetting = Vetting(PersonaTurn(persona=[], dialogue=[]), PROMPT, Templates(), model)
     replies = [f"{number} is a fine number." for number in range(8)]
     assert vetting.shortlist(replies) == replies[:count]

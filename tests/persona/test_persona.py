@@ -6,7 +6,7 @@ import pytest
 from agents.user_config import UserAgent
 from solution.methods.generate import Candidate
 from solution.persona.faults import fault_of
-from solution.persona.files import Turn, read_turns
+from solution.persona.files import PersonaTurn, read_turns
 from tests.fake_server import FakeServer
 from tests.support import (
     SAMPLES,
@@ -47,7 +47,7 @@ APT = "Mostly old swing records."
     ],
 )
 def test_faults_of_candidates(text, source, fault):
-    assert fault_of(Candidate(text, source), Turn.model_validate(TURN)) == fault
+    assert fault_of(Candidate(text, source), PersonaTurn.model_validate(TURN)) == fault
 
 
 def test_the_sound_candidate_is_picked_and_every_dropped_one_is_counted():

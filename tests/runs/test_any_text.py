@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 from solution.api import TASKS
 from solution.emotion.answering import Wanted
 from solution.methods.chinese import is_chinese_reply
-from solution.multiturn.selecting import Choices
-from solution.persona.files import Turn, Utterance
+from solution.multiturn.selecting import SelectQuestion
+from solution.persona.files import PersonaTurn, Utterance
 from solution.runs.solver import Solver
 from solution.shop.answering import Asked
 from solution.social.episodes import AgentProfile, Episode, Move
@@ -43,7 +43,7 @@ SOME = st.lists(TEXTS, min_size=1, max_size=4)
 
 def turn(persona, said):
     dialogue = [Utterance.model_construct(persona_id=who, text=text) for who, text in said]
-    return Turn.model_construct(partner=[], persona=persona, dialogue=dialogue)
+    return PersonaTurn.model_construct(partner=[], persona=persona, dialogue=dialogue)
 
 
 def episode(text, said):
@@ -79,7 +79,7 @@ FAMILIES = {
         {"corpus": SAMPLES / "sessions_train.txt"},
     ),
     "select": (
-        st.builds(Choices, SOME, SOME),
+        st.builds(SelectQuestion, SOME, SOME),
         lambda output, question: 0 <= output < len(question.candidates),
         {"corpus": SAMPLES / "sessions_train.txt"},
     ),

@@ -12,7 +12,7 @@ from solution.engine.contract import Deadline, EngineTimeoutError
 from solution.methods.encoder import Encoder
 from solution.methods.model import Model
 from solution.multiturn.matching import MatchingSignals
-from solution.multiturn.selecting import Choices, SelectAnswerer
+from solution.multiturn.selecting import SelectAnswerer, SelectQuestion
 from solution.templates import Templates
 from tests.support import Script, predictions, refusal, wait_until, write_lines
 
@@ -34,7 +34,7 @@ def test_select_falls_back_on_shared_characters_when_the_encoder_is_late(busy):
     encoder, gated = busy
     model = Model(None, Deadline.after(0.1))
     answers = SelectAnswerer(Templates(), MatchingSignals(None, encoder)).answers(
-        Choices(["你喜欢梨吗"], ["天冷", "喜欢梨", "再见"]), model
+        SelectQuestion(["你喜欢梨吗"], ["天冷", "喜欢梨", "再见"]), model
     )
     assert (next(answers).output, model.marks) == (1, {"partial"})
     gated.gate.set()
