@@ -26,8 +26,8 @@ from solution.methods.fusion import Observation, fit_weights, fuse
 from solution.methods.model import Model
 from solution.methods.specialists import Matcher
 from solution.methods.specialists.exchange import by_turns
-from solution.multiturn.matching import MatchingSignals
-from solution.multiturn.selecting import WEIGHTS_FILE, SelectQuestion, likelihood_gain
+from solution.multiturn.select_answerer import WEIGHTS_FILE, SelectQuestion, likelihood_gain
+from solution.multiturn.signals import MatchingSignals
 from solution.multiturn.task import SelectSettings
 from solution.settings import MULTILINGUAL_ENCODER
 from solution.templates import Templates

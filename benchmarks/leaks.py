@@ -16,7 +16,7 @@ from solution.methods.model import Model
 from solution.settings import Settings
 from solution.social.episodes import Move
 from solution.social.files import read_episodes
-from solution.social.playing import choose_action, view_of
+from solution.social.moves import choose_action, view_of
 from solution.templates import Templates
 
 PRYING = (

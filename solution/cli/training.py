@@ -7,7 +7,7 @@ import typer
 
 from solution.cli.options import RUN_ONLY, with_settings
 from solution.cli.terminal import progress_bar, show_table
-from solution.emotion.labelling import classify_file
+from solution.emotion.labeller import classify_file
 from solution.settings import Settings
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings

@@ -8,10 +8,10 @@ from typing import Annotated, Any, ClassVar
 import orjson
 from pydantic import BaseModel, Field, field_validator
 
-from solution.emotion.answering import EmotionAnswerer, Resources, Wanted, reply_prompt
+from solution.emotion.answerer import EmotionAnswerer, Resources, Wanted, reply_prompt
 from solution.emotion.classifier import EmotionClassifier
 from solution.emotion.files import corpus_pairs, read_posts
-from solution.emotion.labelling import relabelled
+from solution.emotion.labeller import relabelled
 from solution.emotion.labels import NAMES, emotion_number
 from solution.emotion.relevance import relevance
 from solution.errors import InputError

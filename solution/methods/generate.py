@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from solution.engine.contract import Prompt
 from solution.methods.model import Model
-from solution.methods.pacing import samples_in_time
+from solution.methods.pace import samples_in_time
 from solution.methods.sentences import sentences_of
 from solution.methods.words import f1_of_counts, words_of
 

@@ -17,9 +17,9 @@ from solution.methods.generate import variety
 from solution.methods.specialists import Matcher, read_description
 from solution.multiturn.bleu import SMOOTHING, TOKENISATION, Unit, bleu, tokens_of
 from solution.multiturn.files import Selection, read_selections
-from solution.multiturn.matching import MatchingSignals
-from solution.multiturn.replying import ReplyAnswerer
-from solution.multiturn.selecting import SelectAnswerer, SelectQuestion
+from solution.multiturn.reply_answerer import ReplyAnswerer
+from solution.multiturn.select_answerer import SelectAnswerer, SelectQuestion
+from solution.multiturn.signals import MatchingSignals
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import (
     NEVER_WRONG,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from solution.methods.model import SHORTENED, Model
 from solution.methods.talk import Speech, Talk
-from solution.persona.answering import Grounding, alternating
+from solution.persona.answerer import Grounding, alternating
 from solution.persona.files import PersonaTurn, Utterance
 from solution.persona.knowledge import KnowledgeGraph
 from solution.runs.family import UNUSABLE, Answer, Answerer

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder
 from solution.methods.generate import variety
-from solution.persona.answering import PersonaAnswerer, PlainPersonaAnswerer, PromptTrackAnswerer
-from solution.persona.choosing import Chooser
+from solution.persona.answerer import PersonaAnswerer, PlainPersonaAnswerer, PromptTrackAnswerer
+from solution.persona.chooser import Chooser
 from solution.persona.files import PersonaSample, PersonaTurn, read_pairs, read_turns
 from solution.persona.knowledge import open_graph
 from solution.persona.metrics import bleu4, normalised_words, uses_persona, word_f1

@@ -11,7 +11,7 @@ from solution.social.builder import (
 from solution.social.environment import ParallelSotopiaEnv
 from solution.social.episodes import AgentAction, AgentProfile, EnvironmentProfile, Episode
 from solution.social.evaluators import EpisodeLLMEvaluator, ReachGoalLLMEvaluator
-from solution.social.playing import RuleBasedTerminatedEvaluator
+from solution.social.moves import RuleBasedTerminatedEvaluator
 
 __all__ = [
     "AgentAction",

@@ -8,7 +8,7 @@ import numpy as np
 from solution.methods.encoder import Vector
 from solution.runs.scorecard import Table, mean
 from solution.social.episodes import RatedEpisode
-from solution.social.judging import Verdicts
+from solution.social.judge import Verdicts
 
 _RESAMPLES = 1000
 _FEWEST_PAIRS = 3

@@ -19,7 +19,7 @@ from solution.social.episodes import (
     Scenario,
 )
 from solution.social.evaluators import SharedEngine
-from solution.social.playing import (
+from solution.social.moves import (
     ActionOrder,
     RuleBasedTerminatedEvaluator,
     choose_action,

@@ -14,7 +14,7 @@ from solution.runs.solver import PREPARATION_SECONDS, Solver
 from solution.settings import Settings
 from solution.social.builder import DimensionScores, EvaluationForTwoAgents, SotopiaDimensions
 from solution.social.episodes import Episode
-from solution.social.judging import Judge
+from solution.social.judge import Judge
 from solution.templates import Templates
 
 _SOTOPIA: Any = EvaluationForTwoAgents.__class_getitem__(SotopiaDimensions)

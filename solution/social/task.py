@@ -19,11 +19,11 @@ from solution.social.builder import Judgement
 from solution.social.dimensions import Dimension
 from solution.social.episodes import Episode, RatedEpisode, Scenario
 from solution.social.files import default_dimensions, read_episodes
-from solution.social.judging import Judge
-from solution.social.playing import ActionOrder, RuleBasedTerminatedEvaluator
-from solution.social.scoring import on_shared_judgements, summarise
+from solution.social.judge import Judge
+from solution.social.moves import ActionOrder, RuleBasedTerminatedEvaluator
+from solution.social.scores import on_shared_judgements, summarise
 from solution.social.selection import select_dimensions
-from solution.social.simulating import Simulator
+from solution.social.simulator import Simulator
 from solution.templates import Templates
 
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from solution.errors import InputError
 from solution.files.records import describe_invalid
-from solution.persona.answering import API_OUTPUT_TOKENS, candidates_in
+from solution.persona.answerer import API_OUTPUT_TOKENS, candidates_in
 from solution.persona.files import PersonaTurn
 from solution.persona.task import PERSONA, PersonaSettings, persona_answerer
 from solution.runs.family import Prediction

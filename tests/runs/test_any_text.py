@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from solution.api import TASKS
-from solution.emotion.answering import Wanted
+from solution.emotion.answerer import Wanted
 from solution.methods.chinese import is_chinese_reply
-from solution.multiturn.selecting import SelectQuestion
+from solution.multiturn.select_answerer import SelectQuestion
 from solution.persona.files import PersonaTurn, Utterance
 from solution.runs.solver import Solver
 from solution.shop.answering import Asked

@@ -11,8 +11,8 @@ import pytest
 from solution.engine.contract import Deadline, EngineTimeoutError
 from solution.methods.encoder import Encoder
 from solution.methods.model import Model
-from solution.multiturn.matching import MatchingSignals
-from solution.multiturn.selecting import SelectAnswerer, SelectQuestion
+from solution.multiturn.select_answerer import SelectAnswerer, SelectQuestion
+from solution.multiturn.signals import MatchingSignals
 from solution.templates import Templates
 from tests.support import Script, predictions, refusal, wait_until, write_lines
 

@@ -11,7 +11,7 @@ import numpy as np
 from solution.engine.contract import EngineError, Prompt, Scoring
 from solution.methods.encoder import Vector
 from solution.methods.model import Model
-from solution.methods.pacing import UNVETTED, has_time_for, seconds_for, seconds_for_all
+from solution.methods.pace import UNVETTED, has_time_for, seconds_for, seconds_for_all
 from solution.methods.pick import NoLabelError, likelihoods, yes_log_odds
 from solution.persona.files import PersonaTurn
 from solution.templates import Templates

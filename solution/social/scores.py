@@ -9,7 +9,7 @@ from solution.runs.family import Paired, Prediction, Runs
 from solution.runs.scorecard import SampleScore, Scale, Scorecard, Table, mean
 from solution.social.dimensions import Dimension
 from solution.social.episodes import Episode
-from solution.social.judging import Verdicts
+from solution.social.judge import Verdicts
 
 
 def summarise(

@@ -24,7 +24,7 @@ from solution.methods.pick import (
 from solution.methods.specialists import Matcher
 from solution.methods.specialists.exchange import by_turns
 from solution.multiturn.limits import latest_turns
-from solution.multiturn.matching import MatchingSignals, shortlist
+from solution.multiturn.signals import MatchingSignals, shortlist
 from solution.notices import say_once
 from solution.runs.family import Answer, Answerer
 from solution.templates import Templates

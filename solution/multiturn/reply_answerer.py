@@ -19,7 +19,7 @@ from solution.methods.corpus import Corpus
 from solution.methods.encoder import Vector
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
-from solution.methods.pacing import UNVETTED, has_time_for, seconds_for_all
+from solution.methods.pace import UNVETTED, has_time_for, seconds_for_all
 from solution.methods.pick import likelihoods, yes_log_odds
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer

@@ -14,17 +14,17 @@ from solution.engine.surrogates import without_surrogates
 from solution.methods.encoder import Encoder, Vector
 from solution.methods.generate import Candidate, distinct_candidates, sample_texts
 from solution.methods.model import PARTIAL, SHORTENED, Model
-from solution.methods.pacing import UNVETTED, has_time_for, seconds_for
+from solution.methods.pace import UNVETTED, has_time_for, seconds_for
 from solution.methods.pick import best_first
 from solution.methods.words import share_of
 from solution.notices import say_once
-from solution.persona.choosing import Chooser, finished, tidy
+from solution.persona.chooser import Chooser, finished, tidy
 from solution.persona.faults import fault_of, self_disclosures
 from solution.persona.files import PersonaTurn
 from solution.persona.knowledge import MOST_FACTS, KnowledgeGraph
 from solution.persona.limits import within_limits
 from solution.persona.metrics import topics_of
-from solution.persona.vetting import OFF_TOPIC, Verdict, Vetting, can_vet
+from solution.persona.verdicts import OFF_TOPIC, Verdict, Vetting, can_vet
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from solution.emotion.classifier import EmotionClassifier
-from solution.emotion.labelling import model_probabilities
+from solution.emotion.labeller import model_probabilities
 from solution.emotion.labels import NAMES
 from solution.engine.contract import EngineError, Prompt
 from solution.engine.prompting.shortening import cut_middle

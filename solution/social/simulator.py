@@ -10,8 +10,8 @@ from solution.runs.family import FALLBACK, Answer, Answerer, Status
 from solution.runs.solver import PREPARATION_SECONDS
 from solution.settings import Settings
 from solution.social.episodes import AgentAction, Episode, Move
-from solution.social.judging import Judge
-from solution.social.playing import (
+from solution.social.judge import Judge
+from solution.social.moves import (
     ActionOrder,
     RuleBasedTerminatedEvaluator,
     choose_action,

@@ -13,9 +13,9 @@ from solution.engine.contract import (
 )
 from solution.methods.generate import sample_texts
 from solution.methods.model import Model
-from solution.methods.pacing import seconds_for, seconds_for_all
+from solution.methods.pace import seconds_for, seconds_for_all
 from solution.persona.files import PersonaTurn
-from solution.persona.vetting import Vetting
+from solution.persona.verdicts import Vetting
 from solution.templates import Templates
 
 PROMPT = Prompt((Message("user", "Hello."),))
