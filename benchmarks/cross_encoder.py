@@ -21,7 +21,7 @@ from solution.training.specialists.conversations import SpooledConversations
 from solution.training.specialists.fitting import held_out_count
 from solution.training.specialists.matcher import (
     Matching,
-    Turn,
+    TrainingTurn,
     among_random_replies,
     precision,
     scored,
@@ -34,7 +34,7 @@ TURNS_A_BATCH, CANDIDATES_A_TURN, LINES_READ, MOST_TOKENS = 8, 4, 3, 128
 
 
 def scores(
-    backbone: Backbone, head: torch.nn.Module, turn: Turn, replies: list[str]
+    backbone: Backbone, head: torch.nn.Module, turn: TrainingTurn, replies: list[str]
 ) -> torch.Tensor:
     context = " / ".join([*turn.persona, *(text for _, text in turn.said[-LINES_READ:])])
     pairs = backbone.tokenizer.encode_batch([(context, reply) for reply in replies])

@@ -11,7 +11,7 @@ import numpy as np
 
 from solution.methods.encoder import Vector
 from solution.products.amounts import read_amounts
-from solution.products.choices import Choices
+from solution.products.choices import ColumnChoices
 from solution.products.export import Export, read_export
 from solution.products.feed import feed_of
 from solution.products.product import Variant
@@ -35,10 +35,10 @@ class Catalog:
         path: Path,
         title: str | None = None,
         encoding: str | None = None,
-        choices: Choices | None = None,
+        choices: ColumnChoices | None = None,
         export: Export | None = None,
     ) -> None:
-        self._encoding, choices = encoding, choices or Choices(title)
+        self._encoding, choices = encoding, choices or ColumnChoices(title)
         export = export or read_export(path, choices, encoding)
         self.path, self.stamp, self.ends_a_line = path, export.stamp, export.ends_a_line
         self.feed = feed_of(export, choices)

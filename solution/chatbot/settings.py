@@ -13,11 +13,11 @@ from solution.chatbot.shop import Shop
 from solution.chatbot.turn import Chatbot
 from solution.errors import InputError
 from solution.notices import log
-from solution.products.choices import Choices
+from solution.products.choices import ColumnChoices
 from solution.settings import Settings
 from solution.templates import Templates
 
-_CHOICES = [field.name for field in fields(Choices) if field.name != "fixed"]
+_CHOICES = [field.name for field in fields(ColumnChoices) if field.name != "fixed"]
 
 
 class CatalogSettings(Settings):
@@ -55,7 +55,7 @@ class CatalogSettings(Settings):
             return None
         _read_policies(self)
         _open_log(self)
-        choices = Choices(**{name: getattr(self, name) for name in _CHOICES})
+        choices = ColumnChoices(**{name: getattr(self, name) for name in _CHOICES})
         catalog = Catalog(self.catalog, encoding=self.encoding, choices=choices)
         # A warning, so that it also reaches a Python program that has set up no logging.
         log.warning("%s: %s", self.catalog, catalog.feed.summary())

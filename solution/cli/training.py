@@ -13,7 +13,7 @@ from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings
 from solution.training.calibrate import calibrate
 from solution.training.convert import command as converting
-from solution.training.convert.source import ECINSTRUCT_SETTING, Source
+from solution.training.convert.source import ECINSTRUCT_SETTING, PublishedDataset
 from solution.training.convert.table.settings import TableColumns
 from solution.training.emotion.command import EmotionTraining, train_emotion
 from solution.training.lora.command import train_lora
@@ -203,5 +203,5 @@ def convert(
     ] = ECINSTRUCT_SETTING,
 ) -> None:
     """Turn a labelled table, or your copy of Amazon ESCI or ECInstruct, into ShopBench rows."""
-    source = Source(file, products, split, setting, settings.encoding)
+    source = PublishedDataset(file, products, split, setting, settings.encoding)
     show_table(converting.convert(data_set, source, out, settings))

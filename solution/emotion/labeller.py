@@ -24,7 +24,7 @@ from solution.methods.encoder import Vector
 from solution.methods.meter import Meter
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs_of_each
-from solution.runs.admission.dispatcher import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.templates import Templates
@@ -68,10 +68,10 @@ def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Label
             model = Model(engine, Deadline.after(settings.deadline), meter=meter)
             return int(model_probabilities(model, templates, [text]).argmax())
 
-        def job(text: str) -> Job[int]:
+        def job(text: str) -> SampleJob[int]:
             # A Chinese character is about a token, and a job's size is counted in thirds of one.
             meter = Meter()
-            return Job(partial(label, text, meter), 3 * len(text), settings.deadline, meter)
+            return SampleJob(partial(label, text, meter), 3 * len(text), settings.deadline, meter)
 
         def label_all(texts: Sequence[str]) -> list[int]:
             jobs = map(job, texts)

@@ -46,7 +46,7 @@ class _Token:
         return bool(_MAY_END.search(self.text))
 
 
-class Source:
+class SourceText:
     def __init__(self, *texts: str) -> None:
         """The first text decides a value's spelling, and whether "none" is a value."""
         self._first = texts[0]
@@ -86,7 +86,7 @@ class Source:
     def spans_in(self, written: str, *, several: bool) -> list[str] | None:
         """The spans that the model copied: none if it says so, and None if it made them up."""
         said = _WRAPPING.sub("", written).lower()
-        if said in _NOTHING and not Source(self._first)._find(said):
+        if said in _NOTHING and not SourceText(self._first)._find(said):
             return []
         pieces = _SEPARATOR.split(written) if several else [written]
         return list(dict.fromkeys(filter(None, map(self._find, pieces)))) or None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from solution.products.cells import NO, flag_of, listed, web_address
-from solution.products.layout import Cells, Layout
+from solution.products.layout import Cells, PlatformLayout
 from solution.products.links import Links
 from solution.products.listings import Listing, OptionReader, references_to
 from solution.products.pricing import Pricing
@@ -19,7 +19,7 @@ class ProductBuilder:
     def __init__(
         self,
         rows: Sequence[list[str]],
-        layout: Layout,
+        layout: PlatformLayout,
         public: PublicColumns,
         title: int,
         readers: tuple[Pricing, Publication, Links],

@@ -7,7 +7,7 @@ from solution.products.product import Columns
 
 
 @dataclass(frozen=True, slots=True)
-class Choices:
+class ColumnChoices:
     title: str | None = None
     price: str | None = None
     show: Sequence[str] = ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from solution.files.tables import Sheet, read_sheet
-from solution.products.choices import Choices
+from solution.products.choices import ColumnChoices
 from solution.products.layout import platform_of
 from solution.products.platform import Platform, shipped
 from solution.products.xml_items import is_xml, read_items
@@ -21,7 +21,7 @@ class Export:
     ends_a_line: bool  # only of delimited text, where nothing else shows that the last row is whole
 
 
-def read_export(path: Path, choices: Choices, encoding: str | None = None) -> Export:
+def read_export(path: Path, choices: ColumnChoices, encoding: str | None = None) -> Export:
     stamp = stamp_of(path)  # before reading, so that no change is missed
     if is_markup := path.is_file() and is_xml(path):
         sheet = read_items(path)

@@ -10,9 +10,9 @@ from solution.files.tables import Sheet
 from solution.notices import say_once
 from solution.products.builder import ProductBuilder
 from solution.products.cells import key_of, unescaped
-from solution.products.choices import Choices
+from solution.products.choices import ColumnChoices
 from solution.products.export import Export, read_export
-from solution.products.layout import Cells, Layout
+from solution.products.layout import Cells, PlatformLayout
 from solution.products.links import Links
 from solution.products.listings import Listing, apply_main_view, listings_of
 from solution.products.packing import decoded, unpacked
@@ -25,15 +25,15 @@ from solution.products.publication import Publication
 _TOTALS = ("total", "totals", "grand_total", "sum", "summe", "gesamt")
 
 
-def read_feed(path: Path, choices: Choices, encoding: str | None = None) -> Feed:
+def read_feed(path: Path, choices: ColumnChoices, encoding: str | None = None) -> Feed:
     return feed_of(read_export(path, choices, encoding), choices)
 
 
-def feed_of(export: Export, choices: Choices) -> Feed:
+def feed_of(export: Export, choices: ColumnChoices) -> Feed:
     """The products as they are at this moment."""
     platform = export.platform
-    sheet = unpacked(export.sheet, Layout(export.sheet, platform))
-    layout = Layout(sheet, platform)
+    sheet = unpacked(export.sheet, PlatformLayout(export.sheet, platform))
+    layout = PlatformLayout(sheet, platform)
     public = PublicColumns(sheet, layout, choices)
     rows = [list(map(unescaped, row)) for row in sheet.rows]
     apply_main_view(layout, rows)
@@ -78,7 +78,11 @@ def feed_of(export: Export, choices: Choices) -> Feed:
 
 
 def _safe_title(
-    sheet: Sheet, layout: Layout, public: PublicColumns, publication: Publication, choices: Choices
+    sheet: Sheet,
+    layout: PlatformLayout,
+    public: PublicColumns,
+    publication: Publication,
+    choices: ColumnChoices,
 ) -> int:
     """The column of names, unless the table cannot be read without guessing."""
     platform, title = layout.platform, public.first("title")
@@ -140,7 +144,9 @@ def _tell_doubts(sheet: Sheet, publication: Publication, pricing: Pricing) -> No
         )
 
 
-def _columns(layout: Layout, public: PublicColumns, title: int, status: Publication) -> Columns:
+def _columns(
+    layout: PlatformLayout, public: PublicColumns, title: int, status: Publication
+) -> Columns:
     header = layout.header
     return Columns(
         layout.platform,

@@ -41,7 +41,7 @@ class Condition:
         return flag in self.values if self.values else flag not in self.other_values
 
 
-class Layout:
+class PlatformLayout:
     """A platform's roles and rules, found among a table's columns. A column is known by its place."""
 
     def __init__(self, sheet: Sheet, platform: Platform) -> None:
@@ -129,7 +129,7 @@ def platform_of(sheet: Sheet, named: str | None = None) -> Platform:
     if named:
         platform, own = platform_named(named)
         if own:
-            _require_columns(sheet, Layout(sheet, platform), own, named)
+            _require_columns(sheet, PlatformLayout(sheet, platform), own, named)
         return platform
     keys = {key for name in sheet.header for key in _keys(name)}
 
@@ -163,7 +163,7 @@ def _told_by_cells(sheet: Sheet, platform: Platform) -> Iterator[tuple[str, int]
                 break
 
 
-def _require_columns(sheet: Sheet, layout: Layout, own: Platform, file: str) -> None:
+def _require_columns(sheet: Sheet, layout: PlatformLayout, own: Platform, file: str) -> None:
     """A misspelt rule would otherwise publish every draft."""
     rules = (rule for kind in get_args(RuleKind) for rule in getattr(own, kind))
     for names in (*own.columns.values(), *(rule.column for rule in rules)):

@@ -5,14 +5,14 @@ from urllib.parse import quote
 
 from solution.errors import InputError
 from solution.products.cells import web_address
-from solution.products.layout import Cells, Layout
+from solution.products.layout import Cells, PlatformLayout
 from solution.products.privacy import PublicColumns
 
 _FIELD = re.compile(r"\{(.*?)\}")
 
 
 class Links:
-    def __init__(self, pattern: str | None, layout: Layout, public: PublicColumns) -> None:
+    def __init__(self, pattern: str | None, layout: PlatformLayout, public: PublicColumns) -> None:
         if pattern and not web_address(pattern):
             raise InputError("--link: give an http or https address, with {COLUMN} for a cell")
         self._pattern, self._own = pattern, public.first("link")

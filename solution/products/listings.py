@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from solution.products.cells import listed, pairs
-from solution.products.layout import Cells, Layout
+from solution.products.layout import Cells, PlatformLayout
 
 Options = dict[str, tuple[str, ...]]
 
@@ -22,7 +22,7 @@ class Listing:
     others: list[int] = field(default_factory=list)  # pictures, price rules and store views
 
 
-def listings_of(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
+def listings_of(layout: PlatformLayout, rows: Sequence[Cells]) -> list[Listing]:
     """A variant whose product is not in the table belongs to none."""
     way = layout.platform.variants
     if way in ("grouped", "repeated"):
@@ -34,7 +34,7 @@ def listings_of(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
     )
 
 
-def apply_main_view(layout: Layout, rows: Sequence[list[str]]) -> None:
+def apply_main_view(layout: PlatformLayout, rows: Sequence[list[str]]) -> None:
     """Shoppers see the main store view, whose cells go before those of the product's own row."""
     for view in layout.places("store_view")[:1]:
         own = {layout.cell(row, "sku"): row for row in rows if not row[view]}
@@ -44,13 +44,13 @@ def apply_main_view(layout: Layout, rows: Sequence[list[str]]) -> None:
             head[view] = ""
 
 
-def references_to(layout: Layout, row: Cells) -> list[str]:
+def references_to(layout: PlatformLayout, row: Cells) -> list[str]:
     """How another row names this one."""
     number, sku = layout.cell(row, "id"), layout.cell(row, "sku")
     return [f"id:{number}"] * bool(number) + [sku] * bool(sku)
 
 
-def _by_group(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
+def _by_group(layout: PlatformLayout, rows: Sequence[Cells]) -> list[Listing]:
     groups: dict[object, list[int]] = defaultdict(list)
     for at, row in enumerate(rows):
         groups[layout.cell(row, "group") or at].append(at)
@@ -64,7 +64,7 @@ def _by_group(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
     return listings
 
 
-def _by_parent(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
+def _by_parent(layout: PlatformLayout, rows: Sequence[Cells]) -> list[Listing]:
     heads = {
         at: Listing(at)
         for at, row in enumerate(rows)
@@ -81,7 +81,7 @@ def _by_parent(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
     return list(heads.values())
 
 
-def _by_children(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
+def _by_children(layout: PlatformLayout, rows: Sequence[Cells]) -> list[Listing]:
     """A child is a listing too, since a shop may also show it by itself."""
     heads = [Listing(at) for at, row in enumerate(rows) if not layout.cell(row, "store_view")]
     by_sku = {layout.cell(rows[listing.head], "sku"): listing for listing in heads}
@@ -94,7 +94,7 @@ def _by_children(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
     return heads
 
 
-def _by_order(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
+def _by_order(layout: PlatformLayout, rows: Sequence[Cells]) -> list[Listing]:
     listings: list[Listing] = []
     for at, row in enumerate(rows):
         if layout.is_of_kind(row, "product") or not layout.places("kind"):
@@ -105,14 +105,14 @@ def _by_order(layout: Layout, rows: Sequence[Cells]) -> list[Listing]:
     return listings
 
 
-def _children(layout: Layout, head: Cells) -> dict[str, dict[str, str]]:
+def _children(layout: PlatformLayout, head: Cells) -> dict[str, dict[str, str]]:
     """Each child's options by its SKU, from `sku=A,color=Red|sku=B,color=Blue`."""
     entries = map(pairs, layout.cell(head, "children").split("|"))
     return {entry.pop("sku"): entry for entry in entries if "sku" in entry}
 
 
 class OptionReader:
-    def __init__(self, layout: Layout, places: Sequence[int] | None = None) -> None:
+    def __init__(self, layout: PlatformLayout, places: Sequence[int] | None = None) -> None:
         """Of the columns of options, only those among `places` are read."""
         self._layout, platform = layout, layout.platform
         allowed = range(len(layout.header)) if places is None else places

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from solution.files.tables import Sheet
 from solution.products.cells import key_of, pairs, unescaped
-from solution.products.layout import Layout
+from solution.products.layout import PlatformLayout
 from solution.products.platform import Platform
 
 
@@ -22,7 +22,7 @@ def encoded(text: str, platform: Platform) -> str:
     return text
 
 
-def unpacked(sheet: Sheet, layout: Layout) -> Sheet:
+def unpacked(sheet: Sheet, layout: PlatformLayout) -> Sheet:
     """With a column for each of Magento's attributes, and Google's `structured_title` as `title`."""
     packed, structured = layout.places("pairs"), layout.places("structured")
     if not (packed or structured):

@@ -11,10 +11,10 @@ from solution.files.tables import Sheet
 from solution.notices import say_once
 from solution.products.amounts import AMBIGUOUS
 from solution.products.cells import YES, flag_of, key_of
-from solution.products.choices import Choices
+from solution.products.choices import ColumnChoices
 from solution.products.currency import Currency, currency_of
 from solution.products.dates import Calendar, UnreadDateError, looks_like_a_date
-from solution.products.layout import Cells, Layout
+from solution.products.layout import Cells, PlatformLayout
 from solution.products.platform import Role
 from solution.products.prices import PriceReader, amount_text, parse_price
 from solution.products.privacy import PublicColumns
@@ -32,9 +32,9 @@ class Pricing:
         self,
         sheet: Sheet,
         rows: Sequence[Cells],
-        layout: Layout,
+        layout: PlatformLayout,
         public: PublicColumns,
-        choices: Choices,
+        choices: ColumnChoices,
     ) -> None:
         self._path, self._layout, self._is_given = sheet.path, layout, bool(choices.price)
         self.regular, self.sale = public.first("price"), public.first("sale_price")
@@ -112,7 +112,7 @@ class Pricing:
         return own or currency_of(code.upper()) or self._in_header[place]
 
     def _shops_currency(
-        self, rows: Sequence[Cells], places: list[int], choices: Choices
+        self, rows: Sequence[Cells], places: list[int], choices: ColumnChoices
     ) -> Currency | None:
         """The one that is given, or else that most prices are in."""
         cells = Counter(

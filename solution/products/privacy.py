@@ -5,8 +5,8 @@ from typing import get_args
 
 from solution.errors import InputError
 from solution.files.tables import Sheet
-from solution.products.choices import Choices
-from solution.products.layout import Layout
+from solution.products.choices import ColumnChoices
+from solution.products.layout import PlatformLayout
 from solution.products.platform import PublicRole, Role
 
 # A second column with such a name is not known to be the same thing, and so is withheld.
@@ -16,7 +16,7 @@ _SINGLE: tuple[Role, ...] = ("title", "price", "sale_price", "was", "currency", 
 class PublicColumns:
     """Columns are known by their place."""
 
-    def __init__(self, sheet: Sheet, layout: Layout, choices: Choices) -> None:
+    def __init__(self, sheet: Sheet, layout: PlatformLayout, choices: ColumnChoices) -> None:
         self._sheet, self._layout = sheet, layout
         self.shown = [self.place_of(name) for name in choices.show]
         named: dict[Role, str | None] = {"title": choices.title, "price": choices.price}

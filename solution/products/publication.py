@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from solution.products.cells import NO, YES, flag_of
 from solution.products.dates import Calendar, UnreadDateError
-from solution.products.layout import Cells, Condition, Layout
+from solution.products.layout import Cells, Condition, PlatformLayout
 from solution.products.stock import read_stock
 
 _MOST_NAMED = 5
@@ -13,7 +13,9 @@ _LONGEST_STATUS = 20
 
 
 class Publication:
-    def __init__(self, layout: Layout, rows: Sequence[Cells], public: Collection[int]) -> None:
+    def __init__(
+        self, layout: PlatformLayout, rows: Sequence[Cells], public: Collection[int]
+    ) -> None:
         self._layout, self._stock = layout, layout.places("stock", "quantity")
         self.live = [c for c in layout.rules["live"] if not self._mirrors_stock(c, rows)]
         self._of_products = self.live + layout.rules["listed"]

@@ -4,7 +4,7 @@ import re
 
 from solution.products.amounts import NUMBER, number_of
 from solution.products.cells import NO, YES, flag_of, key_of
-from solution.products.layout import Cells, Layout
+from solution.products.layout import Cells, PlatformLayout
 
 
 def _keys(phrases: str) -> tuple[str, ...]:
@@ -47,7 +47,7 @@ def read_stock(cell: str) -> bool | None:
 
 
 class StockReader:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: PlatformLayout) -> None:
         self._layout, self._places = layout, layout.places("stock", "quantity")
         self._statuses = {condition.place for condition in layout.rules["live"]}
         self._known: dict[str, bool | None] = {}

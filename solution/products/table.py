@@ -7,7 +7,7 @@ from typing import Literal
 
 from solution.files.tables import Sheet
 from solution.products.cells import key_of
-from solution.products.layout import Cells, Layout, platform_of
+from solution.products.layout import Cells, PlatformLayout, platform_of
 from solution.products.listings import Listing, OptionReader, listings_of
 from solution.products.packing import decoded
 
@@ -24,7 +24,7 @@ class ProductTable:
 
     def __init__(self, sheet: Sheet, platform: str | None = None) -> None:
         self.written, self.platform = sheet, platform_of(sheet, platform)
-        self.layout = Layout(sheet, self.platform)
+        self.layout = PlatformLayout(sheet, self.platform)
         self.is_an_export = self.platform.variants != "alike"
         self.has_whole_rows = self.platform.variants in ("alike", "repeated")
         self._option_reader = OptionReader(self.layout)

@@ -26,7 +26,7 @@ class ListedSamples:
 
 
 @dataclass(frozen=True, slots=True)
-class _Sample:
+class _ReportedSample:
     prediction: Prediction
     scored: SampleScore
     view: SampleView
@@ -49,7 +49,9 @@ class _Listing:
         self.rows: dict[int, bytes] = {}
         self._size = 0
 
-    def fill(self, samples: Iterable[_Sample], most_bytes: float, *, with_prompts: bool) -> None:
+    def fill(
+        self, samples: Iterable[_ReportedSample], most_bytes: float, *, with_prompts: bool
+    ) -> None:
         """A sample that is listed already is replaced."""
         for sample in samples:
             if self._size > most_bytes:
@@ -89,7 +91,7 @@ def listed_samples(
     views = [family.view(sample, scored, scorecard) for (sample, _), scored in pairs]
     ids = own_ids([view.columns for view in views])
     samples = [
-        _Sample(
+        _ReportedSample(
             prediction, scored, views[at], ids[at] if ids else None, _is_late(prediction, deadline)
         )
         for at, ((_, prediction), scored) in enumerate(pairs)
@@ -102,7 +104,7 @@ def listed_samples(
     listing.fill(marked, MOST_BYTES * _MARKED_SHARE, with_prompts=False)
     listing.fill(samples, MOST_BYTES, with_prompts=True)
 
-    def counts(some: Sequence[_Sample]) -> tuple[int, int]:
+    def counts(some: Sequence[_ReportedSample]) -> tuple[int, int]:
         return sum(sample.prediction.id in listing.rows for sample in some), len(some)
 
     return ListedSamples(listing.json(), len(listing.rows), counts(marked), counts(wrong))
@@ -117,7 +119,7 @@ def decider(prediction: Prediction, methods: Mapping[str, str]) -> str:
     return f"{words} (a fallback)" if FALLBACK in prediction.marks else words
 
 
-def _urgency(sample: _Sample, marks: Counter[str]) -> tuple[float, ...]:
+def _urgency(sample: _ReportedSample, marks: Counter[str]) -> tuple[float, ...]:
     """Lowest for failures, then the rarest marks, wrong answers, low scores and doubtful answers."""
     confidence = sample.prediction.details.get("confidence")
     return (
@@ -134,7 +136,7 @@ def _is_late(prediction: Prediction, deadline: float) -> bool:
     return prediction.status == "timeout" or prediction.seconds > allowed
 
 
-def _row(sample: _Sample, scorecard: Scorecard) -> dict[str, Any]:
+def _row(sample: _ReportedSample, scorecard: Scorecard) -> dict[str, Any]:
     prediction, scored, view = sample.prediction, sample.scored, sample.view
     return {
         "id": prediction.id,

@@ -16,7 +16,7 @@ from solution.errors import InputError
 from solution.files.text import MAX_SAMPLE_CHARACTERS
 from solution.methods.meter import Meter
 from solution.methods.model import PARTIAL, Model, StreamCallback
-from solution.runs.admission.dispatcher import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.budget import Budget, Effort, Grant
 from solution.runs.family import (
     BUDGET,
@@ -131,13 +131,13 @@ class Solver(Generic[Question]):
         patient: bool,
         due: Deadline | None = None,
         on_text: StreamCallback | None = None,
-    ) -> Job[Prediction]:
+    ) -> SampleJob[Prediction]:
         """`due` ends the sample's clock sooner, for one that has waited in a queue."""
         characters = sum(map(len, texts_in(question)))
         deadlines = self.answerer.deadlines(question)
         sample = _Sample(number, question, characters, deadlines, patient, due, on_text)
         seconds = self.settings.deadline * deadlines
-        return Job(partial(self._solve, sample), characters, seconds, sample.meter, deadlines)
+        return SampleJob(partial(self._solve, sample), characters, seconds, sample.meter, deadlines)
 
     def unstarted(self, number: int, question: Question) -> Prediction:
         """For a sample whose time ran out in a queue."""

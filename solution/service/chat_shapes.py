@@ -103,18 +103,18 @@ class ChatRequest(Compatible):
         ]
 
 
-class Reply(BaseModel):
+class AssistantMessage(BaseModel):
     role: Literal["assistant"]
     content: str
 
 
 class Choice(BaseModel):
     index: int
-    message: Reply
+    message: AssistantMessage
     finish_reason: Literal["stop", "length"]
 
 
-class Usage(BaseModel):
+class CompletionUsage(BaseModel):
     """Over all of the turn's calls to the model."""
 
     prompt_tokens: int
@@ -139,7 +139,7 @@ class ChatCompletion(Outcome):
     created: int
     model: str
     choices: list[Choice]
-    usage: Usage | None = Field(description="Null if the back end gives no counts.")
+    usage: CompletionUsage | None = Field(description="Null if the back end gives no counts.")
     products: list[dict[str, str]] = Field(
         description="The public columns of the products that it speaks of."
     )

@@ -36,7 +36,7 @@ def serve(settings: AssistantSettings, host: str, port: int, access: Access, que
         )
     state = AppState(PurePath(engine_spec(settings).model).name, settings.persona, queue)
     app = create_app(state, access, host)
-    server = _Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"), state)
+    server = _HttpServer(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"), state)
     loaded: Future[Solver[Any]] = Future()
 
     def load() -> None:
@@ -63,7 +63,7 @@ def serve(settings: AssistantSettings, host: str, port: int, access: Access, que
         loaded.result().close()
 
 
-class _Server(uvicorn.Server):
+class _HttpServer(uvicorn.Server):
     """On shutdown it waits for the model's work, but not for a client that has stalled.
 
     uvicorn's own `timeout_graceful_shutdown` would also cut short a long request.

@@ -12,7 +12,7 @@ from solution.methods.meter import Meter
 from solution.methods.model import PARTIAL, Model
 from solution.methods.rate import Rating, rate
 from solution.notices import say_once
-from solution.runs.admission.dispatcher import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
 from solution.social.contrasts import weakness_of
 from solution.social.dimensions import Dimension, rubric_of
@@ -73,10 +73,10 @@ class Judge(Answerer[Episode]):
 
         def job(
             agent: AgentProfile, dimension: Dimension
-        ) -> Job[tuple[Judged, EngineError | None]]:
+        ) -> SampleJob[tuple[Judged, EngineError | None]]:
             own = replace(model, meter=Meter(model.meter))
             work = partial(self._one, episode, agent, dimension, own)
-            return Job(work, _JUDGEMENT_CHARACTERS, self.seconds, own.meter)
+            return SampleJob(work, _JUDGEMENT_CHARACTERS, self.seconds, own.meter)
 
         jobs = [job(agent, dimension) for agent in episode.agents for dimension in self.dimensions]
         capabilities = model.capabilities

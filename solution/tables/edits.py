@@ -25,7 +25,7 @@ Cells = Mapping[str, str]  # a row of the user's, by `column_name`
 _MOST_COMPARED = 200  # of the rows that share a text
 
 
-class Layout(BaseModel):
+class ResultsLayout(BaseModel):
     """The first line of the copy. The rest is results.csv."""
 
     format: int = 1
@@ -46,7 +46,7 @@ class Edits:
     written: Sequence[Cells]  # the rows before they were edited
 
 
-def with_layout(layout: Layout, results: bytes) -> bytes:
+def with_layout(layout: ResultsLayout, results: bytes) -> bytes:
     return b"%b\n%b" % (orjson.dumps(layout.model_dump()), results)
 
 
@@ -62,7 +62,7 @@ def read_edits(folder: Path, read: Sequence[str]) -> Edits | None:
         now = read_sheet(path, read)
     except InputError as error:
         raise InputError(f"{error}. Your corrections are read from it; or move it away") from None
-    layout = Layout.model_validate_json(first_line)
+    layout = ResultsLayout.model_validate_json(first_line)
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))
     header, *rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     theirs = header[: layout.theirs]
@@ -132,7 +132,7 @@ def _key_function(read: Sequence[str]) -> Callable[[Cells], tuple[object, ...]]:
 
 
 def _split(
-    sheet: Sheet, theirs: Sequence[str], layout: Layout
+    sheet: Sheet, theirs: Sequence[str], layout: ResultsLayout
 ) -> tuple[list[dict[str, str]], list[dict[str, str]]]:
     """Each row's own cells and its answers, of the columns that are still there."""
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from solution.methods.few_shot import ExampleBank
-from solution.methods.specialists import Example
+from solution.methods.specialists import LabelledText
 from solution.tables.extract.values import plain
 
-Examples = ExampleBank[Example]
+Examples = ExampleBank[LabelledText]
 
 _MOST_SHOWN = 4
 
 
-def example_bank(examples: Sequence[Example]) -> Examples | None:
+def example_bank(examples: Sequence[LabelledText]) -> Examples | None:
     if not examples:
         return None
     sizes = [len(e.text) + sum(map(len, e.labels.values())) for e in examples]

@@ -9,7 +9,7 @@ from typing import Any
 
 from solution.files.tables.cells import escape_formula, free_names
 from solution.runs.folder import RESULTS, RESULTS_AS_WRITTEN
-from solution.tables.edits import Layout, with_layout
+from solution.tables.edits import ResultsLayout, with_layout
 
 VARIANT = "variant"  # the mark of a row whose product is answered on another
 
@@ -33,7 +33,9 @@ def results_files(
         )
         content = text.getvalue().encode("utf-8-sig", "replace")
     columns = zip(added[0], map(escape_formula, ours), strict=False)
-    layout = Layout(theirs=len(theirs), answers={n: c for n, c in columns if n in correctable})
+    layout = ResultsLayout(
+        theirs=len(theirs), answers={n: c for n, c in columns if n in correctable}
+    )
     # The copy goes first, so that no results.csv is ever without its own.
     return {RESULTS_AS_WRITTEN: with_layout(layout, content), RESULTS: content}
 

@@ -13,13 +13,13 @@ from solution.errors import InputError, ShoptalkError
 from solution.files.stored import refuse_other_files, sha256_of
 from solution.methods.encoder import EncoderPair
 from solution.methods.model import Model
-from solution.runs.admission.dispatcher import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.scorecard import Table
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import Example, labelled_examples
 from solution.shop.fusion.calibration import Calibration
 from solution.shop.fusion.candidates import SignalContext, has_candidates
-from solution.shop.fusion.fitting import FEWEST_ROWS, Row, fit_recipes, observe
+from solution.shop.fusion.fitting import FEWEST_ROWS, FittingRow, fit_recipes, observe
 from solution.shop.fusion.prompts import SignalPrompts
 from solution.shop.fusion.question_groups import Pass
 from solution.shop.task import ShopSettings, shop_prompts
@@ -56,11 +56,13 @@ def calibrate(
         identity = spec.model + (sha256_of(spec.adapter) if spec.adapter else "")
         recording = RecordingEngine(engine, out / _STORED_SCORES, identity)
 
-        def row_for(example: Example) -> Row | None:
+        def row_for(example: Example) -> FittingRow | None:
             model = Model(recording, Deadline.after(_SECONDS_A_ROW))
             return observe(example, context, model, passes)
 
-        jobs = (Job(partial(row_for, e), len(e.question.text), _SECONDS_A_ROW) for e in examples)
+        jobs = (
+            SampleJob(partial(row_for, e), len(e.question.text), _SECONDS_A_ROW) for e in examples
+        )
         rows = []
         try:
             for row in Dispatcher().in_order(jobs, engine.capabilities, engine.wait_ready):

@@ -21,7 +21,7 @@ from solution.notices import log
 from solution.resources import cache_folder
 from solution.settings import Settings
 from solution.training.convert import command as converting
-from solution.training.convert.source import Source
+from solution.training.convert.source import PublishedDataset
 from solution.training.convert.table.settings import TableColumns
 
 _INHERITED = {"templates", "encoder", "multilingual_encoder"}
@@ -82,7 +82,7 @@ class Download(BaseModel):
         if self.convert:
             products = _fetched(self.products, scratch) if self.products else None
             flags = TableColumns.load(**shared.model_dump(include=_INHERITED) | self.settings)
-            source = Source(path, products, encoding=flags.encoding)
+            source = PublishedDataset(path, products, encoding=flags.encoding)
             converting.convert(self.convert, source, path := work / "converted.jsonl", flags)
         return _drawn(path, self.rows, work / "drawn.jsonl") if self._is_data_set else path
 

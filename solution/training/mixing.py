@@ -9,7 +9,7 @@ from itertools import zip_longest
 from solution.errors import InputError
 from solution.runs.training_rows import TrainingExample, TrainingRow
 from solution.settings import Settings
-from solution.training.sources import Source
+from solution.training.sources import RecipeSource
 
 IN_A_TEST = "a test file has it"
 TOO_LONG = "it is longer than --context-length"
@@ -24,8 +24,8 @@ class Mixture:
 
 
 def mix(
-    sources: Sequence[Source],
-    tests: Sequence[Source],
+    sources: Sequence[RecipeSource],
+    tests: Sequence[RecipeSource],
     settings: Settings,
     validation: float,
     fits: Callable[[TrainingExample], bool],

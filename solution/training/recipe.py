@@ -14,15 +14,15 @@ from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.training.download import fetch
 from solution.training.lora.settings import LoraSettings
-from solution.training.sources import FileKind, Source
+from solution.training.sources import FileKind, RecipeSource
 
 
-class Recipe(BaseModel):
+class TrainingRecipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format: Literal[1] = 1
-    source: list[Source] = Field(min_length=1)
-    test: list[Source] = []
+    source: list[RecipeSource] = Field(min_length=1)
+    test: list[RecipeSource] = []
     training: dict[str, Any] = {}  # flags of `train lora`
 
     @field_validator("test", mode="before")
@@ -37,7 +37,7 @@ class Recipe(BaseModel):
         recipes = [path for path in paths if path.suffix.lower() == ".toml"]
         if len(recipes) > 1:
             raise InputError(f"{recipes[1]}: is a second recipe; name its sources in the first")
-        plain = [Source(file=path, task=task) for path in paths if path not in recipes]
+        plain = [RecipeSource(file=path, task=task) for path in paths if path not in recipes]
         if not recipes:
             return cls(source=plain)
         recipe = cls._read(recipes[0])
@@ -68,14 +68,14 @@ class Recipe(BaseModel):
 def fetch_recipe(path: Path, given: Settings) -> Table:
     if path.suffix.lower() != ".toml":
         raise InputError(f"{path}: is not a recipe; give a .toml file")
-    recipe = Recipe.of_files([path], None)
+    recipe = TrainingRecipe.of_files([path], None)
     recipe.fetch(LoraSettings.load(**recipe.training | given.model_dump(exclude_unset=True)))
     files = [source.file for source in (*recipe.source, *recipe.test) if source.download]
     sizes = [(str(file), file.stat().st_size / 1e6) for file in files]
     return Table(f"Downloads of {path}", ("file", "MB"), sizes)
 
 
-def _anchored(source: Source, folder: Path) -> Source:
+def _anchored(source: RecipeSource, folder: Path) -> RecipeSource:
     settings = TASKS.get(source.task or "", TASKS["shop"]).settings_type
     file = source.file if source.download else folder / source.file.expanduser()
     return source.model_copy(

@@ -27,7 +27,7 @@ TableKind = Literal["extract", "categorize", "rank", "translate", "answer"]
 _INHERITED = ("templates", "encoding", "seed", "encoder", "multilingual_encoder")
 
 
-class Source(BaseModel):
+class RecipeSource(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     download: Download | None = None

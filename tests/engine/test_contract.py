@@ -13,7 +13,7 @@ from solution.engine.contract import (
     ScoreRequest,
     Scoring,
 )
-from solution.methods.copying import Source
+from solution.methods.copying import SourceText
 from tests.engines import real_engine
 
 
@@ -114,7 +114,7 @@ def test_constraints_hold_where_they_are_offered(engine):
 
 def test_a_grammar_holds_a_copy_to_whole_tokens_of_its_source(engine):
     assert engine.capabilities.takes_grammars
-    source = Source('Größe M, 1500 ml, 15.6" \\ 玻璃')
+    source = SourceText('Größe M, 1500 ml, 15.6" \\ 玻璃')
     grammar = source.grammar('value "\\nsize: " value')
     prompt = asking("Say exactly this: 500 ml", "500 ml, 500 ml, 500 ml,")
     [[text]] = (g.texts for g in generate(engine, GenerateRequest(prompt, 60, grammar=grammar)))

@@ -5,7 +5,7 @@ import pytest
 
 from solution.errors import InputError
 from solution.training.convert.command import convert
-from solution.training.convert.source import Source
+from solution.training.convert.source import PublishedDataset
 from tests.files.saving import CASES, saved
 from tests.support import read_lines
 from tests.training.rows import rows_of
@@ -27,7 +27,7 @@ def ecinstruct():
 
 
 def test_ecinstructs_ranking_is_written_once(ecinstruct):
-    table = convert("ecinstruct", Source(ecinstruct), Path("rows.jsonl"))
+    table = convert("ecinstruct", PublishedDataset(ecinstruct), Path("rows.jsonl"))
     [row] = read_lines("rows.jsonl")
     assert (row["task_type"], row["output_field"]) == ("ranking", [0.1, 1, 0.01])
     assert "Query: mug\n1. cup\n2. mug\n3. hat\n" in row["input_field"]
@@ -36,8 +36,8 @@ def test_ecinstructs_ranking_is_written_once(ecinstruct):
 
 def test_other_settings_can_be_asked_for(ecinstruct):
     with pytest.raises(InputError, match=r"3 left out: setting is not IND\).*--setting all"):
-        convert("ecinstruct", Source(ecinstruct, setting="IND"), Path("rows.jsonl"))
-    convert("ecinstruct", Source(ecinstruct, setting="all"), Path("rows.jsonl"))
+        convert("ecinstruct", PublishedDataset(ecinstruct, setting="IND"), Path("rows.jsonl"))
+    convert("ecinstruct", PublishedDataset(ecinstruct, setting="all"), Path("rows.jsonl"))
     assert len(read_lines("rows.jsonl")) == 3
 
 
@@ -56,7 +56,7 @@ def test_any_conversation_can_be_trained_on(name, answers):
 
 
 def converted(**row):
-    convert("ecinstruct", Source(saved([RANKING | row])), Path("rows.jsonl"))
+    convert("ecinstruct", PublishedDataset(saved([RANKING | row])), Path("rows.jsonl"))
     [trained] = rows_of("rows.jsonl")
     return read_lines("rows.jsonl")[0]["input_field"], trained.examples[-1].answer
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from solution.engine.contract import GenerateRequest, Prompt
 from solution.engine.grammar import grammar_of
-from solution.methods.copying import Source
+from solution.methods.copying import SourceText
 from tests.support import Script, open_question, outputs, predictions, write_lines
 
 CASES = [
@@ -46,14 +46,14 @@ def grammar_allows(source, text):
 
 @pytest.mark.parametrize(("text", "generated", "right"), CASES)
 def test_the_check_and_the_grammar_keep_whole_tokens(text, generated, right):
-    source = Source(text)
+    source = SourceText(text)
     assert source.spans_in(generated, several=False) == (right and [right])
     assert grammar_allows(source, generated) is bool(right)
 
 
 @given(st.text("ab1 .,-'\"\\%(é白\x07", max_size=10), st.data())
 def test_whatever_the_grammar_allows_passes_the_check(text, data):
-    source = Source(f"{text} x")
+    source = SourceText(f"{text} x")
     first = data.draw(st.integers(0, len(text)))
     piece = text[first : data.draw(st.integers(first, len(text)))]
     assert not grammar_allows(source, piece) or source.spans_in(piece, several=False)

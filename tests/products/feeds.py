@@ -1,7 +1,7 @@
 from datetime import date, timedelta
 from pathlib import Path
 
-from solution.products.choices import Choices
+from solution.products.choices import ColumnChoices
 from solution.products.feed import read_feed
 from tests.support import ROOT
 
@@ -14,7 +14,7 @@ def feed_of(source, **choices):
     if "\n" in str(source):
         Path("feed.txt").write_text(source)
         source = Path("feed.txt").resolve()
-    return read_feed(FEEDS / source, Choices(**choices))
+    return read_feed(FEEDS / source, ColumnChoices(**choices))
 
 
 def offers(feed):

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from solution.engine.contract import Capabilities, Scoring
-from solution.runs.admission.dispatcher import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.admission.token_window import TokenWindow
 from solution.runs.budget import Budget, Effort
 
@@ -136,6 +136,6 @@ def test_jobs_run_together_up_to_the_engines_concurrency_and_come_back_in_order(
         running.remove(number)
         return number
 
-    jobs = (Job(partial(work, number), 30, 600) for number in range(20))
+    jobs = (SampleJob(partial(work, number), 30, 600) for number in range(20))
     results = Dispatcher().in_order(jobs, Capabilities(Scoring.PACKED, 99, concurrency=4))
     assert (list(results), max(most)) == (list(range(20)), 4)

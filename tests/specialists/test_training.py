@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
-from solution.methods.specialists import Example, load_specialist, read_description
+from solution.methods.specialists import LabelledText, load_specialist, read_description
 from solution.methods.specialists.windows import split_unspaced_text, windows_of
 from solution.settings import MULTILINGUAL_ENCODER
 from solution.training.specialists.extract import Tagging
@@ -111,7 +111,9 @@ def test_a_second_training_of_a_folder_is_refused(base):
 
 
 def test_a_repeated_text_is_never_on_both_sides():
-    examples = [Example(text=f"{w} {n}", labels={}) for n in range(20) for w in ("mug", "MUG ")]
+    examples = [
+        LabelledText(text=f"{w} {n}", labels={}) for n in range(20) for w in ("mug", "MUG ")
+    ]
     parts = TableObjective.split(SimpleNamespace(rows=examples), 0.25, 0)
     training, held_out = ({e.text.split()[1] for e in part} for part in parts)
     assert (len(training), len(held_out), training & held_out) == (15, 5, set())

@@ -11,12 +11,12 @@ from solution.methods.specialists import (
     Classified,
     Classifier,
     Description,
-    Example,
+    LabelledText,
     Tagged,
     Tagger,
 )
 from solution.methods.specialists.stored import finish_folder
-from solution.methods.specialists.tagger import Candidate
+from solution.methods.specialists.tagger import CandidateValue
 from tests.support import Script, count_lines
 from tests.tables.test_tables import results, saved
 
@@ -28,7 +28,7 @@ class ScriptedTagger:
     """Its brand is a text's first word, and the text's number is its confidence in percent."""
 
     fields = ("brand", "color")
-    examples = (Example(text="Nordvik desk lamp", labels={"brand": "Nordvik", "color": ""}),)
+    examples = (LabelledText(text="Nordvik desk lamp", labels={"brand": "Nordvik", "color": ""}),)
 
     description = Description(kind="extract", base="none")
 
@@ -38,7 +38,7 @@ class ScriptedTagger:
     def candidates(self, texts, groups):
         first, second, *_ = texts[0].split()
         chances = {first: _sure(texts[0]), second: 1 - _sure(texts[0])}
-        return [[Candidate("brand", word, [chance]) for word, chance in chances.items()]]
+        return [[CandidateValue("brand", word, [chance]) for word, chance in chances.items()]]
 
     def tag(self, texts, groups):
         self.batches.append(len(texts))
@@ -50,7 +50,7 @@ class ScriptedTagger:
 
 class ScriptedClassifier:
     labels = (LAMPS, BULBS)
-    examples = (Example(text="Nordvik desk lamp", labels={"category": LAMPS}),)
+    examples = (LabelledText(text="Nordvik desk lamp", labels={"category": LAMPS}),)
 
     def classify(self, texts):
         return [Classified(BULBS, _sure(t), [(BULBS, 0.6), (LAMPS, 0.4)]) for t in texts]

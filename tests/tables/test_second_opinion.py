@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 import solution
-from solution.methods.specialists import Classified, Classifier, Description, Example
+from solution.methods.specialists import Classified, Classifier, Description, LabelledText
 from solution.methods.specialists.stored import finish_folder
 from tests.support import Script, predictions
 from tests.tables.test_tables import saved
@@ -18,7 +18,7 @@ ROWS = {"Floor light": 1, "Nordvik desk lamp": 1, "Luma desk lamp": 1, "LED\nbul
 @pytest.fixture
 def escalated(monkeypatch):
     def run(chances, **script):
-        examples = [Example(text=t, labels={"category": PATHS[at]}) for t, at in ROWS.items()]
+        examples = [LabelledText(text=t, labels={"category": PATHS[at]}) for t, at in ROWS.items()]
         classified = Classified(PATHS[0], 0.5, list(zip(PATHS, chances, strict=False)))
         classifier = SimpleNamespace(classify=lambda texts: [classified] * len(texts))
         monkeypatch.setattr(Classifier, "load", lambda _: classifier)

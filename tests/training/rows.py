@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from solution.settings import Settings
-from solution.training.sources import Source
+from solution.training.sources import RecipeSource
 
 
 def rows_of(file, task=None, **settings):
-    source = Source(file=Path(file), task=task, settings=settings)
+    source = RecipeSource(file=Path(file), task=task, settings=settings)
     return list(source.rows(Settings(encoder="none")))

@@ -7,7 +7,7 @@ import pytest
 from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
 from solution.training.convert.command import convert
-from solution.training.convert.source import Source
+from solution.training.convert.source import PublishedDataset
 from solution.training.convert.table.asking import Asker
 from solution.training.convert.table.settings import TableColumns
 from tests.support import SAMPLES, refusal, shoptalk
@@ -81,7 +81,12 @@ def test_a_limit_bounds_the_work_and_wrong_options_are_still_wrong(monkeypatch):
     asked, ask = [], Asker._question
     monkeypatch.setattr(Asker, "_question", lambda *given: asked.append(1) or ask(*given))
     columns = TableColumns(text="title", label=["kind"], encoder="none", limit=20)
-    convert("table", Source(Path(table(["title", "kind"], *rows))), Path("rows.jsonl"), columns)
+    convert(
+        "table",
+        PublishedDataset(Path(table(["title", "kind"], *rows))),
+        Path("rows.jsonl"),
+        columns,
+    )
     samples = read_shop(Path("rows.jsonl"))
     assert len(samples) == 20
     assert len(asked) < 100

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from solution.settings import Settings
-from solution.training.recipe import Recipe
+from solution.training.recipe import TrainingRecipe
 from tests.support import read_lines, refusal, shoptalk, write_lines
 from tests.training.publishers import published_recipe, serving, write_parquet
 
@@ -19,7 +19,7 @@ def test_every_source_of_the_shipped_recipe_is_fetched_once_and_can_be_trained_o
         Path("recipe.toml").write_text(text)
         for _ in range(2):
             shoptalk("fetch", "recipe.toml", "--encoder", "none")
-    sources = Recipe.of_files([Path("recipe.toml")], None).source
+    sources = TrainingRecipe.of_files([Path("recipe.toml")], None).source
     assert len(asked) == len(set(asked)) == len(sources)
     assert set(Path("cache/data-1").resolve().iterdir()) == {source.file for source in sources}
     rows = [[row for row in s.rows(Settings(encoder="none")) if row.examples] for s in sources]

@@ -8,7 +8,7 @@ from solution.runs.training_rows import NO_REQUEST, NOT_IN_TEXT
 from solution.settings import Settings
 from solution.shop import training_examples
 from solution.training.mixing import IN_A_TEST, TOO_LONG, mix
-from solution.training.recipe import Recipe
+from solution.training.recipe import TrainingRecipe
 from tests.support import SAMPLES, Script, choice, refusal, write_lines
 from tests.training.rows import rows_of
 
@@ -104,7 +104,7 @@ def test_a_selection_is_taught_no_more_labels_than_are_asked_for():
 
 def mixed(recipe, fits=lambda _: True):
     Path("recipe.toml").write_text(recipe)
-    read = Recipe.of_files([Path("recipe.toml")], None)
+    read = TrainingRecipe.of_files([Path("recipe.toml")], None)
     return mix(read.source, read.test, Settings(encoder="none"), 0.1, fits)
 
 

@@ -13,7 +13,7 @@ from solution.errors import ShoptalkError
 from solution.training.encoding import ExampleEncoder, Tokens
 from solution.training.lora import callbacks
 from solution.training.lora.command import train_lora
-from solution.training.lora.job import Layout
+from solution.training.lora.job import DeviceLayout
 from solution.training.lora.launching import lay_out
 from solution.training.lora.packing import as_inputs, keeps_apart, loss_of, packs_of
 from solution.training.lora.settings import LoraSettings
@@ -115,7 +115,7 @@ def test_a_training_on_narrow_weights_resumes_scores_and_saves_a_plain_adapter(
     base, monkeypatch, dtype
 ):
     base.bfloat16().save_pretrained("base")
-    lean = Layout(dtype=dtype, checkpointed_layers=1, widens_by_layer=dtype == "float32")
+    lean = DeviceLayout(dtype=dtype, checkpointed_layers=1, widens_by_layer=dtype == "float32")
     monkeypatch.setattr("solution.training.lora.command.lay_out", lambda *_: lean)
     flags = {"model": "base", "max_steps": 2, "encoder": "none", "score_on": Path("test.jsonl")}
     with pytest.raises(ShoptalkError, match="resumes from adapter/checkpoints/checkpoint-1, "):
@@ -140,7 +140,7 @@ def test_slow_updates_are_saved_before_save_steps_have_passed(base, monkeypatch)
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(callbacks.Scoring, "on_step_begin", killed_at_the_third)
+        patch.setattr(callbacks.ScoringCallback, "on_step_begin", killed_at_the_third)
         with pytest.raises(KeyboardInterrupt):
             train_lora([Path("in.jsonl")], Path("adapter"), settings)
     train_lora([Path("in.jsonl")], Path("adapter"), settings)

@@ -17,7 +17,7 @@ from solution.training.encoding import Tokens
 from solution.training.lora import launching
 from solution.training.lora.adapted_model import adapted_model
 from solution.training.lora.command import train_lora
-from solution.training.lora.job import Layout
+from solution.training.lora.job import DeviceLayout
 from solution.training.lora.packing import as_inputs, summed_loss
 from solution.training.lora.settings import LoraSettings
 from solution.training.merge import Merge
@@ -69,7 +69,9 @@ def test_the_8b_model_trains_in_the_quickest_way_that_fits(
 ):
     machine(memory)
     layout = launching.lay_out(model(), [], LoraSettings(**flags))
-    assert layout == Layout(dtype=dtype, checkpointed_layers=checkpointed, widens_by_layer=widens)
+    assert layout == DeviceLayout(
+        dtype=dtype, checkpointed_layers=checkpointed, widens_by_layer=widens
+    )
 
 
 @pytest.mark.parametrize(
@@ -113,9 +115,9 @@ def step(layout, **flags):
 
 def test_the_lean_ways_keep_16_bits_and_fewer_activations_and_give_the_same_gradients():
     tiny_model("llama").bfloat16().save_pretrained("base")
-    expected, kept, _ = step(Layout())
-    half, half_kept, _ = step(Layout(checkpointed_layers=1))
-    lean, lean_kept, adapted = step(Layout(checkpointed_layers=2, widens_by_layer=True))
+    expected, kept, _ = step(DeviceLayout())
+    half, half_kept, _ = step(DeviceLayout(checkpointed_layers=1))
+    lean, lean_kept, adapted = step(DeviceLayout(checkpointed_layers=2, widens_by_layer=True))
     torch.testing.assert_close([half, lean], [expected, expected])
     assert {p.dtype for n, p in adapted.named_parameters() if "base_layer" in n} == {torch.bfloat16}
     assert lean_kept < kept / 5 < half_kept < kept * 0.7
@@ -127,7 +129,7 @@ def test_8_bit_layers_give_float32s_gradients_though_tokens_have_nearly_the_same
     base.lm_head.weight.data += torch.randn(64) / 4
     base.model.norm.weight.data /= 10
     base.bfloat16().save_pretrained("base")
-    expected, found = (step(Layout(dtype=dtype))[0] for dtype in ("float32", "int8"))
+    expected, found = (step(DeviceLayout(dtype=dtype))[0] for dtype in ("float32", "int8"))
     for name, gradient in expected.items():
         assert (found[name] - gradient).norm() < gradient.norm() / 10, name
 
@@ -135,7 +137,7 @@ def test_8_bit_layers_give_float32s_gradients_though_tokens_have_nearly_the_same
 @pytest.mark.parametrize("checkpointed", [0, 1])
 def test_no_gradient_goes_below_the_adapted_layers(checkpointed):
     tiny_model("llama", num_hidden_layers=3).save_pretrained("base")
-    gradients, _, adapted = step(Layout(checkpointed_layers=checkpointed), layers=2)
+    gradients, _, adapted = step(DeviceLayout(checkpointed_layers=checkpointed), layers=2)
     assert {name.split(".")[4] for name in gradients} == {"1", "2"}
     assert all(gradient.any() for gradient in gradients.values())
     states = adapted(torch.tensor([[1, 2]]), output_hidden_states=True).hidden_states

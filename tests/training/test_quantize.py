@@ -13,7 +13,7 @@ from solution.engine.backends.transformers.loading import load_causal_model
 from solution.engine.hardware.planning import ModelShape
 from solution.training.quantize.layer_stream import LayerStream
 from solution.training.quantize.layers import quantize_layers
-from solution.training.quantize.plan import Plan
+from solution.training.quantize.plan import QuantizationPlan
 from solution.training.quantize.rounding import Hessian, round_by_gptq, round_to_nearest
 from tests.engine.backends.test_int8 import error, own_threads  # noqa: F401
 from tests.engine.backends.tiny import tiny_model
@@ -169,7 +169,7 @@ def test_a_folder_of_other_files_is_left_alone():
 def test_stored_folders_load_and_resume():
     shutil.copytree(ROOT / "tests" / "stored" / "quantized-1", ".", dirs_exist_ok=True)
     prompts = [tuple(range(3, 40))]
-    plan = Plan("model", Path("interrupted"), ModelShape.of("model"), 64, prompts, True)
+    plan = QuantizationPlan("model", Path("interrupted"), ModelShape.of("model"), 64, prompts, True)
     plan.refuse_another_run()
     first_layer = Path("interrupted/model-00001-of-00003.safetensors")
     written = first_layer.stat().st_mtime_ns

@@ -13,7 +13,7 @@ _CLOSES_THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]")
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ServerReply:
     text: str  # without the prefill or any thought
     thought: bool
     tokens: tuple[tuple[str, Likeliest], ...]  # each written token, and its rivals
@@ -65,7 +65,7 @@ class Chunks:
             self._written += _text_of(_parts_of(choice.get("delta") or {}))
         if self._prefill.startswith(self._written):
             return True
-        reply = Reply.read(self.completion, self._prefill, shortened=False)
+        reply = ServerReply.read(self.completion, self._prefill, shortened=False)
         return self._listener(reply.text)
 
 

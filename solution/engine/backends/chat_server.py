@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from solution.engine.backends.chat_replies import Chunks, Reply
+from solution.engine.backends.chat_replies import Chunks, ServerReply
 from solution.engine.backends.http_client import JsonClient, RefusedError
 from solution.engine.contract import Deadline, EngineError, Listener, Message, Prompt
 from solution.engine.prompting.chat_format import escape_special, without_system_message
@@ -44,7 +44,7 @@ class ChatServer:
         fields: dict[str, Any],
         deadline: Deadline,
         listener: Listener | None = None,
-    ) -> Reply:
+    ) -> ServerReply:
         fields = fields | {"stream": True} if listener else fields
         half = self.context_length // 2
         if self.thought_tokens:
@@ -58,7 +58,7 @@ class ChatServer:
             chunks = Chunks(prompt.prefill, listener) if listener else None
             try:
                 answer = await self.client.request("chat/completions", body, deadline, chunks)
-                return Reply.read(answer, prompt.prefill, shortened=sent is not prompt)
+                return ServerReply.read(answer, prompt.prefill, shortened=sent is not prompt)
             except (AttributeError, KeyError, IndexError, TypeError, ValueError):
                 raise EngineError(
                     "the server's answer is not a chat completion; check --base-url"

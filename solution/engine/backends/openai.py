@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from solution.engine.backends.async_calls import BackgroundLoop, together
-from solution.engine.backends.chat_replies import Reply
+from solution.engine.backends.chat_replies import ServerReply
 from solution.engine.backends.http_client import RefusedError
 from solution.engine.backends.server_probe import meet_server
 from solution.engine.contract import (
@@ -129,7 +129,7 @@ class OpenAIEngine:
         fields: dict[str, Any],
         deadline: Deadline,
         listener: Listener | None = None,
-    ) -> Reply:
+    ) -> ServerReply:
         reply = await self._server.complete(prompt, fields, deadline, listener)
         if reply.thought and not reply.text.strip():
             raise EngineError(

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from solution.engine.backends.chat_replies import Reply
+from solution.engine.backends.chat_replies import ServerReply
 from solution.engine.backends.chat_server import ChatServer
 from solution.engine.backends.http_client import JsonClient, RefusedError
 from solution.engine.contract import Deadline, EngineError, EngineSpec, EngineTimeoutError
@@ -111,7 +111,7 @@ class _Probe:
         except EngineTimeoutError:
             return True
 
-    async def _ask_if_allowed(self) -> Reply | None:
+    async def _ask_if_allowed(self) -> ServerReply | None:
         try:
             return await self._ask()
         except RefusedError as error:
@@ -119,7 +119,7 @@ class _Probe:
                 raise
             return None
 
-    async def _ask(self, *, with_system: bool = False, **fields: Any) -> Reply:
+    async def _ask(self, *, with_system: bool = False, **fields: Any) -> ServerReply:
         return await self.server.complete(
             counting_prompt(with_system=with_system),
             {"max_tokens": 1, "temperature": 0} | fields,

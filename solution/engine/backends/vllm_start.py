@@ -9,7 +9,7 @@ from solution.engine.backends.vllm_adapter import lora_rank
 from solution.engine.contract import EngineSpec
 from solution.engine.hardware.driver import prepare_cuda
 from solution.engine.hardware.gpus import Gpu
-from solution.engine.hardware.planning import Plan, wait_for_memory
+from solution.engine.hardware.planning import MemoryPlan, wait_for_memory
 from solution.engine.hub import tokenizer_source
 from solution.engine.supervision.startup_check import OverflowingModelError
 from solution.errors import first_line
@@ -33,13 +33,15 @@ _MARLIN = "MarlinLinearKernel"
 @dataclass(frozen=True, slots=True)
 class Setup:
     spec: EngineSpec
-    plan: Plan
+    plan: MemoryPlan
     on_gpus: bool
     graphs: bool
     marlin: bool
 
     @classmethod
-    def first(cls, spec: EngineSpec, plan: Plan, *, on_gpus: bool, quantised: bool) -> "Setup":
+    def first(
+        cls, spec: EngineSpec, plan: MemoryPlan, *, on_gpus: bool, quantised: bool
+    ) -> "Setup":
         graphs = on_gpus and os.environ.get(_EAGER, "0") in ("", "0")
         marlin = on_gpus and quantised and _MARLIN not in os.environ.get(_DISABLED_KERNELS, "")
         return cls(spec, plan, on_gpus, graphs, marlin)

@@ -126,7 +126,7 @@ class ModelShape:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class MemoryPlan:
     dtype: str
     context_length: int
     step_tokens: int
@@ -149,7 +149,7 @@ def wait_for_memory(share: float) -> None:
 
 def plan_for(
     spec: EngineSpec, shape: ModelShape, gpus: Sequence[Gpu], *, here: bool = True
-) -> Plan:
+) -> MemoryPlan:
     """Raises InputError, with the fix, for a layout that cannot work."""
     if spec.backend == "vllm" and (setting := shape.vllm_fault()):
         raise InputError(
@@ -175,7 +175,7 @@ def plan_for(
         )
     wanted = min(spec.context_length or DEFAULT_CONTEXT, shape.trained_length)
     if not gpus:
-        return Plan(dtype, wanted, 512, 1)
+        return MemoryPlan(dtype, wanted, 512, 1)
     share = memory_share(gpus)
     weights, unpacked = _sizes_on_gpus(spec.backend, shape, dtype)
     for ways in [spec.tensor_parallel] if spec.tensor_parallel else possible:
@@ -185,7 +185,7 @@ def plan_for(
             _require_shared_memory(ways if here and spec.backend == "vllm" else 1)
             # A step cannot be interrupted, so on slow GPUs it has to be short to keep a deadline.
             step_tokens = 1024 * ways if _is_old(gpus) else 8192
-            return Plan(dtype, min(wanted, tokens), step_tokens, ways, share)
+            return MemoryPlan(dtype, min(wanted, tokens), step_tokens, ways, share)
     fix = "use a 4-bit build, or lower --context-length"
     if share < MEMORY_SHARE:
         busiest = min(gpus, key=lambda gpu: gpu.free_memory)

@@ -6,7 +6,7 @@ from solution.methods.specialists.classifier import Classified, Classifier
 from solution.methods.specialists.matcher import Matcher
 from solution.methods.specialists.stored import (
     Description,
-    Example,
+    LabelledText,
     read_description,
     read_examples,
 )
@@ -16,7 +16,7 @@ __all__ = [
     "Classified",
     "Classifier",
     "Description",
-    "Example",
+    "LabelledText",
     "Matcher",
     "Tagged",
     "Tagger",

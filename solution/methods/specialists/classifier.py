@@ -14,7 +14,7 @@ from solution.methods.specialists.label_ngrams import LabelNgrams
 from solution.methods.specialists.label_paths import LabelPaths, name_of
 from solution.methods.specialists.stored import (
     Description,
-    Example,
+    LabelledText,
     read_description,
     read_examples,
     refusing_damage,
@@ -40,7 +40,7 @@ class Classified:
 
 class Classifier:
     def __init__(
-        self, description: Description, network: "LabelNetwork", examples: Sequence[Example]
+        self, description: Description, network: "LabelNetwork", examples: Sequence[LabelledText]
     ) -> None:
         self.description, self.examples, self.labels = description, examples, description.labels
         self._network = network

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from solution.methods.specialists.stored import Example
+from solution.methods.specialists.stored import LabelledText
 
 _LONGEST_PHRASE = 8
 _MOST_WORDS = 100_000  # bounds the memory; with more rows than this, the network knows enough
@@ -17,7 +17,7 @@ _WORD = re.compile(r"[^\W\d\u3040-\u9fff]+|\S")
 
 
 class Lexicon:
-    def __init__(self, examples: Iterable[Example]) -> None:
+    def __init__(self, examples: Iterable[LabelledText]) -> None:
         # Each is counted under the row's group, and under None for all the rows.
         self._seen: dict[str | None, Counter[str]] = {}
         self._labelled: Counter[tuple[str | None, str, str]] = Counter()

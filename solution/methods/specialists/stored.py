@@ -19,7 +19,7 @@ TRAINING = "training.json"
 _EXAMPLES = "examples.json"
 
 
-class Example(BaseModel):
+class LabelledText(BaseModel):
     """A labelled row. A tagger's `labels` are its fields' values, and a classifier's is `category`.
 
     An empty value says that the text has none. A field that is left out is unknown.
@@ -46,7 +46,7 @@ class Description(BaseModel):
     held_out: dict[str, Any] = {}  # the figures that training printed
 
 
-_EXAMPLE_LIST = TypeAdapter(list[Example])
+_EXAMPLE_LIST = TypeAdapter(list[LabelledText])
 
 
 def read_description(folder: Path, kind: Kind | None = None) -> Description:
@@ -66,12 +66,12 @@ def read_description(folder: Path, kind: Kind | None = None) -> Description:
     return description
 
 
-def read_examples(folder: Path) -> list[Example]:
+def read_examples(folder: Path) -> list[LabelledText]:
     with refusing_damage(folder):
         return _EXAMPLE_LIST.validate_json((folder / _EXAMPLES).read_bytes())
 
 
-def finish_folder(folder: Path, description: Description, examples: Sequence[Example]) -> None:
+def finish_folder(folder: Path, description: Description, examples: Sequence[LabelledText]) -> None:
     """The description is written last, so a folder that has one is whole."""
     write_atomically(folder / _EXAMPLES, _EXAMPLE_LIST.dump_json(list(examples)))
     write_json(folder / DESCRIPTION, {"format": FORMAT, **description.model_dump(mode="json")})

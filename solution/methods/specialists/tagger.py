@@ -12,7 +12,7 @@ from solution.methods.specialists.confidence import calibrated
 from solution.methods.specialists.lexicon import Lexicon
 from solution.methods.specialists.stored import (
     Description,
-    Example,
+    LabelledText,
     read_description,
     read_examples,
     refusing_damage,
@@ -41,7 +41,7 @@ class Tagged:
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class CandidateValue:
     field: str
     value: str
     evidence: list[float]  # what the calibration weighs
@@ -49,7 +49,7 @@ class Candidate:
 
 class Tagger:
     def __init__(
-        self, description: Description, network: "SpanNetwork", examples: Sequence[Example]
+        self, description: Description, network: "SpanNetwork", examples: Sequence[LabelledText]
     ) -> None:
         self.description, self.examples = description, examples
         self.fields, self.groups = description.fields, description.groups
@@ -78,12 +78,12 @@ class Tagger:
 
     def candidates(
         self, texts: Sequence[str], groups: Sequence[str | None] | None
-    ) -> list[list[Candidate]]:
+    ) -> list[list[CandidateValue]]:
         texts = [whole_characters(text[:MOST_CHARACTERS]) for text in texts]
         known = [self._group_named.get(plain_value(g)) for g in groups or [None] * len(texts)]
         return list(map(self._with_evidence, texts, known, self._spans(texts, known)))
 
-    def choose(self, text: str, candidates: Sequence[Candidate]) -> Tagged:
+    def choose(self, text: str, candidates: Sequence[CandidateValue]) -> Tagged:
         chances = calibrated([c.evidence for c in candidates], self.description.calibration)
         by_field: dict[str, dict[str, float]] = defaultdict(dict)
         for candidate, chance in zip(candidates, chances, strict=True):
@@ -120,7 +120,7 @@ class Tagger:
 
     def _with_evidence(
         self, text: str, group: str | None, spans: dict[str, Spans]
-    ) -> list[Candidate]:
+    ) -> list[CandidateValue]:
         """A rival is another field's claim to some of the same words."""
         claims = [
             (field, *claim)
@@ -133,7 +133,7 @@ class Tagger:
             rival, value = max(rivals, default=0.0), text[start:end]
             known = self._lexicon.evidence(group, field, value)
             evidence = [probability, rival, rival > probability, *known]
-            candidates.append(Candidate(field, value, evidence))
+            candidates.append(CandidateValue(field, value, evidence))
         return candidates
 
 

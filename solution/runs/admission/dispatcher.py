@@ -11,13 +11,13 @@ from typing import Any, Generic, TypeVar
 from solution.engine.contract import Capabilities
 from solution.methods.meter import Meter
 from solution.runs.admission.forecast import CHARACTERS_A_TOKEN, Forecast
-from solution.runs.admission.token_window import Ticket, TokenWindow
+from solution.runs.admission.token_window import Reservation, TokenWindow
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
-class Job(Generic[Result]):
+class SampleJob(Generic[Result]):
     work: Callable[[], Result]  # starts its own clock, so that it spends none of it in a queue
     characters: int
     seconds: float  # its deadline
@@ -38,7 +38,7 @@ class Dispatcher:
 
     def as_finished(
         self,
-        jobs: Iterable[Job[Result]],
+        jobs: Iterable[SampleJob[Result]],
         capabilities: Capabilities,
         before_each: Callable[[], object] = lambda: None,
     ) -> Iterator[tuple[int, Result]]:
@@ -51,7 +51,7 @@ class Dispatcher:
         running: dict[Future[Result], int] = {}
         finished: deque[Future[Result]] = deque()
 
-        def leave(job: Job[Result], ticket: Ticket, future: Future[Result]) -> None:
+        def leave(job: SampleJob[Result], ticket: Reservation, future: Future[Result]) -> None:
             with self._changed:
                 self._window.leave(ticket)
                 if self._forecast and job.meter:
@@ -84,7 +84,7 @@ class Dispatcher:
 
     def in_order(
         self,
-        jobs: Iterable[Job[Result]],
+        jobs: Iterable[SampleJob[Result]],
         capabilities: Capabilities,
         before_each: Callable[[], object] = lambda: None,
     ) -> Iterator[Result]:
@@ -96,7 +96,7 @@ class Dispatcher:
                 yield ahead.pop(due)
                 due += 1
 
-    def _has_room(self, job: Job[Any], capabilities: Capabilities) -> bool:
+    def _has_room(self, job: SampleJob[Any], capabilities: Capabilities) -> bool:
         if len(self._window) < capabilities.replicas:
             return True
         if len(self._window) >= capabilities.concurrency:
@@ -105,12 +105,12 @@ class Dispatcher:
             return self._forecast.has_room(job.characters, job.seconds / job.parts)
         return self._window.has_room(_tokens(job, capabilities))
 
-    def _enter(self, job: Job[Any], capabilities: Capabilities) -> Ticket:
+    def _enter(self, job: SampleJob[Any], capabilities: Capabilities) -> Reservation:
         if capabilities.pace and job.meter:
             self._forecast = self._forecast or Forecast(capabilities.pace, capabilities.replicas)
             self._forecast.enter(job.meter, job.characters, job.seconds / job.parts)
         return self._window.enter(_tokens(job, capabilities), job.seconds)
 
 
-def _tokens(job: Job[Any], capabilities: Capabilities) -> int:
+def _tokens(job: SampleJob[Any], capabilities: Capabilities) -> int:
     return job.characters // (CHARACTERS_A_TOKEN * capabilities.replicas)

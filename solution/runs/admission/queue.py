@@ -12,7 +12,7 @@ from typing import Any
 
 from solution.engine.contract import Deadline
 from solution.methods.model import StreamCallback
-from solution.runs.admission.dispatcher import Dispatcher, Job
+from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.family import Prediction
 from solution.runs.solver import Solver
 
@@ -81,13 +81,13 @@ class Admission:
         for _ in Dispatcher().as_finished(self._jobs(), self._solver.engine.capabilities):
             pass
 
-    def _jobs(self) -> Iterator[Job[Any]]:
+    def _jobs(self) -> Iterator[SampleJob[Any]]:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting)
                 ticket = min(self._waiting, key=lambda ticket: ticket.due.at)
                 self._waiting.remove(ticket)
-            job: Job[Any] = self._solver.job(
+            job: SampleJob[Any] = self._solver.job(
                 ticket.number,
                 ticket.question,
                 patient=False,
@@ -96,7 +96,7 @@ class Admission:
             )
             yield replace(job, work=partial(self._work, ticket, job))
 
-    def _work(self, ticket: Ticket, job: Job[Prediction]) -> None:
+    def _work(self, ticket: Ticket, job: SampleJob[Prediction]) -> None:
         if not ticket.result.set_running_or_notify_cancel():
             return
         started = time.monotonic()

@@ -8,7 +8,7 @@ _EARLY, _LATE = 0.2, 0.6  # shares of the deadline
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Ticket:
+class Reservation:
     tokens: int
     wave: int
     entered: float
@@ -27,7 +27,7 @@ class TokenWindow:
 
     def __init__(self) -> None:
         self._allowed = _FIRST_WINDOW
-        self._tickets: set[Ticket] = set()
+        self._tickets: set[Reservation] = set()
         self._in_flight = self._peak = self._wave = 0
 
     def __len__(self) -> int:
@@ -39,14 +39,14 @@ class TokenWindow:
         # New prompts lengthen every step of a long text, so they make way for one that is behind.
         return self._in_flight + tokens <= _NARROW_WINDOW or self._all_are_early()
 
-    def enter(self, tokens: int, seconds: float) -> Ticket:
-        ticket = Ticket(tokens, self._wave, time.monotonic(), seconds)
+    def enter(self, tokens: int, seconds: float) -> Reservation:
+        ticket = Reservation(tokens, self._wave, time.monotonic(), seconds)
         self._tickets.add(ticket)
         self._in_flight += tokens
         self._peak = max(self._peak, self._in_flight)
         return ticket
 
-    def leave(self, ticket: Ticket) -> None:
+    def leave(self, ticket: Reservation) -> None:
         if ticket.wave == self._wave:
             if ticket.share_of_deadline > _LATE:
                 self._allowed = max(_SMALLEST_WINDOW, min(self._allowed, self._peak) / 2)

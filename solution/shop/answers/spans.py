@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from solution.methods.copying import Source
+from solution.methods.copying import SourceText
 from solution.methods.model import Model
 from solution.methods.words import words_of
 from solution.runs.family import UNUSABLE, Answer
@@ -15,9 +15,11 @@ from solution.shop.question import Kind, Question, Writing
 _TOKENS = 64
 
 
-def source_of(question: Question) -> Source:
+def source_of(question: Question) -> SourceText:
     """The router may have missed the source. The name of what is asked for is no answer, though."""
-    return Source(question.source or question.text, question.text.replace(question.target, "", 1))
+    return SourceText(
+        question.source or question.text, question.text.replace(question.target, "", 1)
+    )
 
 
 def is_copied(question: Question) -> bool:

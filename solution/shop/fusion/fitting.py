@@ -36,7 +36,7 @@ _COMBINATIONS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class FittingRow:
     group: QuestionGroup
     kind: Kind
     seen: Observation
@@ -54,7 +54,7 @@ class Trial:
 
 def observe(
     example: Example, context: SignalContext, model: Model, passes: Sequence[Pass]
-) -> Row | None:
+) -> FittingRow | None:
     """All the signals for one question, or None if there is nothing to learn from it."""
     candidates = candidates_for(example.question, context)
     gains = _gains(example, candidates)
@@ -66,10 +66,10 @@ def observe(
     for reading in candidates.passes(model):
         if reading in passes:
             signals |= candidates.ask(reading, model)
-    return Row(candidates.group, example.question.kind, Observation(signals, gains))
+    return FittingRow(candidates.group, example.question.kind, Observation(signals, gains))
 
 
-def fit_recipes(rows: Sequence[Row]) -> dict[QuestionGroup, tuple[Recipe, list[Trial]]]:
+def fit_recipes(rows: Sequence[FittingRow]) -> dict[QuestionGroup, tuple[Recipe, list[Trial]]]:
     """For each group with enough rows: its recipe, and the trials behind it, the best first."""
     fitted = {}
     for group in QuestionGroup:
@@ -110,11 +110,11 @@ def _gains(example: Example, candidates: Candidates) -> Vector:
     return np.array([sample_score("rougel", text, reference) for text in candidates.texts])
 
 
-def _names(rows: Iterable[Row]) -> list[str]:
+def _names(rows: Iterable[FittingRow]) -> list[str]:
     return sorted({name for row in rows for name in row.seen.signals})
 
 
-def _try(passes: Sequence[Pass], own: Sequence[Row], pool: Sequence[Row]) -> Trial:
+def _try(passes: Sequence[Pass], own: Sequence[FittingRow], pool: Sequence[FittingRow]) -> Trial:
     unused = tuple(reading for reading in Pass if reading not in passes)
     names = [name for name in _names([*own, *pool]) if not name.startswith(unused)]
     pooled = _fit(pool, names, {}, _PULL)
@@ -134,25 +134,25 @@ def _try(passes: Sequence[Pass], own: Sequence[Row], pool: Sequence[Row]) -> Tri
     return Trial(stage, held_out, float(loss), earned)
 
 
-def _fit(rows: Sequence[Row], names: Sequence[str], prior: Weights, pull: float) -> Weights:
+def _fit(rows: Sequence[FittingRow], names: Sequence[str], prior: Weights, pull: float) -> Weights:
     observations = [Observation(row.seen.signals, _targets(row)) for row in rows]
     return fit_weights(observations, names, prior, pull) if rows and names else {}
 
 
-def _targets(row: Row) -> Vector:
+def _targets(row: FittingRow) -> Vector:
     # Many spans overlap a keyphrase a little, and together they would outweigh the right one.
     gains = row.seen.gains**4 if row.group is QuestionGroup.KEYPHRASE else row.seen.gains
     return np.asarray(gains / gains.sum())
 
 
-def _earned(row: Row, scores: Vector) -> float:
+def _earned(row: FittingRow, scores: Vector) -> float:
     gains = row.seen.gains
     if row.kind in (Kind.RETRIEVAL, Kind.RANKING):
         return float(gains[best_first(scores)[:3]].sum() / np.sort(gains)[-3:].sum())
     return float(gains[scores.argmax()])
 
 
-def _sure_at(rows: Sequence[Row], cheap: Trial, best: Trial) -> float | None:
+def _sure_at(rows: Sequence[FittingRow], cheap: Trial, best: Trial) -> float | None:
     """The lowest confidence above which asking the model gained next to nothing."""
     sureness = np.array(
         [confidence(row.kind, s) for row, s in zip(rows, cheap.held_out, strict=True)]

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from solution.errors import InputError
 from solution.files.tables import Sheet
 from solution.methods.encoder import encoders_on_demand
-from solution.methods.specialists import Classifier, Example, read_examples
+from solution.methods.specialists import Classifier, LabelledText, read_examples
 from solution.methods.specialists.classifier import LABEL
 from solution.notices import say_once
 from solution.products.table import ProductTable
@@ -104,12 +104,12 @@ class CategorizeTask(SpecialistTask[Categorization, CategorizeSettings]):
             return self.specialist(settings.specialist, settings, helper)
         return Categorizer(templates, categories, encoders_on_demand(settings), examples)
 
-    def _examples(self, settings: CategorizeSettings) -> list[Example]:
+    def _examples(self, settings: CategorizeSettings) -> list[LabelledText]:
         categories = settings.categories()
         rows = [row for row in self.labelled(settings) if row.truth in categories]
         if settings.examples and not rows:
             raise InputError(f"--examples {settings.examples}: has no category of the taxonomy")
-        own = [Example(text=row.asked.text, labels={LABEL: row.truth}) for row in rows]
+        own = [LabelledText(text=row.asked.text, labels={LABEL: row.truth}) for row in rows]
         return own + (read_examples(settings.specialist) if settings.specialist else [])
 
     def columns(self, answered: Answered[Categorization]) -> list[dict[str, Any]]:

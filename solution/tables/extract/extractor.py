@@ -10,7 +10,7 @@ import numpy as np
 
 from solution.engine.contract import EngineError, Prompt
 from solution.files.tables import column_name
-from solution.methods.copying import Source
+from solution.methods.copying import SourceText
 from solution.methods.encoder import EncoderChoice
 from solution.methods.grammar import literal
 from solution.methods.model import Model
@@ -178,7 +178,7 @@ class Extractor(Answerer[Extraction]):
         self, text: str, fields: list[WantedField], examples: Shown, model: Model, found: _Findings
     ) -> None:
         prompt, labels = self._copying_prompt(text, fields, examples)
-        source = Source(text)
+        source = SourceText(text)
         rules = ["values" if wanted.multiple else "value" for wanted in fields]
         reply = " ".join(
             f"{literal(label)} {rule}" for label, rule in zip(labels, rules, strict=True)
@@ -218,7 +218,7 @@ class Extractor(Answerer[Extraction]):
 def _true_span(wanted: WantedField, label: str, text: str) -> str:
     if not label:
         return ""
-    spans = Source(text).spans_in(as_written(wanted, label, text), several=wanted.multiple)
+    spans = SourceText(text).spans_in(as_written(wanted, label, text), several=wanted.multiple)
     if not spans:
         raise UntrainableError(training_rows.NOT_IN_TEXT)
     return ", ".join(spans)

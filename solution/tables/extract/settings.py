@@ -11,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 
 from solution.errors import InputError, suggest
 from solution.files.tables import Sheet, column_name, read_sheet
-from solution.methods.specialists import Example
+from solution.methods.specialists import LabelledText
 from solution.notices import say_once
 from solution.products.table import ProductTable
 from solution.tables.columns import joined_plain_texts, true_column
@@ -90,7 +90,7 @@ class ExtractSettings(SpecialistSettings):
     def groups_of(self, sheet: Sheet) -> list[str]:
         return list(map(plain, sheet.column(self.group))) if self.group else [""] * len(sheet.rows)
 
-    def labelled(self, fields: Sequence[WantedField]) -> list[Example]:
+    def labelled(self, fields: Sequence[WantedField]) -> list[LabelledText]:
         if self.examples is None:
             return []
         sheet = read_sheet(self.examples, self.columns_read(), self.encoding)
@@ -98,7 +98,7 @@ class ExtractSettings(SpecialistSettings):
         if not (truths := self.true_values(sheet, fields)):
             raise InputError(f"--examples {self.examples}: has no true values; see --truth")
         rows = zip(joined_plain_texts(sheet, self), self.groups_of(sheet), truths, strict=True)
-        return [Example(text=text, group=group, labels=true) for text, group, true in rows]
+        return [LabelledText(text=text, group=group, labels=true) for text, group, true in rows]
 
     def grouping(self, fields: Sequence[WantedField]) -> "Grouping":
         names = tuple(field.name for field in fields)

@@ -17,7 +17,7 @@ NOT_IN_LIST = "not_in_list"  # what was found is none of the field's values, and
 _BETWEEN_VALUES = re.compile(r"[;|、]|(?<!\d)[,/]|[,/](?!\d)|\s[&+]\s")
 
 
-class Vocabulary:
+class ValueIndex:
     """A closed list's values and synonyms, found in a text in a time that its size does not change."""
 
     def __init__(self, field: WantedField) -> None:
@@ -42,7 +42,7 @@ class Vocabulary:
         return list(dict.fromkeys(found))
 
 
-vocabulary_of = lru_cache(maxsize=256)(Vocabulary)
+vocabulary_of = lru_cache(maxsize=256)(ValueIndex)
 
 
 def normalised(field: WantedField, span: str, text: str) -> tuple[str | None, tuple[str, ...]]:

@@ -14,7 +14,7 @@ from solution.settings import Settings
 from solution.training.convert.ecinstruct import ecinstruct_rows
 from solution.training.convert.esci import esci_rows
 from solution.training.convert.rows import RowWriter
-from solution.training.convert.source import Source
+from solution.training.convert.source import PublishedDataset
 from solution.training.convert.table.reading import table_rows
 from solution.training.convert.table.settings import TableColumns
 
@@ -22,7 +22,7 @@ DataSet = Literal["esci", "ecinstruct", "table"]
 
 
 def convert(
-    data_set: DataSet, source: Source, out: Path, settings: TableColumns | None = None
+    data_set: DataSet, source: PublishedDataset, out: Path, settings: TableColumns | None = None
 ) -> Table:
     if out.exists():
         raise InputError(f"{out}: exists already; give --out a new name")

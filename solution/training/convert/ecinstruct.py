@@ -11,14 +11,14 @@ from solution.methods.sentences import sentences_of
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
 from solution.training.convert.rows import GAINS, RANKED, RowWriter
-from solution.training.convert.source import Source, read_columns
+from solution.training.convert.source import PublishedDataset, read_columns
 
 _OPTIONS_FIELD = re.compile(r"option|product.list", re.I)
 _NAMES_LETTERS = re.compile(r"\b[A-Z], ?[A-Z]\b|\b(?:letters?|alphabet\w*)\b")
 _LETTERED = re.compile(r"([A-Z])[:.] ?(.*)", re.S)
 
 
-def ecinstruct_rows(writer: RowWriter, source: Source) -> Iterator[ShopSample]:
+def ecinstruct_rows(writer: RowWriter, source: PublishedDataset) -> Iterator[ShopSample]:
     needed, optional = ["instruction", "input", "output"], ["task", "options", "split", "setting"]
     for record in read_columns(source.path, source.encoding, needed, optional):
         if writer.keeps(record, "setting", source.setting) and writer.keeps(

@@ -8,10 +8,10 @@ from solution.files.records import Record
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.question import Kind
 from solution.training.convert.rows import GAINS, RANKED, RowWriter
-from solution.training.convert.source import Source, read_columns
+from solution.training.convert.source import PublishedDataset, read_columns
 
 
-def esci_rows(writer: RowWriter, source: Source) -> Iterator[ShopSample]:
+def esci_rows(writer: RowWriter, source: PublishedDataset) -> Iterator[ShopSample]:
     products, encoding = source.products, source.encoding
     needed = ["query", "esci_label", "product_id" if products else "product_title"]
     judged = [

@@ -13,7 +13,7 @@ ECINSTRUCT_SETTING = "IND_Diverse_Instruction"  # the one that its authors train
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class PublishedDataset:
     path: Path
     products: Path | None = None
     split: str = "train"

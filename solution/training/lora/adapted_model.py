@@ -12,11 +12,11 @@ from solution.engine.backends.transformers.loading import INT8, load_causal_mode
 from solution.engine.hub import load_pretrained
 from solution.errors import import_extra
 from solution.training.lora.int8_backward import add_backward, keep_freed_memory
-from solution.training.lora.job import Layout
+from solution.training.lora.job import DeviceLayout
 from solution.training.lora.settings import LoraSettings
 
 
-def adapted_model(name: str, layout: Layout, settings: LoraSettings) -> Any:
+def adapted_model(name: str, layout: DeviceLayout, settings: LoraSettings) -> Any:
     model, rank = _frozen_model(name, layout), settings.rank
     count = model.config.get_text_config().num_hidden_layers
     adapted = range(count - settings.adapted_layers(count), count)
@@ -30,7 +30,7 @@ def adapted_model(name: str, layout: Layout, settings: LoraSettings) -> Any:
     return with_adapter
 
 
-def _frozen_model(name: str, layout: Layout) -> Any:
+def _frozen_model(name: str, layout: DeviceLayout) -> Any:
     load = partial(load_pretrained, transformers.AutoModelForCausalLM.from_pretrained, name)
     if layout.dtype == INT8:
         model = load_causal_model(name, INT8)

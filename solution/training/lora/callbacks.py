@@ -23,7 +23,7 @@ _UPDATES_TIMED = 3
 _MOST_UNSAVED_SECONDS = 300
 
 
-class Record:
+class TrainingLog:
     """training.json. Every process keeps the same copy, and the first one writes it."""
 
     def __init__(self, job: Job, arguments: Any) -> None:
@@ -43,8 +43,8 @@ class _EngineInTraining(TransformersEngine):
         return True
 
 
-class Scoring(TrainerCallback):
-    def __init__(self, job: Job, model: Any, record: Record) -> None:
+class ScoringCallback(TrainerCallback):
+    def __init__(self, job: Job, model: Any, record: TrainingLog) -> None:
         self._job, self._model, self._record = job, model, record
 
     def score_untuned(self) -> None:

@@ -21,9 +21,9 @@ from solution.training.lora.launching import claim_gpus, launch, lay_out
 from solution.training.lora.memory import disk_bytes
 from solution.training.lora.settings import DEFAULT_LENGTH, MAY_CHANGE, LoraSettings
 from solution.training.mixing import mix
-from solution.training.recipe import Recipe
+from solution.training.recipe import TrainingRecipe
 from solution.training.scoring import ScoredFile, scores_table
-from solution.training.sources import Source
+from solution.training.sources import RecipeSource
 
 _GPU_MODEL = "Qwen/Qwen2.5-7B-Instruct"
 # training.json keeps the names that it was released with.
@@ -31,7 +31,7 @@ _SHOWN_AS = {"training lessons": "training examples", "validation lessons": "val
 
 
 def train_lora(files: Sequence[Path], out: Path, settings: LoraSettings) -> list[Table]:
-    recipe = Recipe.of_files(files, settings.task)
+    recipe = TrainingRecipe.of_files(files, settings.task)
     settings = LoraSettings.load(**recipe.training | settings.model_dump(exclude_unset=True))
     recipe.fetch(settings)
     manifest = _open_folder(files, recipe, out, settings)
@@ -55,7 +55,9 @@ def train_lora(files: Sequence[Path], out: Path, settings: LoraSettings) -> list
     return tables
 
 
-def _prepare(recipe: Recipe, out: Path, settings: LoraSettings, manifest: dict[str, Any]) -> Job:
+def _prepare(
+    recipe: TrainingRecipe, out: Path, settings: LoraSettings, manifest: dict[str, Any]
+) -> Job:
     due = Deadline.after(settings.budget * 60) if settings.budget else None
     scored = ScoredFile(settings.score_on, settings) if settings.score_on else None
     gpus = find_gpus()
@@ -71,7 +73,7 @@ def _prepare(recipe: Recipe, out: Path, settings: LoraSettings, manifest: dict[s
     tokenizer = load_pretrained(AutoTokenizer.from_pretrained, model)
     encoder = ExampleEncoder(tokenizer, settings.context_length or DEFAULT_LENGTH)
     unseen = filter(None, [settings.score_on, *settings.test])
-    tests = recipe.test + [Source(file=path, task="shop") for path in unseen]
+    tests = recipe.test + [RecipeSource(file=path, task="shop") for path in unseen]
     mixture = mix(recipe.source, tests, settings, settings.validation, encoder.fits)
     manifest["left_out"] = mixture.left_out
     for cause, count in mixture.left_out.items():
@@ -85,7 +87,7 @@ def _prepare(recipe: Recipe, out: Path, settings: LoraSettings, manifest: dict[s
 
 
 def _open_folder(
-    files: Sequence[Path], recipe: Recipe, out: Path, settings: LoraSettings
+    files: Sequence[Path], recipe: TrainingRecipe, out: Path, settings: LoraSettings
 ) -> dict[str, Any]:
     refuse_other_files(out, MANIFEST)
     made_from = settings.model_dump(mode="json", exclude=MAY_CHANGE, exclude_defaults=True)

@@ -11,7 +11,7 @@ from solution.engine.backends.transformers.loading import best_device
 from solution.engine.hub import quieten_libraries
 from solution.notices import log
 from solution.training.lora.adapted_model import adapted_model
-from solution.training.lora.callbacks import Pacing, Record, Scoring
+from solution.training.lora.callbacks import Pacing, ScoringCallback, TrainingLog
 from solution.training.lora.job import CHECKPOINTS, Job, last_checkpoint
 from solution.training.lora.packing import (
     Pack,
@@ -50,8 +50,8 @@ def fit(job: Job) -> None:
     examples_a_pack = len(job.training) / len(training)
     packs_an_update = max(1, round(settings.batch_size / examples_a_pack / processes))
     arguments = _arguments(job, packs_an_update)
-    record = Record(job, arguments)
-    scoring, pacing = Scoring(job, model, record), Pacing(job.due)
+    record = TrainingLog(job, arguments)
+    scoring, pacing = ScoringCallback(job, model, record), Pacing(job.due)
     trainer = _Trainer(
         model, arguments, lambda packs: as_inputs(*packs), training, callbacks=[pacing, scoring]
     )

@@ -16,7 +16,7 @@ CHECKPOINTS = "checkpoints"
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class DeviceLayout:
     processes: int = 1
     gpus: tuple[str, ...] = ()  # one for each process, or all for one process that splits the model
     dtype: str = "float32"  # of the frozen layers' arithmetic
@@ -33,7 +33,7 @@ class Layout:
 class Job:
     model: str
     settings: LoraSettings
-    layout: Layout
+    layout: DeviceLayout
     out: Path
     training: list[Tokens]
     validation: list[Tokens]

@@ -16,7 +16,7 @@ from solution.engine.hardware.planning import ModelShape, gpu_dtype
 from solution.errors import InputError, ShoptalkError
 from solution.notices import log
 from solution.training.capacity import available_memory, require, require_memory
-from solution.training.lora.job import Job, Layout
+from solution.training.lora.job import DeviceLayout, Job
 from solution.training.lora.memory import cpu_bytes
 from solution.training.lora.settings import LoraSettings
 
@@ -27,7 +27,7 @@ _LONGEST_WAIT = timedelta(hours=3)  # for the slowest process to finish scoring
 _FIRST_WAIT = timedelta(minutes=5)
 
 
-def lay_out(shape: ModelShape, gpus: Sequence[Gpu], settings: LoraSettings) -> Layout:
+def lay_out(shape: ModelShape, gpus: Sequence[Gpu], settings: LoraSettings) -> DeviceLayout:
     """Refuses a training that would run out of memory."""
     if not gpus:
         return _on_the_cpu(shape, settings)
@@ -44,17 +44,17 @@ def lay_out(shape: ModelShape, gpus: Sequence[Gpu], settings: LoraSettings) -> L
     needed = weights + (1 - _WEIGHTS_SHARE) * min(gpu.memory for gpu in gpus)
     require("training", needed, sum(free), "GPU memory", "give a smaller --model")
     if weights > _WEIGHTS_SHARE * min(free):
-        return Layout(1, ids, dtype, adapted)
-    return Layout(processes or len(gpus), ids[:processes], dtype, adapted)
+        return DeviceLayout(1, ids, dtype, adapted)
+    return DeviceLayout(processes or len(gpus), ids[:processes], dtype, adapted)
 
 
-def _on_the_cpu(shape: ModelShape, settings: LoraSettings) -> Layout:
+def _on_the_cpu(shape: ModelShape, settings: LoraSettings) -> DeviceLayout:
     """The quickest way that fits."""
     from solution.engine.backends.transformers.loading import best_device, best_dtype
 
     in_8_bits = shape.suits_int8 and best_device() == "cpu"  # as it is when it answers
     usual = "int8" if in_8_bits else str(best_dtype("cpu")).removeprefix("torch.")
-    quickest = Layout(settings.processes or 1, dtype=settings.dtype or usual)
+    quickest = DeviceLayout(settings.processes or 1, dtype=settings.dtype or usual)
     adapted = settings.adapted_layers(shape.layers)
     layouts = [replace(quickest, checkpointed_layers=count) for count in range(adapted + 1)]
     if quickest.dtype == "float32" and shape.stored_dtype != "float32":
@@ -67,7 +67,7 @@ def _on_the_cpu(shape: ModelShape, settings: LoraSettings) -> Layout:
     return layout
 
 
-def claim_gpus(layout: Layout, gpus: Sequence[Gpu]) -> None:
+def claim_gpus(layout: DeviceLayout, gpus: Sequence[Gpu]) -> None:
     """Before any library can start CUDA, which reads all this once."""
     if layout.gpus:
         os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"

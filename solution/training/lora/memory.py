@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from solution.engine.hardware.gpus import GIB
 from solution.engine.hardware.planning import ModelShape
-from solution.training.lora.job import Layout
+from solution.training.lora.job import DeviceLayout
 from solution.training.lora.settings import DEFAULT_LENGTH, LoraSettings
 
 _FLOAT32 = 4
@@ -15,7 +15,7 @@ _COPIES_IN_MEMORY, _COPIES_IN_A_CHECKPOINT = 4, 3
 _CHECKPOINTS_ON_DISK = 3  # two are kept, and the older goes once a third is whole
 
 
-def cpu_bytes(shape: ModelShape, layout: Layout, settings: LoraSettings) -> float:
+def cpu_bytes(shape: ModelShape, layout: DeviceLayout, settings: LoraSettings) -> float:
     """For all the processes, on packs as long as the context."""
     tokens = settings.context_length or DEFAULT_LENGTH
     adapted, recomputed = settings.adapted_layers(shape.layers), layout.checkpointed_layers

@@ -10,14 +10,14 @@ from safetensors.torch import save
 
 from solution.engine.backends.transformers.float16_range import Peak
 from solution.files.stored import write_atomically, write_json
-from solution.training.quantize.plan import CONFIG, MANIFEST, Plan
+from solution.training.quantize.plan import CONFIG, MANIFEST, QuantizationPlan
 
 _PROGRESS = "hidden-states.tmp"
 _CARRIED = ("*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken", "LICENSE*", "NOTICE*")
 
 
 class Checkpoint:
-    def __init__(self, plan: Plan, layers: int) -> None:
+    def __init__(self, plan: QuantizationPlan, layers: int) -> None:
         self._plan, self._folder = plan, plan.out
         count = layers + 1  # the last has what is outside the layers
         self._shards = [f"model-{at + 1:05}-of-{count:05}.safetensors" for at in range(count)]

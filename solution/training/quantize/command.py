@@ -13,7 +13,7 @@ from solution.notices import log
 from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.training.capacity import require, require_disk, require_memory
-from solution.training.quantize.plan import CONFIG, FORMAT, MANIFEST, Plan
+from solution.training.quantize.plan import CONFIG, FORMAT, MANIFEST, QuantizationPlan
 from solution.training.scoring import ScoredFile, scores_table, warn_of_falls
 
 
@@ -30,7 +30,7 @@ def quantize(
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     prepare_cuda(find_gpus())
     with held_folder(out, MANIFEST, "`quantize`"):
-        plan = Plan.of(settings.model, file, score_on, out, settings)
+        plan = QuantizationPlan.of(settings.model, file, score_on, out, settings)
         _quantize(plan, due)
     tables = [_report(plan, file or score_on)]
     if scored:
@@ -42,7 +42,7 @@ def quantize(
     return tables
 
 
-def _quantize(plan: Plan, due: Deadline | None) -> None:
+def _quantize(plan: QuantizationPlan, due: Deadline | None) -> None:
     import torch
 
     from solution.training.quantize.layer_stream import LayerStream
@@ -62,7 +62,7 @@ def _quantize(plan: Plan, due: Deadline | None) -> None:
     torch.cuda.empty_cache()  # for the engines that score
 
 
-def _require_room(plan: Plan, device: str) -> None:
+def _require_room(plan: QuantizationPlan, device: str) -> None:
     import torch
 
     job, fix = f"quantising {plan.model}", "stop other programs, or lower --limit"
@@ -74,7 +74,7 @@ def _require_room(plan: Plan, device: str) -> None:
         require(job, plan.device_bytes, torch.cuda.mem_get_info()[0], "GPU memory", fix)
 
 
-def _report(plan: Plan, prompts_from: Path | None) -> Table:
+def _report(plan: QuantizationPlan, prompts_from: Path | None) -> Table:
     from solution.engine.backends.transformers.float16_range import Peak
 
     peak = Peak(**read_versioned(plan.out / MANIFEST, "a folder of `quantize`", FORMAT)["peak"])

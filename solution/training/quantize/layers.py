@@ -14,11 +14,11 @@ from solution.errors import InputError, ShoptalkError
 from solution.notices import log
 from solution.training.quantize.checkpoint import Checkpoint
 from solution.training.quantize.layer_stream import LayerStream
-from solution.training.quantize.plan import Plan
+from solution.training.quantize.plan import QuantizationPlan
 from solution.training.quantize.rounding import Hessian, round_by_gptq, round_to_nearest
 
 
-def quantize_layers(plan: Plan, stream: LayerStream, due: Deadline | None) -> None:
+def quantize_layers(plan: QuantizationPlan, stream: LayerStream, due: Deadline | None) -> None:
     checkpoint, tracker = Checkpoint(plan, len(stream.names)), PeakTracker()
     first = 0
     if progress := checkpoint.read_progress():
@@ -40,7 +40,7 @@ def quantize_layers(plan: Plan, stream: LayerStream, due: Deadline | None) -> No
 
 
 def _quantize_layer(
-    stream: LayerStream, at: int, name: str, plan: Plan, tracker: PeakTracker
+    stream: LayerStream, at: int, name: str, plan: QuantizationPlan, tracker: PeakTracker
 ) -> dict[str, torch.Tensor]:
     """The next layer gets this one's exact outputs, which saves running it a second time."""
     layer = stream.layer(at)
@@ -66,7 +66,7 @@ def _quantize_layer(
     return {f"{name}.{key}": values.cpu() for key, values in tensors.items()}
 
 
-def _refuse_odd_weights(linears: dict[str, Any], name: str, plan: Plan) -> None:
+def _refuse_odd_weights(linears: dict[str, Any], name: str, plan: QuantizationPlan) -> None:
     for key, linear in linears.items():
         if linear.in_features % plan.group_size:
             raise InputError(

@@ -21,7 +21,7 @@ from solution.shop.prompts import ShopPrompts
 from solution.shop.routing.router import route
 from solution.templates import Templates
 from solution.training.encoding import ExampleEncoder
-from solution.training.sources import Source
+from solution.training.sources import RecipeSource
 
 FORMAT = 1
 MANIFEST, CONFIG = "quantization.json", "config.json"
@@ -32,7 +32,7 @@ _DEFAULT_LENGTH = 1024
 
 
 @dataclass(frozen=True)
-class Plan:
+class QuantizationPlan:
     model: str
     out: Path
     shape: ModelShape
@@ -107,7 +107,7 @@ class Plan:
 
 def _examples(path: Path, settings: Settings) -> list[TrainingExample]:
     """Shopping questions need no answers for this."""
-    if rows := [row.examples[-1] for row in Source(file=path).rows(settings) if row.examples]:
+    if rows := [row.examples[-1] for row in RecipeSource(file=path).rows(settings) if row.examples]:
         return rows
     prompts = ShopPrompts(Templates(settings.templates))
     asked = (route(s.input_field, s.is_multiple_choice) for s in read_shop(path, settings.encoding))

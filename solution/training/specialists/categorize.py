@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from solution.errors import InputError
-from solution.methods.specialists import Classifier, Description, Example
+from solution.methods.specialists import Classifier, Description, LabelledText
 from solution.methods.specialists.classifier import LABEL, MOST_CHARACTERS, Signals
 from solution.methods.specialists.confidence import fit_calibration
 from solution.methods.specialists.label_paths import distinct_names
@@ -66,14 +66,14 @@ class Classifying(TableObjective["LabelledIds"]):
     most_epochs = 10
 
     def __init__(
-        self, examples: Sequence[Example], description: Description, has_taxonomy: bool
+        self, examples: Sequence[LabelledText], description: Description, has_taxonomy: bool
     ) -> None:
         super().__init__(examples, description)
         self._has_taxonomy = has_taxonomy
         self._names = distinct_names(description.labels)
         self._place_of = {label: at for at, label in enumerate(description.labels)}
 
-    def build(self, backbone: "Backbone", training: Sequence[Example]) -> "LabelNetwork":
+    def build(self, backbone: "Backbone", training: Sequence[LabelledText]) -> "LabelNetwork":
         from solution.methods.specialists.label_network import LabelNetwork
 
         self._network = LabelNetwork(backbone, self.description.labels)
@@ -82,7 +82,7 @@ class Classifying(TableObjective["LabelledIds"]):
         self._network.start_from(self._rows(training))
         return self._network
 
-    def items(self, examples: Sequence[Example], rng: random.Random) -> list["LabelledIds"]:
+    def items(self, examples: Sequence[LabelledText], rng: random.Random) -> list["LabelledIds"]:
         names = min(len(self._names), len(examples) // _ROWS_FOR_A_NAME)
         return self._rows(examples) + rng.sample(self._name_rows, names)
 
@@ -92,7 +92,9 @@ class Classifying(TableObjective["LabelledIds"]):
     def loss(self, batch: Sequence["LabelledIds"]) -> Any:
         return self._network.loss(batch)
 
-    def evaluate(self, training: Sequence[Example], held_out: Sequence[Example]) -> Description:
+    def evaluate(
+        self, training: Sequence[LabelledText], held_out: Sequence[LabelledText]
+    ) -> Description:
         self.finish()
         classifier = Classifier(self.description, self._network, training)
         signals = classifier.signals([example.text for example in held_out])
@@ -120,7 +122,7 @@ class Classifying(TableObjective["LabelledIds"]):
     def finish(self) -> None:
         self._network.embed_names(self._names)
 
-    def _rows(self, examples: Sequence[Example]) -> list["LabelledIds"]:
+    def _rows(self, examples: Sequence[LabelledText]) -> list["LabelledIds"]:
         tokenized = self._network.tokenize([example.text[:MOST_CHARACTERS] for example in examples])
         places = (self._place_of[example.labels[LABEL]] for example in examples)
         return list(zip(tokenized, places, strict=True))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from solution.errors import InputError
-from solution.methods.specialists import Description, Example, Tagged, Tagger
+from solution.methods.specialists import Description, LabelledText, Tagged, Tagger
 from solution.methods.specialists.confidence import fit_calibration
 from solution.methods.specialists.windows import (
     MOST_CHARACTERS,
@@ -58,7 +58,7 @@ def train_extract(
     return fit_specialist(Tagging(examples, description), out, settings, progress)
 
 
-def _check_values(examples: Sequence[Example], fields: Sequence[str], source: Path) -> None:
+def _check_values(examples: Sequence[LabelledText], fields: Sequence[str], source: Path) -> None:
     values = [(f, v, e.text) for e in examples for f, v in e.labels.items() if v]
     absent = [(f, v) for f, v, text in values if not occurrences(v, text[:MOST_CHARACTERS])]
     if len(absent) == len(values):
@@ -86,7 +86,7 @@ class Tagging(TableObjective["TaggedWindow"]):
     rows_to_see = 12_000
     most_epochs = 20
 
-    def build(self, backbone: "Backbone", training: Sequence[Example]) -> "SpanNetwork":
+    def build(self, backbone: "Backbone", training: Sequence[LabelledText]) -> "SpanNetwork":
         from solution.methods.specialists.span_network import SpanNetwork
 
         split_unspaced_text(backbone.tokenizer)
@@ -99,7 +99,7 @@ class Tagging(TableObjective["TaggedWindow"]):
                     self._values[example.group, field].append(example.text[start:end])
         return self._network
 
-    def items(self, examples: Sequence[Example], rng: random.Random) -> list["TaggedWindow"]:
+    def items(self, examples: Sequence[LabelledText], rng: random.Random) -> list["TaggedWindow"]:
         from solution.methods.specialists.span_network import TaggedWindow
 
         items = []
@@ -122,7 +122,9 @@ class Tagging(TableObjective["TaggedWindow"]):
     def loss(self, batch: Sequence["TaggedWindow"]) -> Any:
         return self._network.loss(batch)
 
-    def evaluate(self, training: Sequence[Example], held_out: Sequence[Example]) -> Description:
+    def evaluate(
+        self, training: Sequence[LabelledText], held_out: Sequence[LabelledText]
+    ) -> Description:
         tagger = Tagger(self.description, self._network, training)
         texts = [example.text for example in held_out]
         candidates = tagger.candidates(texts, [example.group for example in held_out])
@@ -152,7 +154,7 @@ class Tagging(TableObjective["TaggedWindow"]):
         return tagger.description.model_copy(update={"held_out": figures})
 
     def _with_swapped_values(
-        self, example: Example, rng: random.Random
+        self, example: LabelledText, rng: random.Random
     ) -> tuple[str, dict[str, str]]:
         """Another row's value in a value's place teaches the place, and not only the words."""
         text, labels = example.text, example.labels
@@ -171,7 +173,7 @@ class Tagging(TableObjective["TaggedWindow"]):
                 window.ids[at] = self._mask_id
 
 
-def _f1(rows: Sequence[tuple[Example, Tagged]]) -> float | None:
+def _f1(rows: Sequence[tuple[LabelledText, Tagged]]) -> float | None:
     pairs = [
         (plain_value(tagged.values[field]), plain_value(true))
         for example, tagged in rows

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from solution.errors import InputError
 from solution.methods.encoder import looks_foreign
-from solution.methods.specialists.stored import Description, Example, finish_folder
+from solution.methods.specialists.stored import Description, LabelledText, finish_folder
 from solution.methods.specialists.windows import plain_value
 from solution.runs.scorecard import Table
 from solution.training.specialists.folder import TrainingFolder
@@ -75,7 +75,7 @@ class Objective(ABC, Generic[Row, Item]):
     def finish(self) -> None:
         """Called after the last update, before the network is saved."""
 
-    def kept(self) -> Sequence[Example]:
+    def kept(self) -> Sequence[LabelledText]:
         """The rows that the specialist's folder keeps."""
         return ()
 
@@ -85,14 +85,14 @@ class Objective(ABC, Generic[Row, Item]):
         return settings.base or (cls.multilingual_base if is_foreign else cls.english_base)
 
 
-class TableObjective(Objective[Example, Item]):
+class TableObjective(Objective[LabelledText, Item]):
     def digest(self) -> str:
         digest = hashlib.sha256()
         for example in self.rows:
             digest.update(example.model_dump_json().encode())
         return digest.hexdigest()
 
-    def split(self, share: float, seed: int) -> tuple[list[Example], list[Example]]:
+    def split(self, share: float, seed: int) -> tuple[list[LabelledText], list[LabelledText]]:
         """Rows of one text stay together, or the score would flatter."""
         texts = sorted({plain_value(example.text) for example in self.rows})
         held_out = set(random.Random(seed).sample(texts, held_out_count(len(texts), share)))
@@ -101,7 +101,7 @@ class TableObjective(Objective[Example, Item]):
             [example for example in self.rows if plain_value(example.text) in held_out],
         )
 
-    def kept(self) -> Sequence[Example]:
+    def kept(self) -> Sequence[LabelledText]:
         return self.rows
 
 
@@ -124,7 +124,7 @@ def _fit(
     import torch
 
     from solution.methods.specialists.backbone import Backbone
-    from solution.training.specialists.loop import Stage, Trainer
+    from solution.training.specialists.loop import Trainer, TrainingStage
 
     training, held_out = objective.split(settings.validation, settings.seed)
     torch.manual_seed(settings.seed % 2**32)
@@ -154,7 +154,7 @@ def _fit(
     description = folder.evaluated()
     if description is None:
         with progress("training") as shown:
-            trainer.fit(Stage(1, epochs * shards, of_a_shard), shown)
+            trainer.fit(TrainingStage(1, epochs * shards, of_a_shard), shown)
         description = objective.evaluate(training, held_out)
         counts = {"rows": len(objective.rows), "held-out rows": len(held_out)}
         description = description.model_copy(update={"held_out": counts | description.held_out})
@@ -165,7 +165,7 @@ def _fit(
         return objective.items([*held_out, *others], rng)
 
     with progress("adding the held-out rows") as shown:
-        last = Stage(2, min(epochs, _LAST_EPOCHS), with_as_many_others, _LAST_RATE_SHARE)
+        last = TrainingStage(2, min(epochs, _LAST_EPOCHS), with_as_many_others, _LAST_RATE_SHARE)
         trainer.fit(last, shown)
     objective.finish()
     network.save(folder.path)
@@ -178,8 +178,8 @@ def held_out_count(rows: int, share: float, most: int = _MOST_HELD_OUT) -> int:
 
 
 def enough_rows(
-    examples: list[Example], source: Path, settings: SpecialistTraining
-) -> list[Example]:
+    examples: list[LabelledText], source: Path, settings: SpecialistTraining
+) -> list[LabelledText]:
     """The rows to train on, within --limit."""
     if settings.limit and settings.limit < len(examples):
         examples = random.Random(settings.seed).sample(examples, settings.limit)

@@ -9,7 +9,7 @@ from solution.errors import InputError, suggest
 from solution.files.html import html_to_text
 from solution.files.tables import Sheet, column_name, read_sheet
 from solution.files.text import whole_characters
-from solution.methods.specialists import Example
+from solution.methods.specialists import LabelledText
 from solution.methods.specialists.classifier import LABEL
 from solution.methods.specialists.windows import occurrences, plain_value
 from solution.notices import log
@@ -26,7 +26,7 @@ Training = TypeVar("Training", bound=TableTraining)
 _TRUE = "true_"
 
 
-def rows_to_extract(source: Path, settings: TaggerTraining) -> list[Example]:
+def rows_to_extract(source: Path, settings: TaggerTraining) -> list[LabelledText]:
     sheet, columns, settings = _labelled_table(source, "extract", settings)
     chosen = [field.name for field in wanted_fields(settings.fields)] if settings.fields else []
     columns = _chosen_columns(sheet, columns, chosen, settings.truth)
@@ -46,7 +46,9 @@ def rows_to_extract(source: Path, settings: TaggerTraining) -> list[Example]:
                 name: in_the_texts_words(field, whole_characters(cell).strip(), text)
                 for name, field, cell in zip(columns, fields, cells, strict=True)
             }
-            examples.append(Example(text=text, group=plain_value(group) or None, labels=labels))
+            examples.append(
+                LabelledText(text=text, group=plain_value(group) or None, labels=labels)
+            )
     blank = sum(not any(example.labels.values()) for example in examples)
     if len(examples) > blank > len(examples) / 2:
         log.warning(
@@ -59,7 +61,7 @@ def rows_to_extract(source: Path, settings: TaggerTraining) -> list[Example]:
 
 def rows_to_categorize(
     source: Path, settings: ClassifierTraining
-) -> tuple[list[Example], list[str]]:
+) -> tuple[list[LabelledText], list[str]]:
     """The rows that have a category, and the taxonomy's paths if there is one."""
     sheet, columns, settings = _labelled_table(source, "categorize", settings)
     [column] = _chosen_columns(sheet, columns, [LABEL], settings.truth).values()
@@ -78,7 +80,9 @@ def rows_to_categorize(
                 "correct it, or add it there"
             )
         spellings.setdefault(plain_path(category), category)
-    examples = [Example(text=text, labels={LABEL: spellings[plain_path(c)]}) for text, c in rows]
+    examples = [
+        LabelledText(text=text, labels={LABEL: spellings[plain_path(c)]}) for text, c in rows
+    ]
     return examples, list(ids)
 
 

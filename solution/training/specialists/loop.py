@@ -23,7 +23,7 @@ _LENGTH_JITTER = 3  # so that an input does not meet the same neighbours in ever
 
 
 @dataclass(frozen=True)
-class Stage(Generic[Item]):
+class TrainingStage(Generic[Item]):
     """Some epochs, over which the learning rate rises and then falls to nothing."""
 
     number: int
@@ -43,7 +43,7 @@ class Trainer(Generic[Item]):
     checkpoint: Path
     save_steps: int
 
-    def fit(self, stage: Stage[Item], progress: Callable[[int, int], None]) -> None:
+    def fit(self, stage: TrainingStage[Item], progress: Callable[[int, int], None]) -> None:
         """Goes on from the checkpoint, which may be the end of the stage before."""
         self.network.to(self.network.backbone.device).train()
         weights = {name: w for name, w in self.network.named_parameters() if w.requires_grad}
@@ -77,10 +77,10 @@ class Trainer(Generic[Item]):
         optimizer.step()
         optimizer.zero_grad()
 
-    def _random(self, stage: Stage[Item], purpose: object) -> random.Random:
+    def _random(self, stage: TrainingStage[Item], purpose: object) -> random.Random:
         return random.Random(f"{self.seed} {stage.number} {purpose}")
 
-    def _batches(self, stage: Stage[Item], epoch: int, count: int) -> Iterator[list[Item]]:
+    def _batches(self, stage: TrainingStage[Item], epoch: int, count: int) -> Iterator[list[Item]]:
         """Inputs of like length go together, which halves the work of padding at random."""
         rng = self._random(stage, epoch)
         items = sorted(
@@ -91,14 +91,16 @@ class Trainer(Generic[Item]):
         rng.shuffle(batches)
         yield from batches
 
-    def _save(self, stage: Stage[Item], step: int, weights: dict[str, Any], optimizer: Any) -> None:
+    def _save(
+        self, stage: TrainingStage[Item], step: int, weights: dict[str, Any], optimizer: Any
+    ) -> None:
         tensors = {"position": torch.tensor([stage.number, step])}
         for name, weight in weights.items():
             tensors[name] = weight.detach()
             tensors |= {f"{name}/{key}": kept for key, kept in optimizer.state[weight].items()}
         write_atomically(self.checkpoint, save(tensors))
 
-    def _restore(self, stage: Stage[Item], weights: dict[str, Any], optimizer: Any) -> int:
+    def _restore(self, stage: TrainingStage[Item], weights: dict[str, Any], optimizer: Any) -> int:
         """The steps of this stage that are done."""
         if not self.checkpoint.exists():
             return 0

@@ -38,13 +38,13 @@ _SHARPNESS = (0.1, 4.0)
 
 
 @dataclass(frozen=True, slots=True)
-class Session:
+class MinedConversation:
     conversation: Conversation
     mined: str  # a line of another conversation, in words like this one's
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class TrainingTurn:
     said: list[tuple[bool, str]]
     persona: Sequence[str]
     reply: str
@@ -67,7 +67,7 @@ def train_matcher(
         return fit_specialist(objective, out, settings, progress)
 
 
-class Matching(Objective[Conversation, Session]):
+class Matching(Objective[Conversation, MinedConversation]):
     """Each reply is told from the batch's other replies, the other speaker's, and mined lines."""
 
     english_base = ENGLISH_ENCODER
@@ -96,16 +96,16 @@ class Matching(Objective[Conversation, Session]):
         self._network = ReplyNetwork(backbone)
         return self._network
 
-    def items(self, rows: Sequence[Conversation], rng: random.Random) -> list[Session]:
+    def items(self, rows: Sequence[Conversation], rng: random.Random) -> list[MinedConversation]:
         rows = rng.sample(rows, len(rows))
         groups = (rows[at : at + _MINED_AMONG] for at in range(0, len(rows), _MINED_AMONG))
         return [session for group in groups for session in _with_mined_lines(group)]
 
-    def length(self, item: Session) -> int:
+    def length(self, item: MinedConversation) -> int:
         """Lines are padded one by one, so conversations need not be alike."""
         return 0
 
-    def loss(self, batch: Sequence[Session]) -> Any:
+    def loss(self, batch: Sequence[MinedConversation]) -> Any:
         import torch
 
         turns = [turn for session in batch for turn in turns_of(session.conversation)]
@@ -148,12 +148,12 @@ class Matching(Objective[Conversation, Session]):
         )
 
 
-def turns_of(conversation: Conversation) -> Iterator[Turn]:
+def turns_of(conversation: Conversation) -> Iterator[TrainingTurn]:
     """Of both speakers."""
     lines = list(zip(conversation.speakers, conversation.texts, strict=True))
     for at in range(max(1, conversation.history), len(lines)):
         replier, reply = lines[at]
-        yield Turn(
+        yield TrainingTurn(
             [(speaker == replier, text) for speaker, text in lines[:at]],
             conversation.persona if replier == "B" else conversation.partner,
             reply,
@@ -163,7 +163,7 @@ def turns_of(conversation: Conversation) -> Iterator[Turn]:
 
 def among_random_replies(
     training: Sequence[Conversation], held_out: Sequence[Conversation]
-) -> Iterator[tuple[Turn, list[str]]]:
+) -> Iterator[tuple[TrainingTurn, list[str]]]:
     """Each held-out conversation's last turn, with its reply first among others' last replies."""
     rng = random.Random(0)
     pool = held_out if len(held_out) > _CANDIDATES else [*held_out, *training[:_CANDIDATES]]
@@ -174,7 +174,8 @@ def among_random_replies(
 
 
 def scored(
-    asked: Sequence[tuple[Turn, list[str]]], score: Callable[[Turn, list[str]], Vector]
+    asked: Sequence[tuple[TrainingTurn, list[str]]],
+    score: Callable[[TrainingTurn, list[str]], Vector],
 ) -> Vector:
     """[turn, reply]. A stock reply can be drawn as its own rival, and is not wrong there."""
     logits = np.array([score(turn, replies) for turn, replies in asked])
@@ -187,7 +188,7 @@ def precision(logits: Vector) -> float:
     return float(np.mean(logits[:, 0] > logits[:, 1:].max(axis=1)))
 
 
-def _with_mined_lines(conversations: Sequence[Conversation]) -> list[Session]:
+def _with_mined_lines(conversations: Sequence[Conversation]) -> list[MinedConversation]:
     """Shared words make a wrong reply hard, and teach what a count of words cannot see."""
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
@@ -198,4 +199,4 @@ def _with_mined_lines(conversations: Sequence[Conversation]) -> list[Session]:
     similarity = (vectors[: len(queries)] @ vectors[len(queries) :].T).toarray()
     np.fill_diagonal(similarity, -1)
     nearest = similarity.argmax(axis=1)
-    return [Session(c, replies[at]) for c, at in zip(conversations, nearest, strict=True)]
+    return [MinedConversation(c, replies[at]) for c, at in zip(conversations, nearest, strict=True)]

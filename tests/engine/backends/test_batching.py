@@ -19,7 +19,7 @@ from solution.engine.contract import (
 )
 from solution.engine.hub import load_pretrained
 from solution.engine.prompting.tokenising import PromptTokeniser
-from solution.methods.copying import Source
+from solution.methods.copying import SourceText
 from tests.support import SMALL_MODEL
 
 FOREVER = Deadline.after(1e6)
@@ -36,7 +36,7 @@ def asking(text, prefill=""):
 
 
 def test_an_answer_does_not_depend_on_a_batch_in_which_one_is_cancelled_and_one_fails(engine):
-    colour = Source("Navy blue wool scarf").grammar("value")
+    colour = SourceText("Navy blue wool scarf").grammar("value")
     requests = [
         GenerateRequest(asking("Describe a kettle."), 10),
         GenerateRequest(asking("Name a fruit."), 10, stop=(".",)),
@@ -93,7 +93,7 @@ def test_a_bad_grammar_fails_its_own_request_and_no_later_one(engine):
 
 
 def test_a_grammar_copes_with_a_text_that_repeats_one_word(engine):
-    source = Source("a " * 999)
+    source = SourceText("a " * 999)
     request = GenerateRequest(asking("Say a a a."), 6, grammar=source.grammar("value"))
     [text] = engine.generate([request], FOREVER)[0].texts
     assert source.spans_in(text, several=False) is not None

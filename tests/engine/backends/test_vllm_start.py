@@ -8,7 +8,7 @@ import pytest
 from solution.engine.backends.vllm_start import Setup, start_with_remedies
 from solution.engine.contract import Capabilities, EngineSpec, Generation, Scoring
 from solution.engine.hardware import planning
-from solution.engine.hardware.planning import Plan
+from solution.engine.hardware.planning import MemoryPlan
 from solution.engine.supervision.startup_check import check_engine
 from solution.errors import ShoptalkError
 
@@ -37,7 +37,9 @@ def load(steps, *, captures=True, overflows_with=(), on_gpus=True, quantised=Tru
         )
         check_engine(engine, SPEC)
 
-    setup = Setup.first(SPEC, Plan("float16", 99, 99, 1), on_gpus=on_gpus, quantised=quantised)
+    setup = Setup.first(
+        SPEC, MemoryPlan("float16", 99, 99, 1), on_gpus=on_gpus, quantised=quantised
+    )
     start_with_remedies(setup, start, lambda: steps.append("stop"))
     return steps
 
@@ -73,5 +75,5 @@ def test_graphs_can_be_turned_off():
 
 
 def test_vllm_is_asked_for_the_planned_share_of_a_gpu():
-    setup = Setup.first(SPEC, Plan("float16", 99, 99, 1, 0.6), on_gpus=True, quantised=False)
+    setup = Setup.first(SPEC, MemoryPlan("float16", 99, 99, 1, 0.6), on_gpus=True, quantised=False)
     assert setup.arguments()["gpu_memory_utilization"] == 0.6

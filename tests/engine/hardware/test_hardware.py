@@ -95,7 +95,7 @@ def test_vllm_and_the_7b_model_are_chosen_where_they_can_run(monkeypatch):
     "quantisation", [GPTQ, {"quant_method": "awq", "bits": 4, "group_size": 128}]
 )
 def test_a_4_bit_model_gets_a_replica_on_each_gpu(monkeypatch, quantisation):
-    assert plan(model(quantisation)) == planning.Plan("float16", 4096, 1024, 1)
+    assert plan(model(quantisation)) == planning.MemoryPlan("float16", 4096, 1024, 1)
     assert gpus_of_replicas(monkeypatch, model="model") == ["0", "1", "2", "3"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,GPU-1x")
     assert gpus_of_replicas(monkeypatch, model="model") == ["3", "1"]

@@ -95,7 +95,7 @@ class _Group:
         return self._placed[key]
 
 
-class Step:
+class StepAttention:
     def __init__(self, chunks: abc.Sequence[Chunk], pool: KVPool, fused: Fused) -> None:
         self._pool = pool
         self._slots = torch.from_numpy(np.hstack([c.sequence.cache[c.start :] for c in chunks]))
@@ -132,7 +132,7 @@ def _group_key(chunk: Chunk, offset: int) -> tuple[int, ...]:
     return shared, prefix, *sizes
 
 
-current_step: ContextVar[Step] = ContextVar("current_step")
+current_step: ContextVar[StepAttention] = ContextVar("current_step")
 
 
 def _attention(

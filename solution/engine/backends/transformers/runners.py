@@ -8,7 +8,11 @@ from weakref import WeakSet
 import numpy as np
 import torch
 
-from solution.engine.backends.transformers.attention import IMPLEMENTATION, Step, current_step
+from solution.engine.backends.transformers.attention import (
+    IMPLEMENTATION,
+    StepAttention,
+    current_step,
+)
 from solution.engine.backends.transformers.int4_avx2 import Avx2Int4Linear
 from solution.engine.backends.transformers.int4_onnx import OnnxInt4Linear
 from solution.engine.backends.transformers.kv_cache import NO_SLOTS, KVPool
@@ -104,7 +108,7 @@ class BatchedRunner:
             tokens += chunk.tokens
         positions = np.hstack([c.sequence.positions(c.end)[c.start :] for c in chunks])
         device = self._model.device
-        current_step.set(Step(chunks, self.pool, self._fused))
+        current_step.set(StepAttention(chunks, self.pool, self._fused))
         logits = self._model(
             torch.tensor([tokens], device=device),
             position_ids=torch.from_numpy(positions).to(device)[None],

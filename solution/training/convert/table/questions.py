@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from solution.methods.copying import Source
+from solution.methods.copying import SourceText
 from solution.shop.evaluation.samples import ShopSample
 from solution.training.convert.rows import RANKED
 from solution.training.convert.table.asking import CANDIDATES, SELECTED, WRONG_CHOICES, Asker
@@ -40,7 +40,7 @@ def from_fields(ask: Asker, texts: Sequence[str], fields: dict[str, list[str]]) 
             yield from ask.entities("value", [], text=text, name=ask.chance.choice(absent))
         if not (text and given):
             continue
-        name, source = ask.chance.choice(list(given)), Source(text)
+        name, source = ask.chance.choice(list(given)), SourceText(text)
         if spans := source.spans_in(given[name], several=False):
             yield from ask.entities("value", spans, text=text, name=name)
             others = [other for other in fields if given.get(other) != given[name]]
