@@ -1,4 +1,6 @@
-from tests.support import ROOT, Script, write_lines
+import pytest
+
+from tests.support import ROOT, Script, predictions, write_lines
 from tests.tables.test_tables import results
 
 FLAGS = ("--query", "query", "--text", "title")
@@ -23,8 +25,23 @@ def test_a_merged_query_counts_for_each_of_its_rows():
     assert [row["rank"] for row in results()] == list("31221")
 
 
-def test_the_model_outweighs_shared_words_and_they_order_what_it_is_sure_of():
+@pytest.mark.parametrize(("is_weak", "ranks"), [(False, "321"), (True, "132")])
+def test_similarity_only_breaks_ties_unless_the_model_fails_the_start_up_check(is_weak, ranks):
     titles = ["Steel pan lid", "Skillet", "Steel skillet"]
     table = write_lines("t.jsonl", [{"query": "steel pan", "title": title} for title in titles])
-    Script.of(picks=[["killet", "Yes"], ["", "No"]]).run("rank", table, *FLAGS)
-    assert [row["rank"] for row in results()] == list("321")
+    Script.of(picks=[["killet", "Yes"], ["", "No"]], fails_trials=is_weak).run(
+        "rank", table, *FLAGS
+    )
+    assert [row["rank"] for row in results()] == list(ranks)
+    assert [p["marks"] for p in predictions()] == [["fallback"] * is_weak] * 3
+
+
+def test_a_row_that_the_model_fails_on_comes_between_its_yes_and_its_no():
+    titles = ["Steel pan lid", "Steel pan, large", "Skillet"]
+    table = write_lines("t.jsonl", [{"query": "steel pan", "title": title} for title in titles])
+    Script.of(picks=[["killet", "Yes"], ["", "No"]], fails=["large"]).run("rank", table, *FLAGS)
+    assert [(row["rank"], row["status"]) for row in results()] == [
+        ("3", "ok"),
+        ("2", "error"),
+        ("1", "ok"),
+    ]

@@ -133,7 +133,7 @@ def can_pick(templates: Templates, model: Model, instead: str) -> bool:
         if (wrong := int((true < rows.max(axis=1)).sum())) > len(texts) / 3:
             say_once(
                 f"this model misfiled {wrong} of {len(texts)} plain products in a start-up "
-                f"check, so {instead} alone picks the categories; a larger --model does better"
+                f"check, so {instead} alone decides; a larger --model does better"
             )
             return False
     return True

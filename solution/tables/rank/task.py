@@ -48,8 +48,8 @@ class RankTask(TableTask[Match, RankSettings]):
     output_type = float
     scale = NEVER_WRONG
     methods: ClassVar = {
-        "judged": "The model judged the match, and its similarity to the query was added",
-        "likeness": "Similarity to the query alone, by words and the sentence encoder",
+        "judged": "The model judged the match",
+        "likeness": "Similarity to the query alone, by the sentence encoder or else by words",
         "empty": "The query or the text is empty",
     }
 
