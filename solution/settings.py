@@ -1,6 +1,7 @@
 """The settings that every task shares, declared once for flags, config files and Python."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
 
@@ -30,6 +31,15 @@ class MayChange:
     """Marks a setting that may differ when a run is resumed, because it changes no answer."""
 
 
+@dataclass(frozen=True, slots=True)
+class Cost:
+    """The tokens that a command's whole method takes for a large sample, with nothing cached."""
+
+    prefill: int
+    decode: int  # steps, in each of which every one of `samples` gets a token
+    samples: int = 1
+
+
 def _evaluator_seed() -> int:
     seed = os.environ.get("AICROWD_RUN_SEED", "0")
     try:
@@ -56,6 +66,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     # A benchmark sets the deadline, so on a slow CPU the default model gives way, and not it.
     has_fixed_deadline: ClassVar[bool] = False
+    cost: ClassVar[Cost] = Cost(prefill=4000, decode=64)  # a full context, and a short answer
     refused: ClassVar[tuple[str, ...]] = ()  # the shared settings that a command would ignore
 
     model: str | None = Field(
@@ -73,7 +84,9 @@ class Settings(BaseModel):
         None, description="Address of an OpenAI-compatible server, ending in /v1."
     )
     deadline: Annotated[float, MayChange] = Field(
-        15.0, gt=0, description="Seconds for a sample. Except for `shop`, a slow CPU gets more."
+        15.0,
+        gt=0,
+        description="Seconds for a sample. Except for `shop`, the default grows to suit a slow model.",
     )
     limit: Annotated[int | None, MayChange] = Field(
         None, gt=0, description="Answer only the first N samples."

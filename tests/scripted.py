@@ -3,6 +3,7 @@
 prefer: the label of an option that holds one of these words gets the highest score, as does a
 continuation equal to one. picks: [words in the last message, label], which goes before those.
 writes: [words in the prompt, text or texts], the first that matches.
+pace: the seconds a step and a token that it claims to take.
 fails_trials: it fails the table commands' start-up checks.
 Words in capitals in a prompt make it misbehave.
 """
@@ -19,6 +20,7 @@ from solution.engine.contract import (
     EngineError,
     EngineTimeoutError,
     Generation,
+    Pace,
     Scores,
     Scoring,
 )
@@ -39,6 +41,7 @@ class ScriptedEngine:
             4096,
             self.script.get("concurrency", 1),
             streams=self.script.get("streams", True),
+            pace=Pace(*self.script["pace"]) if "pace" in self.script else None,
         )
 
     def generate(self, requests, deadline):

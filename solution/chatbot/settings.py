@@ -14,13 +14,15 @@ from solution.chatbot.turn import Chatbot
 from solution.errors import InputError
 from solution.notices import log
 from solution.products.choices import ColumnChoices
-from solution.settings import Settings
+from solution.settings import Cost, Settings
 from solution.templates import Templates
 
 _CHOICES = [field.name for field in fields(ColumnChoices) if field.name != "fixed"]
 
 
 class CatalogSettings(Settings):
+    cost = Cost(prefill=3000, decode=300)
+
     catalog: Path | None = Field(None, description="A product feed, or any table of products.")
     title: str | None = Field(None, description="The catalogue's column of product names.")
     price: str | None = Field(None, description="The catalogue's column of prices.")

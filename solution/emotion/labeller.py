@@ -61,8 +61,10 @@ def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Label
         yield lambda texts: loaded.probabilities(texts).argmax(axis=1).tolist()
         return
     templates = Templates(settings.templates)
-    dispatcher, settings = Dispatcher(), with_default_deadline(settings)
+    dispatcher = Dispatcher()
     with closing(start_engine(settings)) as engine:
+        engine.wait_ready()
+        settings = with_default_deadline(settings, engine)
 
         def label(text: str, meter: Meter) -> int:
             model = Model(engine, Deadline.after(settings.deadline), meter=meter)
@@ -81,7 +83,7 @@ def open_labeller(classifier: Path | None, settings: Settings) -> Iterator[Label
             yield label_all
         except EngineError as error:
             raise ShoptalkError(
-                f"the model failed: {error}; raise --deadline, or give --classifier"
+                f"the model failed: {error}; give --classifier, which needs no language model"
             ) from error
 
 

@@ -25,11 +25,13 @@ from solution.notices import say_once
 from solution.runs.family import Answerer, Family, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
 from solution.runs.training_rows import TrainingExample, TrainingRow
-from solution.settings import MayChange, Settings
+from solution.settings import Cost, MayChange, Settings
 from solution.templates import Templates
 
 
 class EmotionSettings(Settings):
+    cost = Cost(prefill=1200, decode=28, samples=6)
+
     emotion: list[str] = Field(
         default_factory=lambda: list(NAMES[1:]),
         description="A name or number. Repeatable. Default: all but Other.",

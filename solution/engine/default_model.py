@@ -32,9 +32,10 @@ def default_model(backend: str, settings: Settings) -> tuple[str, str | None]:
         lacking = Cpu.here().lack_for_3b(in_a_hurry=settings.has_fixed_deadline)
     if lacking is None:
         return LAPTOP_MODEL, None
+    longer = " --deadline 60" if settings.has_fixed_deadline else ""
     return SMALL_MODEL, (
         f"using {SMALL_MODEL}: for the far better 3B model this machine has {lacking}. "
-        f"To use it anyway, give --model {LAPTOP_MODEL} --deadline 60"
+        f"To use it anyway, give --model {LAPTOP_MODEL}{longer}"
     )
 
 

@@ -45,6 +45,7 @@ class Model:
     on_text: StreamCallback = lambda _: True
     meter: Meter = field(default_factory=Meter)
     losses: list[str] = field(default_factory=list)  # why the engine died under this sample
+    part_seconds: float = math.inf  # for each part of a sample that has several deadlines
 
     @property
     def capabilities(self) -> Capabilities:

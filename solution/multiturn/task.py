@@ -30,7 +30,7 @@ from solution.runs.scorecard import (
     metrics_table,
 )
 from solution.runs.training_rows import TrainingRow
-from solution.settings import MayChange, Settings
+from solution.settings import Cost, MayChange, Settings
 from solution.templates import Templates
 
 
@@ -48,12 +48,16 @@ class CorpusSettings(Settings):
 
 
 class SelectSettings(CorpusSettings):
+    cost = Cost(prefill=2000, decode=0)
+
     specialist: Path | None = Field(
         None, description="A folder from `train matcher`, which helps to choose the reply."
     )
 
 
 class ReplySettings(CorpusSettings):
+    cost = Cost(prefill=1500, decode=28, samples=6)
+
     with_replies: bool = Field(False, description="Each session's last line is the reference.")
     bleu_unit: Annotated[Unit, MayChange] = Field("character", description="What BLEU counts.")
 

@@ -26,11 +26,13 @@ from solution.runs.scorecard import (
     metrics_table,
 )
 from solution.runs.training_rows import TrainingRow
-from solution.settings import Settings
+from solution.settings import Cost, Settings
 from solution.templates import Templates
 
 
 class PersonaSettings(Settings):
+    cost = Cost(prefill=1800, decode=96, samples=8)
+
     corpus: Annotated[Path | None, AfterValidator(within_size_limit)] = Field(
         None, description="Dialogues to draw replies and word statistics from: a file or a folder."
     )

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from solution.engine.contract import Deadline
-from solution.engine.default_deadline import with_default_deadline
 from solution.engine.launch import engine_spec
 from solution.notices import listening, log
 from solution.runs.batches import after_escalating, least_confident, solve_in_batches
@@ -51,8 +50,6 @@ def _run_task(
     settings = family.settings_for(source, settings)
     samples = family.read(source, settings)
     plan = family.plan(settings)
-    if plan.needs_model:
-        settings = with_default_deadline(settings)
     settings, manifest, folder = locate_run(family.name, source, settings, plan)
     if folder.has_run():
         kept = family.kept_settings(folder.manifest()["settings"], settings)
@@ -109,6 +106,7 @@ class _Run:
         earlier = resumable_predictions(self._folder, same_input, self._settings)
         self._done = carried_over(self._family, self._folder, earlier, self._samples)
         self._sittings = stored.get("made_by", []) if self._done else []
+        self._manifest["settings"]["deadline"] = stored["settings"]["deadline"]
         self._has_other_input = True
         log.info("%d of %d rows are unchanged", len(self._done), len(self._samples))
 
@@ -131,6 +129,7 @@ class _Run:
             log.info("asking the language model about the %d least confident rows", len(doubted))
         settings = self._settings
         with closing(Solver[Any].start(self._family, settings)) as solver:
+            self._manifest["settings"]["deadline"] = solver.settings.deadline
             self._begin(describe_sitting(engine_spec(settings), solver.engine.capabilities), todo)
             loaded = time.monotonic()
             if settings.budget:

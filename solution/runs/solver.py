@@ -82,14 +82,15 @@ class Solver(Generic[Question]):
         failover_after: float | None = None,
     ) -> Self:
         """Load the model, and meanwhile whatever assists it."""
-        settings = with_default_deadline(settings)
         engine = start_engine(settings, failover_after=failover_after)
         with ExitStack() as on_failure:
             on_failure.callback(engine.close)
             answerer = build()
             on_failure.callback(answerer.close)
             engine.wait_ready()
-            answerer.prepare(Model(engine, Deadline.after(PREPARATION_SECONDS), settings.seed))
+            settings = with_default_deadline(settings, engine)
+            model = Model(engine, Deadline.after(PREPARATION_SECONDS), settings.seed)
+            answerer.prepare(replace(model, part_seconds=settings.deadline))
             on_failure.pop_all()
         return cls(answerer, engine, settings)
 
@@ -157,9 +158,8 @@ class Solver(Generic[Question]):
         grant = self.budget.begin() if self.budget else Grant(Effort.FULL)
         is_hurried = grant.effort is not Effort.FULL
         seconds = min(allowed, grant.seconds, sample.due.left if sample.due else allowed)
-        model = Model(
-            self.engine, Deadline.after(seconds).with_margin(), self.settings.seed, is_hurried
-        )
+        due, part = Deadline.after(seconds).with_margin(), self.settings.deadline
+        model = Model(self.engine, due, self.settings.seed, is_hurried, part_seconds=part)
         model = replace(model, on_text=sample.on_text or model.on_text, meter=sample.meter)
         answer, fault = self._best_answer(sample.question, sample.characters, model, grant)
         if sample.patient and self.settings.templates and isinstance(fault, InputError):

@@ -49,7 +49,7 @@ class ParallelSotopiaEnv:
         self.profile, self.model_name, self.action_order = env_profile, model_name, action_order
         self.evaluators = list(evaluators) or [RuleBasedTerminatedEvaluator()]
         self.terminal_evaluators = list(terminal_evaluators)
-        self._settings = with_default_deadline(Settings.load(model=model_name, **settings))
+        self._settings = Settings.load(model=model_name, **settings)
         self._templates = Templates(self._settings.templates)
         self.reset()
 
@@ -114,4 +114,6 @@ class ParallelSotopiaEnv:
 
     @cached_property
     def _shared(self) -> SharedEngine:
-        return SharedEngine.of(self._settings)
+        shared = SharedEngine.of(self._settings)
+        self._settings = with_default_deadline(self._settings, shared.engine)
+        return shared

@@ -48,7 +48,7 @@ class ReachGoalLLMEvaluator:
     ) -> None:
         self.model_name = model_name
         self.response_format_class = response_format_class or _SOTOPIA
-        self._settings = with_default_deadline(Settings.load(model=model_name, **settings))
+        self._settings = Settings.load(model=model_name, **settings)
         field = getattr(self.response_format_class, "model_fields", {}).get("agent_1_evaluation")
         scores = field.annotation if field else None
         if not (isinstance(scores, type) and issubclass(scores, DimensionScores)):
@@ -56,9 +56,7 @@ class ReachGoalLLMEvaluator:
                 "give EvaluationForTwoAgents[D], with D from EvaluationDimensionBuilder"
             )
         templates = Templates(self._settings.templates)
-        self._judge = Judge(
-            templates, scores.__dimensions__, self._settings.deadline, plain=self._settings.plain
-        )
+        self._judge = Judge(templates, scores.__dimensions__, plain=self._settings.plain)
 
     def __call__(self, episode: Episode | dict[str, Any]) -> EvaluationForTwoAgents[Any]:
         episode = Episode.model_validate(episode).bare()
@@ -66,9 +64,8 @@ class ReachGoalLLMEvaluator:
             raise InputError(
                 f"the episode has {len(episode.agents)} agents; this evaluator judges two"
             )
-        [prediction] = Solver(self._judge, self._shared.engine, self._settings).solve_in_order(
-            [episode]
-        )
+        engine = self._shared.engine
+        [prediction] = Solver(self._judge, engine, self._settings).solve_in_order([episode])
         if prediction.status != "ok":
             log.warning(
                 "some judgements failed or were cut short: %s",
@@ -83,6 +80,7 @@ class ReachGoalLLMEvaluator:
     @cached_property
     def _shared(self) -> SharedEngine:
         shared = SharedEngine.of(self._settings)
+        self._settings = with_default_deadline(self._settings, shared.engine)
         self._judge.prepare(Model(shared.engine, Deadline.after(PREPARATION_SECONDS)))
         return shared
 

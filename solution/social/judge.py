@@ -32,7 +32,6 @@ Verdicts = list[dict[str, Judged]]
 class Judge(Answerer[Episode]):
     templates: Templates
     dimensions: Sequence[Dimension]
-    seconds: float  # for each agent and dimension
     reasoning: bool = True
     plain: bool = False
     _warning: str | None = field(default=None, init=False)
@@ -76,7 +75,7 @@ class Judge(Answerer[Episode]):
         ) -> SampleJob[tuple[Judged, EngineError | None]]:
             own = replace(model, meter=Meter(model.meter))
             work = partial(self._one, episode, agent, dimension, own)
-            return SampleJob(work, _JUDGEMENT_CHARACTERS, self.seconds, own.meter)
+            return SampleJob(work, _JUDGEMENT_CHARACTERS, model.part_seconds, own.meter)
 
         jobs = [job(agent, dimension) for agent in episode.agents for dimension in self.dimensions]
         capabilities = model.capabilities
@@ -89,7 +88,7 @@ class Judge(Answerer[Episode]):
     def _one(
         self, episode: Episode, agent: AgentProfile, dimension: Dimension, model: Model
     ) -> tuple[Judged, EngineError | None]:
-        model = model.within(self.seconds)
+        model = model.within(model.part_seconds)
         try:
             rating = self._rate(episode, agent, dimension, model)
         except EngineError as error:

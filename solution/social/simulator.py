@@ -1,9 +1,11 @@
 """A scenario played to its end by one model, and judged by that one or another."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from solution.engine.contract import Deadline, EngineError, EngineTimeoutError, SupervisedEngine
+from solution.engine.default_deadline import with_default_deadline
 from solution.engine.launch import start_engine
 from solution.methods.model import Model
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
@@ -28,11 +30,14 @@ class Simulator(Answerer[Episode]):
     rules: RuleBasedTerminatedEvaluator
     judges_model: Settings | None = None  # if it is not the agents'
     _judges_engine: SupervisedEngine | None = field(default=None, init=False)
+    _deadlines_a_judgement: int = field(default=1, init=False)  # more for a slower judge
 
     def prepare(self, model: Model) -> None:
         if self.judges_model:
             self._judges_engine = start_engine(self.judges_model)
             self._judges_engine.wait_ready()
+            seconds = with_default_deadline(self.judges_model, self._judges_engine).deadline
+            self._deadlines_a_judgement = math.ceil(seconds / model.part_seconds)
         judging = replace(self._judging(model), deadline=Deadline.after(PREPARATION_SECONDS))
         self.judge.prepare(judging)
 
@@ -41,11 +46,13 @@ class Simulator(Answerer[Episode]):
             self._judges_engine.close()
 
     def _judging(self, model: Model) -> Model:
-        return replace(model, engine=self._judges_engine or model.engine)
+        seconds = self._deadlines_a_judgement * model.part_seconds
+        return replace(model, engine=self._judges_engine or model.engine, part_seconds=seconds)
 
     def deadlines(self, question: Episode) -> int:
         moves_a_turn = len(question.agents) if self.order == "simultaneous" else 1
-        return self.rules.max_turn_number * moves_a_turn + self.judge.deadlines(question)
+        judging = self._deadlines_a_judgement * self.judge.deadlines(question)
+        return self.rules.max_turn_number * moves_a_turn + judging
 
     def fallback(self, question: Episode) -> Answer:
         return replace(self.judge.fallback(question), details={"turns": []})
@@ -62,7 +69,7 @@ class Simulator(Answerer[Episode]):
             ]:
                 try:
                     action = choose_action(
-                        view, agent, self.judge.templates, model.within(self.judge.seconds)
+                        view, agent, self.judge.templates, model.within(model.part_seconds)
                     )
                 except EngineError as error:
                     action = AgentAction(action_type="none")

@@ -50,11 +50,7 @@ class JudgeSettings(Settings):
 
     def judge(self) -> Judge:
         return Judge(
-            Templates(self.templates),
-            self.chosen_dimensions(),
-            self.deadline,
-            self.reasoning,
-            self.plain,
+            Templates(self.templates), self.chosen_dimensions(), self.reasoning, self.plain
         )
 
 

@@ -5,14 +5,17 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from solution.settings import MayChange, Settings
+from solution.settings import Cost, MayChange, Settings
 
 
 class TableSettings(Settings):
     refused = ("plain", "calibration")
+    cost = Cost(prefill=5000, decode=300)
 
     deadline: Annotated[float, MayChange] = Field(
-        120.0, gt=0, description="Seconds for a row, shared with its batch. A slow CPU gets more."
+        120.0,
+        gt=0,
+        description="Seconds for a row, shared with its batch. The default grows to suit a slow model.",
     )
     text: list[str] = Field([], description="The column to read. Repeatable.")
     truth: Annotated[str | None, MayChange] = Field(

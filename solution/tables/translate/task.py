@@ -15,6 +15,7 @@ from solution.products.destination import Destination
 from solution.products.table import ProductTable
 from solution.runs.family import Prediction
 from solution.runs.scorecard import NEVER_WRONG, SampleScore, Scorecard, mean, metrics_table
+from solution.settings import Cost
 from solution.tables.columns import texts_of, true_column
 from solution.tables.into import Filling, destinations, refuse_read_columns
 from solution.tables.rows import Answered, Row
@@ -34,6 +35,8 @@ _BRAND_COLUMNS = ("brand", "vendor", "manufacturer")
 
 
 class TranslateSettings(FillingSettings):
+    cost = Cost(prefill=5000, decode=1000)
+
     to: str | None = Field(None, description="The language to translate into, by name or code.")
     glossary: Path | None = Field(
         None,
