@@ -276,3 +276,11 @@ def test_select_reads_tabbed_lines_as_spreadsheets_save_them(line):
 def test_select_refuses_a_line_that_belongs_to_no_group():
     Path("in.tsv").write_text("1\t嗨\t你好\t你也好\n0\t嗨\t你好\t再见\n0\t嗨\t你好\t\n")
     assert "line 3: no line beside it" in refusal("select", "in.tsv", *Script.of().flags)
+
+
+@pytest.mark.parametrize(("task", "file"), [("emotion", POSTS), ("reply", SESSIONS)])
+def test_plain_is_zero_shot_and_cleaned_up(task, file):
+    script = chinese_script(["我：", "回复：“真是太好了”"], ["帖子", "回复：“真是太好了”"])
+    script.run(task, file, "--limit", 1, "--plain")
+    assert outputs() == ["真是太好了"]
+    assert script.logged("prompt")[-1].count("\n\n") <= 2

@@ -15,7 +15,7 @@ from solution.emotion.labeller import model_probabilities
 from solution.emotion.labels import NAMES
 from solution.engine.contract import EngineError, Prompt
 from solution.engine.prompting.shortening import cut_middle
-from solution.methods.chinese import chinese_samples, is_chinese_reply, require_chinese, unspaced
+from solution.methods.chinese import chinese_samples, greedy_reply, require_chinese, unspaced
 from solution.methods.corpus import Corpus, Pair, search_terms
 from solution.methods.encoder import Encoder, Vector
 from solution.methods.generate import Candidate, distinct_candidates, says_again
@@ -30,7 +30,6 @@ _POST_CHARACTERS = 2000
 _RETRIEVED = 12
 _RESERVE = 150
 _LONGEST_REPLY = 40
-_PLAIN_TOKENS = 64
 _CLEARLY_SHOWN = 0.55
 _EMOTION_WEIGHT = 1.5
 _SHARED_WORDS_WEIGHT = 0.6
@@ -53,9 +52,9 @@ class Resources:
     encoder: Encoder | None
 
 
-def reply_prompt(wanted: Wanted, templates: Templates) -> Prompt:
+def reply_prompt(wanted: Wanted, templates: Templates, *, plain: bool = False) -> Prompt:
     post = cut_middle(wanted.post, _POST_CHARACTERS)
-    return templates.prompt("emotion/reply", post=post, emotion=wanted.emotion)
+    return templates.prompt("emotion/reply", post=post, emotion=wanted.emotion, plain=plain)
 
 
 class EmotionAnswerer(Answerer[Wanted]):
@@ -111,14 +110,10 @@ class EmotionAnswerer(Answerer[Wanted]):
         yield cheap
         if not self._model_writes:
             return
-        prompt = reply_prompt(wanted, templates)
+        prompt = reply_prompt(wanted, templates, plain=self._plain)
         if self._plain:
-            text = unspaced(model.generate(prompt, _PLAIN_TOKENS))
-            yield (
-                Answer(text, {"source": "model"})
-                if is_chinese_reply(text)
-                else replace(cheap, marks=UNUSABLE)
-            )
+            text = greedy_reply(model, prompt)
+            yield Answer(text, {"source": "model"}) if text else replace(cheap, marks=UNUSABLE)
             return
         written = [
             Candidate(text, "model")

@@ -25,7 +25,7 @@ _IN_QUOTES = re.compile(r'^["“]([^"“”]*)["”]?$')
 _CANDIDATES = 6
 # At 0.8 the 3B model's Chinese is often ungrammatical.
 _TEMPERATURE = 0.6
-_REPLY_TOKENS = 28
+_REPLY_TOKENS, _PLAIN_TOKENS = 28, 48
 _SHARE_FOR_CHOOSING = 0.25  # of the time that is left
 _SURELY_UNCUT = 18  # characters
 _MOST_TOKENS_A_CHARACTER = 1.2
@@ -46,8 +46,16 @@ def is_chinese_reply(text: str) -> bool:
     return han > len(_LATIN.findall(text)) // 2 and han > 0 and not _BROKEN.search(text)
 
 
-def without_speaker(written: str) -> str:
-    return _SPEAKER.sub("", unspaced(written))
+def bare_reply(written: str) -> str:
+    """Without a speaker, quotation marks, or the part of a character at which a token cap fell."""
+    return _IN_QUOTES.sub(r"\1", _SPEAKER.sub("", unspaced(written)).rstrip("\ufffd"))
+
+
+def greedy_reply(model: Model, prompt: Prompt) -> str | None:
+    """What --plain answers. None if it is not Chinese."""
+    text = bare_reply(model.generate(prompt, _PLAIN_TOKENS, stop=("\n",)))
+    text = whole_sentences(text) if len(text) > _SURELY_UNCUT else text
+    return text if is_chinese_reply(text) else None
 
 
 def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
@@ -55,9 +63,7 @@ def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
     candidates = []
     reserved = _SHARE_FOR_CHOOSING * model.deadline.left
     for written in sample_texts(model, prompt, _CANDIDATES, _REPLY_TOKENS, _TEMPERATURE, reserved):
-        # A token cap can fall inside a character.
-        text = without_speaker(written).rstrip("\ufffd")
-        text = _IN_QUOTES.sub(r"\1", text)
+        text = bare_reply(written)
         if len(text) > _SURELY_UNCUT:
             text = whole_sentences(text) if SENTENCE_END.search(f"{text} ") else ""
         candidates.append(text)

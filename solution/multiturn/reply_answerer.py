@@ -10,10 +10,9 @@ from dataclasses import replace
 from solution.engine.contract import Prompt, Scoring
 from solution.methods.chinese import (
     chinese_samples,
-    is_chinese_reply,
+    greedy_reply,
     require_chinese,
     unspaced,
-    without_speaker,
 )
 from solution.methods.corpus import Corpus
 from solution.methods.encoder import Vector
@@ -48,7 +47,6 @@ _BORROWED_RUN = 3  # characters
 _MOST_QUOTED = 0.5  # of a candidate's characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
-_PLAIN_TOKENS = 64
 # Of the log-odds that a candidate makes sense, beside its log-probability a token. By logistic
 # regression on the 3B model's candidates for training sessions, which a model labelled.
 _SENSE_WEIGHT = 0.7
@@ -92,9 +90,8 @@ class ReplyAnswerer(Answerer[list[str]]):
 
         prompt = self._prompt(question)
         if self._plain:
-            text = without_speaker(model.generate(prompt, _PLAIN_TOKENS))
-            is_usable = is_chinese_reply(text)
-            yield Answer(text, {"source": "model"}) if is_usable else replace(cheap, marks=UNUSABLE)
+            text = greedy_reply(model, prompt)
+            yield Answer(text, {"source": "model"}) if text else replace(cheap, marks=UNUSABLE)
             return
         candidates = [text for text in chinese_samples(model, prompt) if not _echoes(text, context)]
         written = [text for text in candidates if _is_its_own(text, context)] or candidates

@@ -239,11 +239,12 @@ class PromptTrackAnswerer(Answerer[PersonaTurn]):
 
 class PlainPersonaAnswerer(_WithStockReplies):
     def answers(self, question: PersonaTurn, model: Model) -> Iterator[Answer]:
-        yield Answer(self._stock[0].text, {"source": "stock"})
+        yield (stock := self.fallback(question))
         prompt = self._templates.prompt(
             "persona/plain", persona=question.persona, history=alternating(question)
         )
-        yield Answer(model.generate(prompt, _PLAIN_TOKENS).strip(), {"source": "model"})
+        text = finished(model.generate(prompt, _PLAIN_TOKENS, stop=("\n",)))
+        yield Answer(text, {"source": "model"}) if text else replace(stock, marks=UNUSABLE)
 
 
 def candidates_in(response: str) -> list[str]:

@@ -136,7 +136,7 @@ class Judge(Answerer[Episode]):
     def _prompt(
         self, episode: Episode, agent: AgentProfile, dimension: Dimension, low: int, high: int
     ) -> Prompt:
-        rubric = [] if self.plain else rubric_of(dimension, low, high, self.templates)
+        rubric = rubric_of(dimension, low, high, self.templates)
         values = {"episode": episode, "agent": agent, "dimension": dimension, "rubric": rubric}
         return self.templates.prompt("social/judge", **values, low=low, high=high)
 
