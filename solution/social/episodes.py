@@ -14,6 +14,7 @@ class AgentProfile(BaseModel):
     background: str = ""
     secret: str = ""
     goal: str = ""
+    hints: str = ""  # what else only this agent knows about its goal
 
     @model_validator(mode="before")
     @classmethod
@@ -21,6 +22,9 @@ class AgentProfile(BaseModel):
         if not isinstance(given, dict):
             return given
         values = {key: value for key, value in given.items() if value is not None}
+        if isinstance(values.get("goal"), str) and "hints" not in values:
+            goal, opening, rest = values["goal"].partition("(Extra")
+            values |= {"goal": goal.strip(), "hints": opening + rest} if goal.strip() else {}
         if "name" not in values and "first_name" in values:
             values["name"] = f"{values['first_name']} {values.get('last_name', '')}".strip()
             about = (
@@ -104,7 +108,7 @@ class Scenario(Episode):
     def _has_goals(self) -> Self:
         if self.agent_goals:
             self.agents = [
-                a.model_copy(update={"goal": g})
+                AgentProfile(**a.model_dump(exclude={"goal", "hints"}), goal=g)
                 for a, g in zip(self.agents, self.agent_goals, strict=True)
             ]
         if not all(agent.goal for agent in self.agents):

@@ -59,7 +59,7 @@ def next_turn(episode: Episode) -> int:
 def view_of(episode: Episode, agent: AgentProfile) -> Episode:
     """The only thing that an agent's prompts are made from, so no template can leak the rest."""
     agents = [
-        agent if a.name == agent.name else a.model_copy(update={"goal": "", "secret": ""})
+        agent if a.name == agent.name else AgentProfile(name=a.name, background=a.background)
         for a in episode.agents
     ]
     return Episode.model_construct(

@@ -17,7 +17,7 @@ from solution.settings import MayChange, Settings
 from solution.social.agreement import agreement, agreement_table
 from solution.social.builder import Judgement
 from solution.social.dimensions import Dimension
-from solution.social.episodes import Episode, RatedEpisode, Scenario
+from solution.social.episodes import AgentProfile, Episode, RatedEpisode, Scenario
 from solution.social.files import default_dimensions, read_episodes
 from solution.social.judge import Judge
 from solution.social.moves import ActionOrder, RuleBasedTerminatedEvaluator
@@ -148,7 +148,7 @@ class SimulateTask(_Judged[Scenario, SimulateSettings]):
 
     def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any]) -> Any:
         """Each run plays its own turns."""
-        return stored["scenario"], stored["agents"]
+        return stored["scenario"], [AgentProfile(**a).model_dump() for a in stored["agents"]]
 
     def exports(
         self, scored: Sequence[tuple[Scenario, Prediction, float | None]]

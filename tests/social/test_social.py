@@ -391,3 +391,24 @@ def test_processes_can_write_at_once():
     ]
     assert sorted(writer.wait(120) for writer in writers) == [0, 0, 0, 0, 2]
     assert len(CustomEvaluationDimension.all_pks()) == 4
+
+
+def test_a_goals_extra_information_is_private_and_not_asked_about():
+    goals = ["Keep the blanket (Extra information: you feel the cold)", "Share it"]
+    script = Script.of()
+    flags = ("--max-turns", 2, "--dimensions", "goal", "--no-reasoning")
+    scenarios = write_lines("in.jsonl", [{"scenario": "A tent.", "agent_goals": goals}])
+    script.run("simulate", scenarios, *flags)
+    prompts = [prompt for prompt in script.logged("prompt") if "A tent." in prompt]
+    assert all((goals[0] in prompt) != ("You are Agent 2" in prompt) for prompt in prompts)
+    assert any("wanted this: Keep the blanket\n" in prompt for prompt in prompts)
+
+    # As a release with no `hints` stored it.
+    [sample] = read_lines("out/samples.jsonl")
+    for agent, goal in zip(sample["agents"], goals, strict=True):
+        agent["goal"] = goal
+        del agent["hints"]
+    write_lines("out/samples.jsonl", [sample])
+    asked = len(script.logged("prompt"))
+    script.run("simulate", scenarios, *flags)
+    assert len(script.logged("prompt")) == asked
