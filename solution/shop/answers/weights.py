@@ -1,6 +1,6 @@
 """What evidence is worth beside the model's log-probabilities, for any model without a calibration.
 
-`python -m benchmarks.default_weights` fits the similarity weights, on two models at once.
+The similarity weights are from `fit_weights`, on two models' scores of training rows at once.
 """
 
 import math
