@@ -1,6 +1,7 @@
 """The settings that every task shares, declared once for flags, config files and Python."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args, get_origin
@@ -212,6 +213,10 @@ class Settings(BaseModel):
             ]:
                 digests[name] = [sha256_of(path) for path in paths]
         return digests
+
+    def kept_on_resume(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that a resumed run takes from those that it began with."""
+        return {}
 
     @classmethod
     def fixed_on_resume(cls) -> list[str]:

@@ -18,8 +18,7 @@ from solution.client.specialists import Specialists
 from solution.engine.contract import Message
 from solution.errors import InputError
 from solution.methods.talk import Talk
-from solution.runs.batches import after_escalating, least_confident, solve_in_batches
-from solution.runs.family import BatchAnswerer, Prediction
+from solution.runs.family import Prediction
 from solution.runs.solver import Solver
 from solution.shop.answering import Asked
 from solution.tables.answer.answerer import Inquiry
@@ -27,6 +26,8 @@ from solution.tables.categorize.categorizer import Categorization
 from solution.tables.extract.extractor import Extraction
 from solution.tables.extract.fields import FieldSpec, wanted_fields
 from solution.tables.rank.ranker import Match
+from solution.tables.specialists.batches import BatchAnswerer, solve_in_batches
+from solution.tables.specialists.escalation import escalated
 from solution.tables.translate.translator import Translation
 
 Fields = str | Iterable[FieldSpec]
@@ -154,17 +155,11 @@ class Assistant:
     def _specialise(self, specialist: BatchAnswerer[Any], questions: list[Any]) -> list[Prediction]:
         batches = solve_in_batches(specialist, list(enumerate(questions)), None)
         predictions = [prediction for batch in batches for prediction in batch]
-        share, in_doubt = self._settings.escalate, self._specialists.is_in_doubt
-        if share * len(questions) >= 1:
-            doubted = least_confident(predictions, share)
-        else:  # too few to take a share of
-            asked = least_confident(predictions, 1 if share else 0)
-            doubted = [p for p in asked if in_doubt(questions[p.id], p.details["confidence"])]
-        if doubted:
-            for second in self._solver().solve_all(
-                (p.id, Escalated(questions[p.id])) for p in doubted
-            ):
-                predictions[second.id] = after_escalating(predictions[second.id], second)
+        escalation = self._specialists.escalations[type(questions[0])]
+        if doubted := escalation.of_call(predictions, [question.text for question in questions]):
+            asked = ((number, Escalated(questions[number])) for number in doubted)
+            for prediction in escalated(doubted, self._solver().solve_all(asked)):
+                predictions[prediction.id] = prediction
         return predictions
 
     def _solver(self) -> Solver[Any]:

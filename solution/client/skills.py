@@ -93,8 +93,9 @@ class Skills(Answerer[Any]):
             return self._answerer(question.question).answers(question.question, model)
         question = without_html(question)
         answers = self._answerer(question).answers(question, model)
-        is_specialists = self._specialists.for_question(question)
-        return self._while_in_doubt(question, answers) if is_specialists else answers
+        if self._specialists.for_question(question):
+            return self._specialists.escalations[type(question)].of_text(question.text, answers)
+        return answers
 
     def fallback(self, question: Any) -> Answer:
         asked = question.question if isinstance(question, Escalated) else question
@@ -102,11 +103,6 @@ class Skills(Answerer[Any]):
 
     def _answerer(self, question: Any) -> Answerer[Any]:
         return self._specialists.for_question(question) or self._answerers[type(question)]
-
-    def _while_in_doubt(self, question: Any, answers: Iterator[Answer]) -> Iterator[Answer]:
-        yield (first := next(answers))
-        if self._specialists.is_in_doubt(question, first.details["confidence"]):
-            yield from answers
 
 
 def without_html(question: Any) -> Any:

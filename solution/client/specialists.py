@@ -1,71 +1,33 @@
 """The specialists of an assistant or a service, whose questions come a few at a time."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from solution.errors import InputError
 from solution.methods.encoder import encoders_on_demand
 from solution.methods.specialists import Classifier, Tagger, read_description
-from solution.settings import Settings
 from solution.tables.categorize.categorizer import Categorization
 from solution.tables.categorize.second_opinion import SecondOpinion
 from solution.tables.categorize.specialist import ClassifierAnswerer
 from solution.tables.categorize.taxonomy import categories_of
-from solution.tables.escalation import Specialist
 from solution.tables.examples import example_bank
 from solution.tables.extract.extractor import Extraction, Extractor
 from solution.tables.extract.specialist import TaggerAnswerer
+from solution.tables.specialists.answerer import Specialist
+from solution.tables.specialists.escalation import Escalation, EscalationSettings
 from solution.templates import Templates
 
-_RECENT = 1000
-_PRIOR_TEXTS = 10
 
-
-class SpecialistsSettings(Settings):
+class SpecialistsSettings(EscalationSettings):
     taxonomy: Path | None = Field(
         None, description="Categories to choose from, a path on each line."
     )
     specialist: list[Path] = Field(
         [], description="A folder from `train extract` or `train categorize`. Repeatable."
     )
-    escalate: float = Field(
-        0.0,
-        ge=0,
-        le=1,
-        description="The share of texts, the least confident, that the language model answers again.",
-    )
-
-    @model_validator(mode="after")
-    def _has_a_specialist(self) -> Self:
-        if self.escalate and not self.specialist:
-            raise ValueError("--escalate needs --specialist, whose doubtful texts it sends on")
-        return self
-
-
-class RecentDoubts:
-    """Whether a confidence is in the lowest `share`, when later texts are not known yet.
-
-    Until enough have come, confidences are taken to spread evenly from 0 to 1.
-    """
-
-    def __init__(self, share: float) -> None:
-        self._share, self._lock = share, threading.Lock()
-        self._recent: OrderedDict[int, float] = OrderedDict()
-
-    def includes(self, text: str, confidence: float) -> bool:
-        with self._lock:
-            self._recent.pop(hash(text), None)
-            lower = sum(other <= confidence for other in self._recent.values())
-            rank = (lower + _PRIOR_TEXTS * confidence) / (len(self._recent) + _PRIOR_TEXTS)
-            self._recent[hash(text)] = confidence
-            if len(self._recent) > _RECENT:
-                self._recent.popitem(last=False)
-        return self._share > 0 and rank <= self._share
 
 
 class Specialists:
@@ -82,8 +44,8 @@ class Specialists:
             )
         self._tagger: TaggerAnswerer | None = None
         self._classifier: ClassifierAnswerer | None = None
-        self._doubts = {
-            kind: RecentDoubts(settings.escalate) for kind in (Extraction, Categorization)
+        self.escalations: dict[type, Escalation] = {
+            kind: Escalation(settings.escalate) for kind in (Extraction, Categorization)
         }
         self.fields: Sequence[str] = ()
         templates, encoders = Templates(settings.templates), encoders_on_demand(settings)
@@ -104,6 +66,3 @@ class Specialists:
         if isinstance(question, Extraction):
             return self._tagger if self._tagger and self._tagger.knows(question) else None
         return self._classifier if isinstance(question, Categorization) else None
-
-    def is_in_doubt(self, question: Extraction | Categorization, confidence: float) -> bool:
-        return self._doubts[type(question)].includes(question.text, confidence)

@@ -1,10 +1,10 @@
 """What a task family gives the run loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -13,6 +13,9 @@ from solution.methods.model import Model
 from solution.runs.scorecard import SampleScore, SampleView, Scale, Scorecard
 from solution.runs.training_rows import TrainingExample, TrainingRow
 from solution.settings import Settings
+
+if TYPE_CHECKING:
+    from solution.runs.loop import Run
 
 Sample = TypeVar("Sample", bound=BaseModel)
 Question = TypeVar("Question")
@@ -24,7 +27,7 @@ BUDGET = "budget"
 CORRECTED = "corrected"
 FIXED_FALLBACK = "last_resort"  # not even the cheap answer could be had
 SANITISED = "mended"  # the question held a lone surrogate, which was replaced
-SPECIALIST = "specialist"  # the `method` of an answer from a `BatchAnswerer`
+SPECIALIST = "specialist"  # the `method` of a specialist's answer
 UNUSABLE = (FALLBACK, "unusable")  # the model answered, but not with anything that could be used
 
 
@@ -105,41 +108,19 @@ class Answerer(ABC, Generic[Question]):
         return 1
 
     def prefix_key(self, question: Question) -> tuple[Any, ...]:
-        """A run answers in the order of these keys, so that prompts that open alike are neighbours."""
+        """A run answers in the order of these keys, so that prompts that share a prefix are neighbours."""
         return ()
 
 
-class BatchAnswerer(ABC, Generic[Question]):
-    """A specialist, which needs no language model. Each answer's details have a `confidence`."""
-
-    @abstractmethod
-    def answer_batch(self, questions: Sequence[Question]) -> list[Answer]: ...
-
-    @abstractmethod
-    def fallback(self, question: Question) -> Answer: ...
-
-
-@dataclass(frozen=True, slots=True)
-class RunPlan:
-    """How a run may save work."""
-
-    shares_answers: bool = False  # equal questions, which must be hashable, are answered once
-    update: bool = False  # the folder may hold a run on an earlier version of the input
-    load_specialist: Callable[[], BatchAnswerer[Any]] | None = None
-    specialist_name: str | None = None
-    escalate: float = 0.0  # the share of the specialist's samples that the model answers again
-
-    @property
-    def needs_model(self) -> bool:
-        return self.load_specialist is None or self.escalate > 0
-
-
 class Family(ABC, Generic[Sample, Question, Options]):
+    """A task: read samples, answer their questions, score the answers. The rest is optional."""
+
     name: str
     settings_type: type[Options]
     output_type: Any = str
     scale = Scale()
     methods: ClassVar[Mapping[str, str]] = {}  # an answer's `method` or `source`, in plain words
+    run_type: ClassVar["type[Run] | None"] = None  # for a family whose runs have more steps
 
     @abstractmethod
     def read(self, path: Path, settings: Options) -> list[Sample]: ...
@@ -174,47 +155,17 @@ class Family(ABC, Generic[Sample, Question, Options]):
         """Fill in the settings whose default depends on the input."""
         return settings
 
-    def kept_settings(self, stored: Mapping[str, Any], settings: Options) -> dict[str, Any]:
-        """The settings that a resumed run takes from those that it began with."""
-        return {}
-
-    def plan(self, settings: Options) -> RunPlan:
-        return RunPlan()
-
-    def stored_question(self, like: Sample, row: dict[str, Any]) -> Question:
-        """The question in a line of samples.jsonl."""
-        return self.question(type(like).model_validate(row))
-
-    def is_wanted(self, sample: Sample, settings: Options) -> bool:
-        return True
-
     def wanted_ids(self, samples: Sequence[Sample], settings: Options) -> list[int]:
-        return [
-            number for number, sample in enumerate(samples) if self.is_wanted(sample, settings)
-        ][: settings.limit]
+        return list(range(len(samples))[: settings.limit])
 
     def check(self, settings: Options) -> None:
         """Refuse bad files among the settings before the model starts to load."""
-
-    def before_writing(self, folder: Path, settings: Options) -> None:
-        """Called once a run can start, while its folder is still as the last run left it."""
-
-    def corrected(
-        self, folder: Path, answered: Sequence[tuple[Sample, Prediction]], settings: Options
-    ) -> Sequence[tuple[Sample, Prediction]]:
-        """With the user's own answers in place of ours, each marked `CORRECTED`."""
-        return answered
 
     def exports(
         self, scored: Sequence[tuple[Sample, Prediction, float | None]]
     ) -> dict[str, bytes]:
         """More files for the run folder, by name."""
         return {}
-
-    def deliver(
-        self, source: Path, answered: Sequence[tuple[Sample, Prediction]], settings: Options
-    ) -> None:
-        """Write what the settings ask for outside the run folder."""
 
 
 AnyFamily = Family[Any, Any, Any]

@@ -2,34 +2,29 @@
 
 import random
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from solution.engine.contract import Deadline
 from solution.engine.launch import engine_spec
-from solution.notices import listening, log
-from solution.runs.batches import after_escalating, least_confident, solve_in_batches
+from solution.notices import listening
 from solution.runs.budget import Budget
-from solution.runs.family import BUDGET, FALLBACK, AnyFamily, BatchAnswerer, Prediction
+from solution.runs.family import BUDGET, FALLBACK, AnyFamily, Prediction
 from solution.runs.folder import RunFolder
 from solution.runs.manifest import Manifest
 from solution.runs.overwriting import refuse_overwriting
 from solution.runs.provenance import (
     Sitting,
-    describe_cpu_sitting,
     describe_sitting,
     refuse_other_weights,
 )
-from solution.runs.results import RunResult, Timing, finish_run
+from solution.runs.results import Answered, RunResult, Timing, finish_run
 from solution.runs.resuming import (
-    has_other_input,
     locate_run,
     misread_samples,
     resumable_predictions,
 )
-from solution.runs.reuse import Repeats, carried_over
 from solution.runs.solver import Solver
 from solution.settings import Settings
 
@@ -39,38 +34,26 @@ Progress = Callable[[int, int], None]  # samples done, samples wanted
 def run_task(
     family: AnyFamily, source: Path, settings: Settings, progress: Progress | None = None
 ) -> RunResult:
+    started, run_type = time.monotonic(), family.run_type or Run
     with listening() as heard:
-        return _run_task(family, source, settings, progress, heard)
-
-
-def _run_task(
-    family: AnyFamily, source: Path, settings: Settings, progress: Progress | None, heard: list[str]
-) -> RunResult:
-    started = time.monotonic()
-    settings = family.settings_for(source, settings)
-    samples = family.read(source, settings)
-    plan = family.plan(settings)
-    settings, manifest, folder = locate_run(family.name, source, settings, plan)
-    if folder.has_run():
-        kept = family.kept_settings(folder.manifest()["settings"], settings)
-        settings = settings.model_copy(update=kept)
-        manifest["settings"] |= kept
-    refuse_overwriting(folder, settings, source)
-    with folder.writing():
-        run = _Run(family, samples, settings, folder, manifest, progress, started)
-        if plan.update and folder.has_run() and has_other_input(folder, manifest):
-            run.update()
-        else:
+        settings = family.settings_for(source, settings)
+        samples = family.read(source, settings)
+        settings, manifest, folder = run_type.locate(family.name, source, settings)
+        if folder.has_run():
+            kept = settings.kept_on_resume(folder.manifest()["settings"])
+            settings = settings.model_copy(update=kept)
+            manifest["settings"] |= kept
+        refuse_overwriting(folder, settings, source)
+        with folder.writing():
+            run = run_type(family, samples, settings, folder, manifest, progress, started)
             run.resume()
-        if plan.load_specialist:
-            run.ask_specialist(plan.load_specialist)
-            run.ask_model(least_confident(run.distinct_predictions(), plan.escalate))
-        else:
-            run.ask_model()
-        return run.finish(source, heard)
+            run.answer()
+            return run.finish(heard)
 
 
-class _Run:
+class Run:
+    """One sitting's work on a run folder, which the caller holds for writing."""
+
     def __init__(
         self,
         family: AnyFamily,
@@ -78,55 +61,60 @@ class _Run:
         settings: Settings,
         folder: RunFolder,
         manifest: Manifest,
-        progress: Progress | None,
-        started: float,
+        progress: Progress | None = None,
+        started: float = 0.0,
     ) -> None:
         self._family, self._samples, self._settings = family, samples, settings
         self._folder, self._manifest, self._started = folder, manifest, started
         self._report = progress or (lambda *_: None)
         self._wanted = family.wanted_ids(samples, settings)
-        shares = family.plan(settings).shares_answers
-        self._repeats = Repeats({n: self._question(n) if shares else n for n in self._wanted})
         self._done: dict[int, Prediction] = {}
         self._sittings: list[Sitting] = []
-        self._has_begun = self._has_other_input = self._is_journal_stale = False
+        self._has_begun = self._is_journal_stale = False
         self._seconds_answering = 0.0
         self._answered_at = started
+
+    @staticmethod
+    def locate(task: str, source: Path, settings: Any) -> tuple[Settings, Manifest, RunFolder]:
+        return locate_run(task, source, settings)
 
     def resume(self) -> None:
         self._done = resumable_predictions(self._folder, self._manifest, self._settings)
         if self._done:
             self._sittings = self._folder.manifest().get("made_by", [])
-            self._forget(misread_samples(self._family, self._folder, self._samples))
+            questions = map(self._family.question, self._samples)
+            self._forget(misread_samples(self._stored_questions(), questions))
 
-    def update(self) -> None:
-        """Move the answers of the folder's run to where their questions now stand."""
-        stored = self._folder.manifest()
-        same_input = self._manifest | {"input_sha256": stored["input_sha256"]}
-        earlier = resumable_predictions(self._folder, same_input, self._settings)
-        self._done = carried_over(self._family, self._folder, earlier, self._samples)
-        self._sittings = stored.get("made_by", []) if self._done else []
-        self._manifest["settings"]["deadline"] = stored["settings"]["deadline"]
-        self._has_other_input = True
-        log.info("%d of %d rows are unchanged", len(self._done), len(self._samples))
+    def answer(self) -> None:
+        if todo := self._todo():
+            with self._asking_model(todo) as predictions:
+                self._record([prediction] for prediction in predictions)
 
-    def ask_specialist(self, load: Callable[[], BatchAnswerer[Any]]) -> None:
-        if not (todo := self._todo()):
-            return
-        specialist = load()
-        self._begin(describe_cpu_sitting(), todo)
-        loaded, minutes = time.monotonic(), self._settings.budget
-        due = Deadline(self._started + minutes * 60) if minutes else None
-        questions = [(number, self._question(number)) for number in todo]
-        self._record(solve_in_batches(specialist, questions, due), todo)
-        self._count_time(time.monotonic() - loaded)
+    def adopt(self, predictions: Mapping[int, Prediction]) -> None:
+        """Take answers that were made elsewhere."""
+        resumable_predictions(self._folder, self._manifest, self._settings)  # refuses another run
+        self._open(self._manifest)
+        self._done = {number: predictions[number] for number in self._wanted}
+        self._is_journal_stale = True
 
-    def ask_model(self, escalated: Sequence[Prediction] | None = None) -> None:
-        doubted = {prediction.id: prediction for prediction in escalated or ()}
-        if not (todo := self._todo() if escalated is None else list(doubted)):
-            return
-        if doubted:
-            log.info("asking the language model about the %d least confident rows", len(doubted))
+    def finish(self, heard: Sequence[str]) -> RunResult:
+        if not self._has_begun:
+            self._open(self._folder.manifest())
+        self._save_journal()
+        answering = self._seconds_answering
+        timing = Timing(self._answered_at - self._started - answering, answering)
+        answered = [(s, self._done[n]) for n, s in enumerate(self._samples) if n in self._done]
+        final = self._delivered(answered)
+        return finish_run(
+            self._family, self._folder, answered, final, self._settings, timing, heard
+        )
+
+    def _delivered(self, answered: Answered) -> Answered:
+        """The answers that the user takes away."""
+        return answered
+
+    @contextmanager
+    def _asking_model(self, todo: list[int]) -> Iterator[Iterator[Prediction]]:
         settings = self._settings
         with closing(Solver[Any].start(self._family, settings)) as solver:
             self._manifest["settings"]["deadline"] = solver.settings.deadline
@@ -138,38 +126,23 @@ class _Run:
                     # Files come sorted by task, and the first task's cost says little of the rest.
                     random.Random(settings.seed).shuffle(todo)
             todo.sort(key=lambda number: solver.answerer.prefix_key(self._question(number)))
-            predictions = solver.solve_all((number, self._question(number)) for number in todo)
-            if doubted:
-                predictions = (after_escalating(doubted[p.id], p) for p in predictions)
-            self._record(([prediction] for prediction in predictions), todo)
+            yield solver.solve_all((number, self._question(number)) for number in todo)
             self._count_time(time.monotonic() - loaded - solver.waited_seconds)
-
-    def distinct_predictions(self) -> list[Prediction]:
-        return [self._done[number] for number in self._repeats.firsts]
-
-    def finish(self, source: Path, heard: list[str]) -> RunResult:
-        if not self._has_begun:
-            self._open(self._described() if self._has_other_input else self._folder.manifest())
-        self._save_journal()
-        answering = self._seconds_answering
-        timing = Timing(self._answered_at - self._started - answering, answering)
-        answered = [(s, self._done[n]) for n, s in enumerate(self._samples) if n in self._done]
-        return finish_run(
-            self._family, self._folder, source, answered, self._settings, timing, heard
-        )
 
     def _question(self, number: int) -> Any:
         return self._family.question(self._samples[number])
 
-    def _todo(self) -> list[int]:
-        """The first of each question that has no answer, once the repeats of the others have theirs."""
+    def _stored_questions(self) -> Iterator[Any]:
+        parse = type(self._samples[0]).model_validate
+        return (self._family.question(parse(row)) for row in self._folder.stream_samples())
+
+    def _standing(self) -> dict[int, Prediction]:
         retries = self._settings.retry_failed
-        standing = {n: p for n, p in self._done.items() if not (retries and _has_failed(p))}
-        if copies := self._repeats.missing_copies(standing):
-            self._done |= {copy.id: copy for copy in copies}
-            self._is_journal_stale = True
-            standing |= {copy.id: copy for copy in copies}
-        return [number for number in self._repeats.firsts if number not in standing]
+        return {n: p for n, p in self._done.items() if not (retries and _has_failed(p))}
+
+    def _todo(self) -> list[int]:
+        standing = self._standing()
+        return [number for number in self._wanted if number not in standing]
 
     def _described(self) -> Manifest:
         return self._manifest | {"made_by": self._sittings}
@@ -182,17 +155,13 @@ class _Run:
             self._folder.write_manifest(self._described())
         else:
             self._open(self._described())
-        self._forget({same for number in todo for same in self._repeats.like(number)})
+        self._forget(set(todo))
         self._save_journal()
 
     def _open(self, manifest: Manifest) -> None:
         """The first change to the folder."""
-        self._family.before_writing(self._folder.path, self._settings)
-        if self._has_other_input:
-            self._folder.replace(manifest, self._samples, self._done.values())
-        else:
-            self._save_journal()  # first: new samples must not stand beside answers to misread ones
-            self._folder.begin(manifest, self._samples)
+        self._save_journal()  # first: new samples must not stand beside answers to misread ones
+        self._folder.begin(manifest, self._samples)
         self._has_begun = True
 
     def _save_journal(self) -> None:
@@ -205,11 +174,10 @@ class _Run:
             self._done = {n: kept for n, kept in self._done.items() if n not in numbers}
             self._is_journal_stale = True
 
-    def _record(self, batches: Iterable[Sequence[Prediction]], todo: Sequence[int]) -> None:
-        count = len(self._wanted) - sum(len(self._repeats.like(number)) for number in todo)
+    def _record(self, batches: Iterable[Sequence[Prediction]]) -> None:
+        count = sum(number in self._done for number in self._wanted)
         self._report(count, len(self._wanted))
-        for batch in batches:
-            predictions = [same for first in batch for same in self._repeats.with_copies(first)]
+        for predictions in batches:
             self._folder.journal.append(*predictions)
             for prediction in predictions:
                 self._done[prediction.id] = prediction

@@ -12,11 +12,11 @@ from solution.files.records import Record, read_records
 from solution.files.stored import sha256_of
 from solution.notices import listening
 from solution.runs.family import AnyFamily, Prediction, Status
-from solution.runs.folder import RunFolder
-from solution.runs.manifest import default_folder, describe_run
+from solution.runs.loop import Run
+from solution.runs.manifest import describe_run
 from solution.runs.overwriting import refuse_overwriting
-from solution.runs.results import RunResult, Timing, finish_run
-from solution.runs.resuming import resumable_predictions
+from solution.runs.results import RunResult
+from solution.runs.resuming import folder_of
 from solution.settings import Settings
 
 
@@ -59,15 +59,12 @@ def score_predictions(
         )
     manifest = describe_run(family.name, source, settings, None)
     manifest["settings"]["model"] = f"answers with SHA-256 {sha256_of(answers)}"
-    folder = RunFolder(settings.out or default_folder(manifest, type(settings)))
+    folder = folder_of(manifest, settings)
     refuse_overwriting(folder, settings, source, answers)
     with folder.writing():
-        resumable_predictions(folder, manifest, settings)
-        family.before_writing(folder.path, settings)
-        folder.begin(manifest, samples)
-        folder.journal.rewrite(given[number] for number in wanted)
-        answered = [(samples[number], given[number]) for number in wanted]
-        return finish_run(family, folder, source, answered, settings, Timing(), heard)
+        run = (family.run_type or Run)(family, samples, settings, folder, manifest)
+        run.adopt(given)
+        return run.finish(heard)
 
 
 def _numbered(records: list[Record], selections: list[Sequence[int]]) -> Iterator[Record]:

@@ -57,17 +57,16 @@ class RunResult:
 def finish_run(
     family: AnyFamily,
     folder: RunFolder,
-    source: Path,
     answered: Answered,
+    final: Answered,
     settings: Settings,
     timing: Timing,
-    heard: Sequence[str] = (),
+    heard: Sequence[str],
 ) -> RunResult:
     """`heard` is what the user has been told in this sitting, up to the moment that it is read.
 
-    Scores and the report are of our own answers. What the user takes away has their corrections.
+    Scores and the report are of our own answers. The `final` ones have the user's corrections.
     """
-    final = family.corrected(folder.path, answered, settings)
     scorecard, unscored = _score(family, answered, settings)
     predictions = [prediction for _, prediction in answered]
     for warning in (
@@ -109,7 +108,6 @@ def finish_run(
     report = _report(family, folder, summary, scorecard, answered)
     write_atomically(folder.path / "report.html", report)
     write_json(folder.path / "summary.json", storable(summary))
-    family.deliver(source, final, settings)
     return RunResult(folder.path, summary, [prediction for _, prediction in final], scorecard)
 
 

@@ -1,6 +1,6 @@
 """Which folder a command goes on with, and which of its answers still stand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from solution.engine.default_model import LOCAL_DEFAULTS
 from solution.engine.launch import engine_spec
 from solution.errors import InputError
 from solution.notices import say_once
-from solution.runs.family import AnyFamily, Prediction, RunPlan
+from solution.runs.family import Prediction
 from solution.runs.folder import RESULTS, RunFolder
 from solution.runs.manifest import Manifest, default_folder, describe_run, differences
 from solution.settings import Settings
@@ -20,25 +20,25 @@ def has_other_input(folder: RunFolder, manifest: Manifest) -> bool:
     return bool(folder.manifest()["input_sha256"] != manifest["input_sha256"])
 
 
-def locate_run(
-    task: str, source: Path, settings: Settings, plan: RunPlan
-) -> tuple[Settings, Manifest, RunFolder]:
+def folder_of(manifest: Manifest, settings: Settings) -> RunFolder:
+    return RunFolder(settings.out or default_folder(manifest, type(settings)))
+
+
+def locate_run(task: str, source: Path, settings: Settings) -> tuple[Settings, Manifest, RunFolder]:
     """A run that began with one default model goes on with it, whichever is the default now."""
-    spec = engine_spec(settings) if plan.needs_model else None
+    spec = engine_spec(settings)
     manifest = describe_run(task, source, settings, spec)
-    manifest["model"] = manifest["model"] or plan.specialist_name
 
-    def folder_of(run: Manifest) -> RunFolder:
-        return RunFolder(settings.out or default_folder(run, type(settings)))
-
-    if spec and not settings.model and spec.model in LOCAL_DEFAULTS:
+    if not settings.model and spec.model in LOCAL_DEFAULTS:
         for model in dict.fromkeys([spec.model, *LOCAL_DEFAULTS]):
             run = manifest | {"model": model, "settings": manifest["settings"] | {"model": model}}
-            if (folder := folder_of(run)).has_run() and folder.manifest()["model"] == model:
+            if (folder := folder_of(run, settings)).has_run() and folder.manifest()[
+                "model"
+            ] == model:
                 if model != spec.model:
                     say_once(f"{folder.path} goes on with {model}, the model that it began with")
                 return settings.model_copy(update={"model": model}), run, folder
-    return settings, manifest, folder_of(manifest)
+    return settings, manifest, folder_of(manifest, settings)
 
 
 def resumable_predictions(
@@ -61,13 +61,13 @@ def resumable_predictions(
     return done
 
 
-def misread_samples(family: AnyFamily, folder: RunFolder, samples: Sequence[Any]) -> set[int]:
+def misread_samples(stored_questions: Iterable[Any], questions: Iterable[Any]) -> set[int]:
     """Samples that an earlier release, or another --into, read otherwise, so that its answers are to other questions."""
     try:
-        stored = [family.stored_question(samples[0], row) for row in folder.stream_samples()]
+        stored = list(stored_questions)
     except (InputError, ValidationError):
         return set()  # nothing to hold them against, and the input's digest is the same
-    now = dict(enumerate(map(family.question, samples)))
+    now = dict(enumerate(questions))
     misread = {n for n, question in enumerate(stored) if question != now.get(n)}
     if misread:
         say_once(

@@ -66,6 +66,13 @@ class ShopSettings(Settings):
         "Default: paper with --protocol completion, else kit.",
     )
 
+    def kept_on_resume(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """A run that records no scoring had the kit's, and its preamble may lack the blank line."""
+        kept = {"scoring": self.scoring or stored.get("scoring", "kit")}
+        began_with = stored.get("preamble")
+        is_same = began_with and with_blank_line(began_with) == self.preamble
+        return kept | ({"preamble": began_with} if is_same else {})
+
     @field_validator("preamble")
     @classmethod
     def _ends_in_a_blank_line(cls, text: str | None) -> str | None:
@@ -110,33 +117,26 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
         say_once("the preamble is Shoptalk's own; to match the paper, give its one as --preamble")
         return settings.model_copy(update={"preamble": shop_prompts(settings).preamble()})
 
-    def kept_settings(self, stored: Mapping[str, Any], settings: ShopSettings) -> dict[str, Any]:
-        """A run that records no scoring had the kit's, and its preamble may lack the blank line."""
-        kept = {"scoring": settings.scoring or stored.get("scoring", "kit")}
-        began_with = stored.get("preamble")
-        is_same = began_with and with_blank_line(began_with) == settings.preamble
-        return kept | ({"preamble": began_with} if is_same else {})
-
     def read(self, path: Path, settings: ShopSettings) -> list[ShopSample]:
         samples = read_shop(path, settings.encoding)
         tasks = {sample.task for sample in samples}
         for name in set(settings.task) - tasks:
             raise InputError(f"--task {name}: {path} has no such task; {suggest(name, tasks)}")
-        if not any(self.is_wanted(sample, settings) for sample in samples):
+        if not any(self._is_wanted(sample, settings) for sample in samples):
             among = " among those tasks" if settings.task else ""
             raise InputError(
                 f"{path}: no row's field 'track' is {TRACKS[settings.track]}{among}; leave --track out"
             )
         return samples
 
-    def is_wanted(self, sample: ShopSample, settings: ShopSettings) -> bool:
+    def _is_wanted(self, sample: ShopSample, settings: ShopSettings) -> bool:
         on_track = settings.track == _ALL_AROUND or sample.short_track == TRACKS[settings.track]
         return on_track and (not settings.task or sample.task in settings.task)
 
     def wanted_ids(self, samples: Sequence[ShopSample], settings: ShopSettings) -> list[int]:
         tasks = defaultdict(list)
         for number, sample in enumerate(samples):
-            if self.is_wanted(sample, settings):
+            if self._is_wanted(sample, settings):
                 tasks[sample.task].append(number)
         for name, numbers in tasks.items():
             # A task's draw depends on no other task, and a larger one holds a smaller one.

@@ -1,7 +1,10 @@
 """The columns of the user's table that a command reads: texts, filled cells and true values."""
 
+from pathlib import Path
+
 from solution.files.html import html_to_text
-from solution.files.tables import Sheet, column_name
+from solution.files.tables import Sheet, column_name, read_sheet
+from solution.products.table import ProductTable
 from solution.tables.settings import TableSettings
 
 
@@ -27,3 +30,8 @@ def may_be_filled(settings: TableSettings, name: str) -> bool:
 def true_column(sheet: Sheet, given: str | None, *usual: str) -> list[str] | None:
     name = given or next((name for name in usual if sheet.place_of(name) is not None), None)
     return sheet.column(name) if name else None
+
+
+def input_table(path: Path, settings: TableSettings) -> ProductTable:
+    sheet = read_sheet(path, settings.columns_read(), settings.encoding, settings.sheet)
+    return ProductTable(sheet, settings.platform)

@@ -4,37 +4,28 @@ import random
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import ValidationError
-
 from solution.engine.surrogates import texts_in
 from solution.errors import InputError
-from solution.files.stored import write_atomically
-from solution.files.tables import Sheet, column_name, read_sheet
+from solution.files.tables import Sheet, read_sheet
 from solution.files.tables.export import check_export
-from solution.methods.few_shot import ExampleBank
 from solution.notices import log
 from solution.products.table import ProductTable, Subject
-from solution.runs.family import CORRECTED, Answerer, Family, Prediction, Question, RunPlan
-from solution.runs.folder import RESULTS, RESULTS_AS_WRITTEN, RunFolder
+from solution.runs.family import Family, Prediction, Question
 from solution.runs.scorecard import SampleScore, SampleView, Scorecard
 from solution.runs.training_rows import NO_ANSWER, TrainingRow
-from solution.tables.corrections import corrected_answers, read_corrections, store_edits
-from solution.tables.edits import read_edits
-from solution.tables.few_shot import FewShot
-from solution.tables.into import Filling, export_answers
+from solution.tables.columns import input_table
+from solution.tables.into import Filling
 from solution.tables.results import results_files, with_unasked
 from solution.tables.rows import Answered, Row, join_products
+from solution.tables.run import TableRun
 from solution.tables.settings import TableSettings
 
 _MOST_EXAMPLES = 12
 _EXAMPLE_CHARACTERS = 2400
-_BY_THE_USER = {"confidence": 1.0, "answered_by": "user"}
 
 Corrector = Callable[[Prediction, Mapping[str, str]], Prediction]  # given the corrected cells
 
@@ -43,6 +34,7 @@ Options = TypeVar("Options", bound=TableSettings)
 
 
 class TableTask(Family[Row[Question], Question, Options], Generic[Question, Options]):
+    run_type = TableRun
     row_type: type[Row[Question]]
     subject: ClassVar[Subject] = "row"  # what is asked about, in a platform's export
 
@@ -75,7 +67,7 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         return {bool(truth)}
 
     def read(self, path: Path, settings: Options) -> list[Row[Question]]:
-        table = _input_table(path, settings)
+        table = input_table(path, settings)
         if settings.export:
             check_export(table.written, settings.export)
         if table.is_an_export and self.subject != "row":
@@ -120,12 +112,6 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
     def question(self, sample: Row[Question]) -> Question:
         return sample.asked
 
-    def stored_question(self, like: Row[Question], row: dict[str, Any]) -> Question:
-        return self.row_type.model_validate({"cells": [], "asked": row.get("asked")}).asked
-
-    def plan(self, settings: Options) -> RunPlan:
-        return RunPlan(shares_answers=True, update=settings.update)
-
     def check(self, settings: Options) -> None:
         self.examples(settings)
 
@@ -158,48 +144,6 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
             cells, added, outcomes = with_unasked(ids, cells, added, outcomes, unasked)
         return results_files(cells, added, outcomes, self.correctable(scored[0][1]))
 
-    def before_writing(self, folder: Path, settings: Options) -> None:
-        """An earlier release kept no copy of its results.csv, so one is made from its answers."""
-        run, copy = RunFolder(folder), folder / RESULTS_AS_WRITTEN
-        if (folder / RESULTS).exists() and not copy.exists() and (done := run.journal.read()):
-            with suppress(InputError, ValidationError):  # it is then set aside whole
-                rows = enumerate(map(self.row_type.model_validate, run.stream_samples()))
-                scored = [(row, done[at], None) for at, row in rows if at in done]
-                write_atomically(copy, self.exports(scored)[RESULTS_AS_WRITTEN])
-        # What cannot be read is refused now, and not after hours of answering.
-        read_edits(folder, settings.columns_read())
-        read_corrections(folder)
-
-    def corrected(
-        self, folder: Path, answered: Answered[Question], settings: Options
-    ) -> Answered[Question]:
-        read = settings.columns_read()
-        if (edits := read_edits(folder, read)) and edits.corrections:
-            store_edits(folder, edits, read)
-        if not (corrections := read_corrections(folder)):
-            return answered
-        names = [column_name(name) for name, _ in answered[0][0].cells]
-        rows = [dict(zip(names, map(itemgetter(1), r.cells), strict=True)) for r, _ in answered]
-        final, correct = list(answered), self.corrector(settings)
-        for place, answers in corrected_answers(corrections, rows, read).items():
-            row, ours = answered[place]
-            sure = {name: value for name, value in _BY_THE_USER.items() if name in ours.details}
-            marked = replace(ours, marks=(*ours.marks, CORRECTED), details={**ours.details, **sure})
-            final[place] = row, correct(marked, answers)
-        return final
-
-    def deliver(self, source: Path, answered: Answered[Question], settings: Options) -> None:
-        if settings.export is None:
-            return
-        table = _input_table(source, settings)
-        sheet = table.written
-        if any(sheet.rows[p.id : p.id + 1] != [[c for _, c in row.cells]] for row, p in answered):
-            raise InputError(f"{source}: has changed during the run; run again with --update")
-        predictions = [prediction for _, prediction in answered]
-        filling = self.filling(table, answered, settings)
-        export_answers(sheet, predictions, self.columns(answered), filling, settings.export)
-        log.info("exported to %s", settings.export)
-
     def labelled(self, settings: Options) -> list[Row[Question]]:
         """The rows of --examples that have true values."""
         if settings.examples is None:
@@ -212,15 +156,6 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         if not rows:
             raise InputError(f"--examples {settings.examples}: has no true values; see --truth")
         return rows
-
-    def with_nearest_examples(
-        self, settings: Options, build: Callable[[Sequence[Row[Question]]], Answerer[Question]]
-    ) -> Answerer[Question]:
-        """`build` is called for each row with its nearest examples, so it must load nothing."""
-        rows = self.labelled(settings)
-        texts = ["\n".join(texts_in(row.asked)) for row in rows]
-        sizes = [len(text) + len(str(row.truth)) for text, row in zip(texts, rows, strict=True)]
-        return FewShot(build, ExampleBank(rows, texts, sizes)) if rows else build([])
 
     def examples(self, settings: Options) -> list[Row[Question]]:
         """The same few for every row, so that the engine reads them once."""
@@ -245,8 +180,3 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
 
 def _with_cells(prediction: Prediction, cells: Mapping[str, str]) -> Prediction:
     return replace(prediction, output=prediction.output | {n: c or None for n, c in cells.items()})
-
-
-def _input_table(path: Path, settings: TableSettings) -> ProductTable:
-    sheet = read_sheet(path, settings.columns_read(), settings.encoding, settings.sheet)
-    return ProductTable(sheet, settings.platform)

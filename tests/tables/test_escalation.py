@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import solution
-from solution.client.specialists import RecentDoubts
 from solution.methods.specialists import (
     Classified,
     Classifier,
@@ -17,6 +16,7 @@ from solution.methods.specialists import (
 )
 from solution.methods.specialists.stored import finish_folder
 from solution.methods.specialists.tagger import CandidateValue
+from solution.tables.specialists.escalation import Escalation
 from tests.support import Script, count_lines
 from tests.tables.test_tables import results, saved
 
@@ -202,8 +202,8 @@ def test_the_assistant_escalates_a_share_of_a_list_and_a_doubtful_text(script):
 
 
 def test_texts_that_come_one_by_one_are_escalated_at_the_asked_rate():
-    doubts = RecentDoubts(0.2)
+    escalation = Escalation(0.2)
     confidences = [0.8 + (n * 37 % 1000) / 5000 for n in range(1000)]
-    escalated = [c for c in confidences if doubts.includes(str(c), c)]
+    escalated = [c for c in confidences if escalation.is_in_doubt(str(c), c)]
     assert 150 < len(escalated) < 220
     assert max(escalated) < 0.85

@@ -1,13 +1,16 @@
 """A shopper's question, answered from a text or not at all. The evidence is picked, and so is a quotation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from solution.engine.contract import Prompt
+from solution.engine.surrogates import texts_in
 from solution.methods.encoder import EncoderPair, Vector
+from solution.methods.few_shot import ExampleBank
 from solution.methods.fusion import fuse
 from solution.methods.generate import whole_sentences
 from solution.methods.grounding import UNGROUNDED, is_supported
@@ -52,9 +55,12 @@ class QuestionAnswerer(Answerer[Inquiry]):
         examples: Sequence[tuple[Inquiry, str]] = (),
     ) -> None:
         self._templates, self._encoders = templates, encoders
-        self._examples = [
-            _answered(inquiry, answer) for inquiry, answer in examples if passages_of(inquiry.texts)
-        ]
+        texts = [_whole_text(inquiry) for inquiry, _ in examples]
+        sizes = [len(_whole_text(inquiry)) + len(answer) for inquiry, answer in examples]
+        self._bank = ExampleBank(examples, texts, sizes) if examples else None
+
+    def prefix_key(self, question: Inquiry) -> tuple[int, ...]:
+        return self._bank.places(_whole_text(question)) if self._bank else ()
 
     def fallback(self, question: Inquiry) -> Answer:
         return Answer({"answer": None, "evidence": None})
@@ -67,10 +73,10 @@ class QuestionAnswerer(Answerer[Inquiry]):
             return
         if len(passages) > _MOST_PASSAGES:
             model.marks.add(SHORTLISTED)
-        asked = question.question
+        asked, prompt_of = question.question, self._prompter(question)
         similarity = self._similarity(asked, passages)
         nearest = best_first(similarity)[:_MOST_PASSAGES]
-        prompts = [self._prompt("catalog/states", asked, passages[at]) for at in nearest]
+        prompts = [prompt_of("catalog/states", passage=passages[at]) for at in nearest]
         worths = yes_log_odds(model, prompts) + similarity[nearest]
         details = {"margin": round(float(worths.max()) - _ANSWERS_ABOVE, 3)}
         if worths.max() <= _ANSWERS_ABOVE:
@@ -79,7 +85,7 @@ class QuestionAnswerer(Answerer[Inquiry]):
         evidence = passages[nearest[int(worths.argmax())]]
         quoted = {"answer": evidence, "evidence": evidence}
         yield Answer(quoted, {"method": "quoted", **details})
-        prompt = self._prompt("catalog/answer", asked, evidence)
+        prompt = prompt_of("catalog/answer", passage=evidence)
         answer = whole_sentences(model.generate(prompt, _ANSWER_TOKENS, stop=("\n",)).strip())
         if not answer:
             yield Answer(quoted, {"method": "quoted", **details}, UNUSABLE)
@@ -95,24 +101,31 @@ class QuestionAnswerer(Answerer[Inquiry]):
         passages = passages_of(question.texts)
         if not (passages and question.question.strip()):
             return
-        asked = question.question
+        asked, prompt_of = question.question, self._prompter(question)
         if reference:
             evidence = _answered(question, reference).passage
-            yield yes_or_no(self._prompt("catalog/states", asked, evidence), True)
-            yield TrainingExample(self._prompt("catalog/answer", asked, evidence), reference)
+            yield yes_or_no(prompt_of("catalog/states", passage=evidence), True)
+            yield TrainingExample(prompt_of("catalog/answer", passage=evidence), reference)
         else:
             nearest = passages[int(self._similarity(asked, passages).argmax())]
-            yield yes_or_no(self._prompt("catalog/states", asked, nearest), False)
+            yield yes_or_no(prompt_of("catalog/states", passage=nearest), False)
 
     def _similarity(self, question: str, passages: list[str]) -> Vector:
         usual = {"cosine": np.full(len(passages), _USUAL_COSINE)}
         signals = usual | relevance_signals(question, passages, self._encoders)
         return fuse(signals, _WEIGHTS, len(passages))
 
-    def _prompt(self, name: str, question: str, passage: str) -> Prompt:
-        return self._templates.prompt(
-            name, question=question, passage=passage, examples=self._examples
-        )
+    def _prompter(self, inquiry: Inquiry) -> Callable[..., Prompt]:
+        """Takes a template and a `passage`, and puts the nearest examples before them."""
+        nearest = self._bank.nearest(_whole_text(inquiry)) if self._bank else []
+        examples = [
+            _answered(other, answer) for other, answer in nearest if passages_of(other.texts)
+        ]
+        return partial(self._templates.prompt, question=inquiry.question, examples=examples)
+
+
+def _whole_text(inquiry: Inquiry) -> str:
+    return "\n".join(texts_in(inquiry))
 
 
 def _answered(inquiry: Inquiry, answer: str) -> AnsweredInquiry:

@@ -1,7 +1,6 @@
 """The `answer` task."""
 
 from collections import Counter
-from functools import partial
 from typing import ClassVar
 
 from pydantic import Field
@@ -49,10 +48,8 @@ class AnswerTask(TableTask[Inquiry, AnswerSettings]):
         return [cell.strip() for cell in true_column(sheet, settings.truth, "true_answer") or []]
 
     def answerer(self, settings: AnswerSettings) -> Answerer[Inquiry]:
-        build = partial(QuestionAnswerer, Templates(settings.templates), EncoderPair.load(settings))
-        return self.with_nearest_examples(
-            settings, lambda rows: build([(row.asked, row.truth) for row in rows])
-        )
+        examples = [(row.asked, row.truth) for row in self.labelled(settings)]
+        return QuestionAnswerer(Templates(settings.templates), EncoderPair.load(settings), examples)
 
     def columns(self, answered: Answered[Inquiry]) -> list[dict[str, str | None]]:
         return [{name: p.output.get(name) for name in ("answer", "evidence")} for _, p in answered]

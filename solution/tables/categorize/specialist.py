@@ -7,7 +7,7 @@ from solution.methods.specialists import Classified, Classifier
 from solution.runs.family import Answer
 from solution.tables.categorize.categorizer import Categorization, filed_under, needing_no_model
 from solution.tables.categorize.second_opinion import SecondOpinion
-from solution.tables.escalation import BY_SPECIALIST, Specialist
+from solution.tables.specialists.answerer import BY_SPECIALIST, Specialist
 
 
 class ClassifierAnswerer(Specialist[Categorization, SecondOpinion]):

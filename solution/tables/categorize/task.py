@@ -25,7 +25,7 @@ from solution.tables.columns import joined_plain_texts, true_column
 from solution.tables.examples import example_bank
 from solution.tables.into import Filling
 from solution.tables.rows import Answered, Row
-from solution.tables.specialist_task import (
+from solution.tables.specialists.task import (
     SpecialistSettings,
     SpecialistTask,
     confidence_columns,

@@ -8,7 +8,7 @@ from solution.runs.scorecard import SampleScore, Scorecard, Table, metrics_table
 from solution.tables.extract.reasons import reasons_for
 from solution.tables.extract.values import Values, plain, split_values
 from solution.tables.rows import Answered
-from solution.tables.specialist_task import confident_half
+from solution.tables.specialists.task import confident_half
 
 
 @dataclass(slots=True)

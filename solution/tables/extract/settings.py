@@ -18,7 +18,7 @@ from solution.tables.columns import joined_plain_texts, true_column
 from solution.tables.extract.fields import WantedField, wanted_fields
 from solution.tables.extract.schema import read_schema
 from solution.tables.extract.values import plain
-from solution.tables.specialist_task import SpecialistSettings
+from solution.tables.specialists.task import SpecialistSettings
 
 # The flag is --schema, and pydantic's models have a deprecated method of that name.
 warnings.filterwarnings("ignore", 'Field name "schema" in "ExtractSettings"')

@@ -9,10 +9,10 @@ from solution.methods.model import SHORTENED, Model
 from solution.methods.specialists import Tagged, Tagger
 from solution.methods.specialists.confidence import calibrated
 from solution.runs.family import Answer
-from solution.tables.escalation import BY_SPECIALIST, Specialist
 from solution.tables.extract.extractor import Extraction, Extractor
 from solution.tables.extract.fields import WantedField
 from solution.tables.extract.values import Values, normalised, plain
+from solution.tables.specialists.answerer import BY_SPECIALIST, Specialist
 
 _DOUBTS_SHOWN_BELOW = 0.9
 # Chosen on OA-Mine's training rows: how much the model's vote multiplies the odds of a value and

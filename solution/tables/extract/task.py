@@ -14,7 +14,7 @@ from solution.methods.model import Model
 from solution.methods.specialists import Tagger, read_examples
 from solution.notices import say_once
 from solution.products.table import ProductTable
-from solution.runs.family import Answer, Answerer, BatchAnswerer, Paired, Runs
+from solution.runs.family import Answer, Answerer, Paired, Runs
 from solution.runs.scorecard import SampleScore, Scale, Scorecard
 from solution.runs.training_rows import TrainingExample
 from solution.tables.columns import joined_plain_texts
@@ -29,7 +29,8 @@ from solution.tables.extract.specialist import TaggerAnswerer
 from solution.tables.extract.values import Values
 from solution.tables.into import Filling
 from solution.tables.rows import Answered, Row
-from solution.tables.specialist_task import SpecialistTask, confidence_columns
+from solution.tables.specialists.batches import BatchAnswerer
+from solution.tables.specialists.task import SpecialistTask, confidence_columns
 from solution.templates import Templates
 
 
@@ -51,7 +52,7 @@ class RowExtraction:
     ] = ()  # the cells that the shop has filled, which are not asked
 
 
-class _RowAnswerer(Answerer[RowExtraction], BatchAnswerer[RowExtraction]):
+class _RowAnswerer(BatchAnswerer[RowExtraction]):
     """Asks for a row's own fields, and gives an output with all of the table's."""
 
     def __init__(self, inner: Extractor | TaggerAnswerer, fields: Sequence[WantedField]) -> None:

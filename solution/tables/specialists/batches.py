@@ -1,8 +1,8 @@
-"""A specialist's part in a run: its batches, and the samples that it hands to the language model."""
+"""A specialist's answers to many questions, with no language model."""
 
 import time
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from solution.engine.contract import Deadline
@@ -13,14 +13,21 @@ from solution.runs.family import (
     FIXED_FALLBACK,
     SPECIALIST,
     Answer,
-    BatchAnswerer,
+    Answerer,
     Prediction,
+    Question,
     Status,
 )
 from solution.runs.faults import describe_fault
 
 # Enough to sort by length for little padding, and few enough to lose only seconds to a kill.
 _BATCH = 1024
+
+
+class BatchAnswerer(Answerer[Question]):
+    @abstractmethod
+    def answer_batch(self, questions: Sequence[Question]) -> list[Answer]:
+        """With no language model. Each answer's details have a `confidence`."""
 
 
 def solve_in_batches(
@@ -39,32 +46,6 @@ def solve_in_batches(
             Prediction(n, a.output, a.status, seconds, a.marks, {**a.details, "model_calls": 0})
             for n, a in zip(numbers, answers, strict=True)
         ]
-
-
-def least_confident(predictions: Sequence[Prediction], share: float) -> list[Prediction]:
-    """Those of the least confident `share` that the language model has yet to see.
-
-    A reused answer stays as it was, even if the rest of the file has moved it into that share.
-    """
-    asked = (
-        p for p in predictions if p.details.get("method") == SPECIALIST or "escalated" in p.details
-    )
-    ranked = sorted(asked, key=lambda prediction: prediction.details["confidence"])
-    return [
-        prediction
-        for prediction in ranked[: int(share * len(ranked) + 0.5)]
-        if not prediction.details.keys() & {"escalated", "reused"}
-    ]
-
-
-def after_escalating(first: Prediction, second: Prediction) -> Prediction:
-    """The confidence stays the specialist's: it is calibrated, and a resumed run ranks by it."""
-    if FIXED_FALLBACK in second.marks:  # the specialist's answer is better than none
-        marks = tuple(sorted({*first.marks, *second.marks} - {FIXED_FALLBACK}))
-        details = {**second.details, **first.details}
-        second = replace(second, output=first.output, marks=marks, details=details)
-    more = {"confidence": first.details["confidence"], "escalated": True}
-    return replace(second, details={**second.details, **more})
 
 
 def _answers(specialist: BatchAnswerer[Any], batch: Sequence[Any]) -> list[Answer]:

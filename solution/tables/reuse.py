@@ -1,14 +1,10 @@
 """Answers that need not be made again: those of repeated samples, and those of yesterday's file."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
-
-from solution.errors import InputError
-from solution.runs.family import BUDGET, AnyFamily, Prediction
-from solution.runs.folder import RunFolder
+from solution.runs.family import BUDGET, Prediction
 
 
 class Repeats:
@@ -37,22 +33,16 @@ class Repeats:
 
 
 def carried_over(
-    family: AnyFamily, folder: RunFolder, earlier: Mapping[int, Prediction], samples: Sequence[Any]
+    earlier: Mapping[int, Prediction], stored_questions: Iterable[Any], questions: Iterable[Any]
 ) -> dict[int, Prediction]:
-    """The `earlier` answers under the ids of the `samples` that ask the same. Failures are left."""
+    """The `earlier` answers under the ids of the `questions` that are the same. Failures are left."""
     sound = {n: p for n, p in earlier.items() if p.status == "ok" and BUDGET not in p.marks}
-    try:
-        by_question = {
-            family.stored_question(samples[0], row): sound[number]
-            for number, row in enumerate(folder.stream_samples() if sound else ())
-            if number in sound
-        }
-    except ValidationError:
-        raise InputError(f"{folder.path}: samples.jsonl is damaged; give another --out") from None
+    stored = enumerate(stored_questions if sound else ())
+    by_question = {question: sound[number] for number, question in stored if number in sound}
     return {
         number: replace(known, id=number, details={**known.details, "reused": True})
-        for number, sample in enumerate(samples)
-        if (known := by_question.get(family.question(sample)))
+        for number, question in enumerate(questions)
+        if (known := by_question.get(question))
     }
 
 

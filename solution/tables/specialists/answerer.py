@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Generic, TypeVar
 
 from solution.methods.model import Model
-from solution.runs.family import SPECIALIST, Answer, Answerer, BatchAnswerer, Question
+from solution.runs.family import SPECIALIST, Answer, Question
+from solution.tables.specialists.batches import BatchAnswerer
 
 Helper = TypeVar("Helper")
 
@@ -15,15 +16,12 @@ BY_SPECIALIST = {"method": SPECIALIST, "answered_by": "specialist"}
 _BY_MODEL = {"method": "escalated", "answered_by": "model"}
 
 
-class Specialist(Answerer[Question], BatchAnswerer[Question], Generic[Question, Helper]):
-    """In batches it answers alone. As an `Answerer` it goes on to its `helper`, if it has one."""
+class Specialist(BatchAnswerer[Question], Generic[Question, Helper]):
+    """In batches it answers alone. Given a model, it goes on to its `helper`, if it has one."""
 
     def __init__(self, helper: Helper | None) -> None:
         self._helper = helper
         self._lock = threading.Lock()  # one pass at a time is as fast, and bounds the memory
-
-    @abstractmethod
-    def fallback(self, question: Question) -> Answer: ...
 
     @abstractmethod
     def _reconsider(

@@ -1,0 +1,1 @@
+"""What `extract` and `categorize` share when a specialist answers them."""
