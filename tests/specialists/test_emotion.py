@@ -7,7 +7,7 @@ import pytest
 
 from solution import InputError
 from solution.emotion.classifier import EmotionClassifier
-from solution.methods.specialists import load_specialist
+from solution.methods.specialists import read_description
 from solution.training.emotion import command
 from solution.training.emotion.command import EmotionTraining, train_emotion
 from tests.support import refusal, shoptalk
@@ -78,7 +78,7 @@ def test_what_cannot_be_fine_tuned_or_read_is_refused(trained):
     assert "40 texts of each" in refusal("train", "emotion", few, "--fine-tune", "--out", "x")
     shutil.copytree(trained[0], "out")
     with pytest.raises(InputError, match="a part of a classifier"):
-        load_specialist("out/fine-tuned-encoder")
+        read_description(Path("out/fine-tuned-encoder"))
     Path("out/fine-tuned-encoder/head.safetensors").write_bytes(b"")
     with pytest.raises(InputError, match="missing or damaged"):
         EmotionClassifier.load(Path("out"))

@@ -6,7 +6,7 @@ import pytest
 
 from solution import Assistant, InputError
 from solution.methods.specialists import Matcher, read_description
-from solution.training.specialists import fitting
+from solution.training.specialists import conversations, fitting
 from solution.training.specialists.matcher import train_matcher
 from solution.training.specialists.settings import SpecialistTraining
 from tests.support import Script, outputs, predictions, refusal, write_lines
@@ -76,6 +76,15 @@ def test_a_corpus_is_trained_on_in_shards_and_resumes_within_one(base, monkeypat
     assert steps[:3] == [4, 5, 6]
     weights = [Path(out, "head.safetensors").read_bytes() for out in ("resumed", "whole")]
     assert weights[0] == weights[1]
+
+
+def test_a_large_corpus_is_drawn_from_throughout(monkeypatch):
+    monkeypatch.setattr(conversations, "_MOST_CONVERSATIONS", 20)
+    Path("in.txt").write_text("\n\n".join(f"hello\n{n}" for n in range(100)))
+    for limit, count in ((None, 20), (50, 50)):
+        rows, _ = conversations.drawn_conversations(Path("in.txt"), SpecialistTraining(limit=limit))
+        numbers = {int(row.texts[-1]) for row in rows}
+        assert (len(numbers), max(numbers) > 75) == (count, True)
 
 
 def test_what_cannot_be_used_is_refused(matcher, tagger_folder):

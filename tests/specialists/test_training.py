@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
-from solution.methods.specialists import LabelledText, load_specialist, read_description
+from solution.methods.specialists import Classifier, LabelledText, Tagger, read_description
 from solution.methods.specialists.windows import split_unspaced_text, windows_of
 from solution.settings import MULTILINGUAL_ENCODER
 from solution.training.specialists.extract import Tagging
@@ -28,7 +28,7 @@ def test_a_real_encoder_learns_categories_even_one_with_no_row():
     assert "held-out accuracy" in done.stdout
     assert "training 2/2" in done.stderr
     assert {path.suffix for path in Path("classifier").iterdir()} == {".json", ".safetensors"}
-    classifier = load_specialist("classifier")
+    classifier = Classifier.load(Path("classifier"))
     socks, kettle, neither = classifier.classify(["Wool socks", "Tea kettle 2 L", "Gift voucher"])
     assert (socks.label, kettle.label) == ("Clothing > Socks", "Home > Kitchen > Kettles")
     assert kettle.best[0][0] == kettle.label
@@ -36,7 +36,7 @@ def test_a_real_encoder_learns_categories_even_one_with_no_row():
 
 
 def test_a_tagger_learns_and_knows_which_values_it_doubts(tagger_folder):
-    tagger, rows = load_specialist(tagger_folder), read_rows(PRODUCTS)
+    tagger, rows = Tagger.load(tagger_folder), read_rows(PRODUCTS)
     assert tagger.fields == ("brand", "color", "material", "size")
     assert len(tagger.examples) == 150
     judged = sorted(
@@ -53,7 +53,7 @@ def test_a_tagger_learns_and_knows_which_values_it_doubts(tagger_folder):
 def test_any_text_is_tagged_in_its_own_spelling(tagger_folder):
     late = "with lid, " * 120 + "Brava Kettle, 1.7 L, TEAL"
     texts = ["Brava Kettle, 1.7 L, TEAL", late, "", "\ud83d 水壶", "x " * 100_000]
-    short, long, empty, _, huge = load_specialist(tagger_folder).tag(texts)
+    short, long, empty, _, huge = Tagger.load(tagger_folder).tag(texts)
     assert short.values == {"brand": "Brava", "color": "TEAL", "material": None, "size": "1.7 L"}
     assert short.confidence == min(short.confidences.values())
     assert (long.values["color"], long.shortened) == ("TEAL", False)
@@ -68,7 +68,7 @@ def test_a_group_is_asked_only_for_its_fields(base):
     ]
     flags = {"group": "type", "fields": "color,size", "epochs": 8, "learning_rate": 0.01}
     train("extract", write_rows("rows.csv", rows), "tagger", base=base, **flags)
-    tagger = load_specialist("tagger")
+    tagger = Tagger.load(Path("tagger"))
     assert tagger.groups == {"dyed": ("color", "size"), "plain": ("size",)}
     tagged = tagger.tag(["Brava Kettle, 1.7 L, Teal"] * 3, [" PLAIN", "Dyed", "unheard of"])
     assert [row.values["color"] for row in tagged] == [None, "Teal", "Teal"]
@@ -90,7 +90,7 @@ def test_an_interrupted_training_ends_as_a_whole_one_does(kind, base):
         with pytest.raises(KeyboardInterrupt):
             train(kind, LABELLED, "cut", step, **flags)
         with pytest.raises(InputError, match="again to resume"):
-            load_specialist("cut")
+            read_description(Path("cut"))
     assert train(kind, LABELLED, "cut", step, **flags) == whole
     assert [position for position in set(steps) if steps.count(position) > 1] == [("training", 3)]
     assert {p.name: p.read_bytes() for p in Path("cut").iterdir()} == {
@@ -156,7 +156,7 @@ def test_a_damaged_specialist_is_refused(name, tagger_folder):
     damaged = Path(shutil.copytree(tagger_folder, "tagger"), name)
     damaged.write_bytes(damaged.read_bytes()[:200])
     with pytest.raises(InputError, match="missing or damaged"):
-        load_specialist("tagger")
+        Tagger.load(Path("tagger"))
 
 
 def test_a_newer_format_is_refused():

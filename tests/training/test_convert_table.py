@@ -126,7 +126,10 @@ def test_arithmetic_comes_only_from_titles_that_read_one_way():
         ((), "--text is needed"),
         (("--text", "title"), "name more of its columns"),
         (("--text", "title", "--query", "q"), "--query and --gain go together"),
-        (("--text", "title", "--query", "q", "--gain", "q"), "one row has 'mug'"),
+        (
+            ("--text", "title", "--query", "q", "--gain", "q"),
+            "row 1: a true gain should be 0 or more",
+        ),
         (("--text", "title", "--label", "colour"), "colour"),
     ],
 )

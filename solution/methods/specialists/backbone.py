@@ -63,6 +63,9 @@ class Backbone(nn.Module):
                 layer.bfloat16()  # or autocast would convert it for every batch
         return backbone
 
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self.tokenizer.encode_batch(list(texts))]
+
     def padded(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
         longest = max(map(len, rows))
         return torch.tensor(
@@ -80,6 +83,12 @@ class Backbone(nn.Module):
     def embed(self, ids: Sequence[Sequence[int]]) -> torch.Tensor:
         """A unit vector for each text, by mean pooling."""
         return nn.functional.normalize(self(ids).sum(1))
+
+    def embed_in_batches(self, ids: Sequence[Sequence[int]], padding: float = 1.0) -> torch.Tensor:
+        embeddings = torch.zeros(len(ids), self.width, device=self.device)
+        for places in batches_by_length(list(map(len, ids)), padding):
+            embeddings[places] = self.embed([ids[place] for place in places])
+        return embeddings
 
 
 class Network(nn.Module):

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from solution.methods.specialists.backbone import Backbone, Network, batches_by_length
+from solution.methods.specialists.backbone import Backbone, Network
 
 _MOST_TOKENS = 64
 _SCALE = 20.0
@@ -23,6 +23,7 @@ class LabelNetwork(Network):
     def __init__(self, backbone: Backbone, labels: Sequence[str]) -> None:
         super().__init__(backbone)
         backbone.tokenizer.enable_truncation(_MOST_TOKENS)
+        # Steps keep their spaces, so a parent's own node is not its children's. Stored heads need that.
         nodes: dict[str, int] = {}
         paths = [
             [nodes.setdefault(node, len(nodes)) for node in accumulate(label.split(">"))]
@@ -34,18 +35,17 @@ class LabelNetwork(Network):
         self.initial = nn.Buffer(torch.zeros(len(labels), backbone.width))
         self.learnt = nn.Parameter(torch.zeros(len(nodes), backbone.width))
 
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        return [encoding.ids for encoding in self.backbone.tokenizer.encode_batch(list(texts))]
-
+    @torch.no_grad()
     def embed_names(self, names: Sequence[str]) -> None:
         """To be called again whenever the encoder has changed."""
         self.to(self.backbone.device).eval()
-        self.names.copy_(self._embed(self.tokenize(names)))
+        self.names.copy_(self.backbone.embed_in_batches(self.backbone.tokenize(names)))
 
+    @torch.no_grad()
     def start_from(self, rows: Sequence[LabelledIds]) -> None:
         """Put each label between its name and the middle of its rows."""
         labels = torch.tensor([label for _, label in rows], device=self.backbone.device)
-        embeddings = self._embed([ids for ids, _ in rows])
+        embeddings = self.backbone.embed_in_batches([ids for ids, _ in rows])
         sums = torch.zeros_like(self.initial).index_add(0, labels, embeddings)
         self.initial.copy_(nn.functional.normalize(self.names + nn.functional.normalize(sums)))
 
@@ -57,16 +57,9 @@ class LabelNetwork(Network):
     @torch.no_grad()
     def scores(self, texts: Sequence[str]) -> tuple[Any, Any]:
         """Logits, and similarities to the labels' names: both arrays [text, label]."""
-        embeddings = self._embed(self.tokenize(texts))
+        embeddings = self.backbone.embed_in_batches(self.backbone.tokenize(texts))
         return self._scores(embeddings).cpu().numpy(), (embeddings @ self.names.T).cpu().numpy()
 
     def _scores(self, embeddings: torch.Tensor) -> torch.Tensor:
         learnt = nn.functional.embedding_bag(self._nodes, self.learnt, self._offsets, mode="sum")
         return _SCALE * embeddings @ nn.functional.normalize(self.initial + learnt).T
-
-    @torch.no_grad()
-    def _embed(self, ids: Sequence[list[int]]) -> torch.Tensor:
-        embeddings = self.initial.new_zeros(len(ids), self.backbone.width)
-        for places in batches_by_length(list(map(len, ids))):
-            embeddings[places] = self.backbone.embed([ids[place] for place in places])
-        return embeddings

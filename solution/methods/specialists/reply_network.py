@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from solution.methods.specialists.backbone import Backbone, Network, batches_by_length
+from solution.methods.specialists.backbone import Backbone, Network
 from solution.methods.specialists.exchange import Role
 
 _MOST_TOKENS = 48
@@ -34,11 +34,7 @@ class ReplyNetwork(Network):
         self.prior = nn.Parameter(torch.zeros(width))
 
     def embed(self, texts: Sequence[str]) -> torch.Tensor:
-        ids = [encoding.ids for encoding in self.backbone.tokenizer.encode_batch(list(texts))]
-        embeddings = self.prior.new_zeros(len(ids), self.backbone.width)
-        for places in batches_by_length(list(map(len, ids)), padding=0.15):
-            embeddings[places] = self.backbone.embed([ids[place] for place in places])
-        return embeddings
+        return self.backbone.embed_in_batches(self.backbone.tokenize(texts), padding=0.15)
 
     def logits(
         self,

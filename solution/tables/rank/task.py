@@ -65,7 +65,7 @@ class RankTask(TableTask[Match, RankSettings]):
 
     def truths(self, sheet: Sheet, settings: RankSettings) -> list[float | None] | None:
         cells = true_column(sheet, settings.truth, "true_score", "true_gain")
-        return [_gain(sheet, row, cell) for row, cell in enumerate(cells, 1)] if cells else None
+        return [read_gain(sheet, row, cell) for row, cell in enumerate(cells, 1)] if cells else None
 
     def kinds_of(self, truth: float) -> set[Any]:
         return {truth}
@@ -154,7 +154,7 @@ def _by_query(answered: Answered[Match]) -> dict[str, list[int]]:
     return places
 
 
-def _gain(sheet: Sheet, row: int, cell: str) -> float | None:
+def read_gain(sheet: Sheet, row: int, cell: str) -> float | None:
     try:
         gain = float(cell.replace(",", ".")) if cell.strip() else None
     except ValueError:

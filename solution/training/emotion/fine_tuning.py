@@ -36,11 +36,10 @@ class Feeling(Objective[int, "LabelledIds"]):
     fewest_epochs, most_epochs = 1, 4
 
     def __init__(self, texts: Sequence[str], labels: Any, ngram_logits: Vector, base: str) -> None:
-        super().__init__(range(len(texts)), Description(kind="emotion", base=base, labels=NAMES))
+        digest = hashlib.sha256(orjson.dumps([texts, labels.tolist()])).hexdigest()
+        description = Description(kind="emotion", base=base, labels=NAMES)
+        super().__init__(range(len(texts)), description, digest)
         self._texts, self._labels, self._ngram_logits = texts, labels, ngram_logits
-
-    def digest(self) -> str:
-        return hashlib.sha256(orjson.dumps([self._texts, self._labels.tolist()])).hexdigest()
 
     def split(self, share: float, seed: int) -> tuple[list[int], list[int]]:
         rows = random.Random(seed).sample(self.rows, len(self.rows))
@@ -96,5 +95,5 @@ class Feeling(Objective[int, "LabelledIds"]):
         )
 
     def _tokenized(self, rows: Sequence[int]) -> list["LabelledIds"]:
-        tokenized = self._network.tokenize([as_read(self._texts[row]) for row in rows])
+        tokenized = self._network.backbone.tokenize([as_read(self._texts[row]) for row in rows])
         return list(zip(tokenized, self._labels[rows].tolist(), strict=True))

@@ -77,7 +77,7 @@ class Classifying(TableObjective["LabelledIds"]):
         from solution.methods.specialists.label_network import LabelNetwork
 
         self._network = LabelNetwork(backbone, self.description.labels)
-        self._name_rows = [(ids, at) for at, ids in enumerate(self._network.tokenize(self._names))]
+        self._name_rows = [(ids, at) for at, ids in enumerate(backbone.tokenize(self._names))]
         self._network.embed_names(self._names)
         self._network.start_from(self._rows(training))
         return self._network
@@ -123,9 +123,9 @@ class Classifying(TableObjective["LabelledIds"]):
         self._network.embed_names(self._names)
 
     def _rows(self, examples: Sequence[LabelledText]) -> list["LabelledIds"]:
-        tokenized = self._network.tokenize([example.text[:MOST_CHARACTERS] for example in examples])
+        texts = [example.text[:MOST_CHARACTERS] for example in examples]
         places = (self._place_of[example.labels[LABEL]] for example in examples)
-        return list(zip(tokenized, places, strict=True))
+        return list(zip(self._network.backbone.tokenize(texts), places, strict=True))
 
 
 def _fit_weights(signals: Signals, truths: Sequence[int]) -> tuple[float, ...]:

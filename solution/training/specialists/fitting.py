@@ -43,12 +43,9 @@ class Objective(ABC, Generic[Row, Item]):
     fewest_epochs: ClassVar[int] = 2
     most_epochs: ClassVar[int]
 
-    def __init__(self, rows: Sequence[Row], description: Description) -> None:
-        self.rows, self.description = rows, description
-
-    @abstractmethod
-    def digest(self) -> str:
-        """Of the rows, so that a training is not resumed on others."""
+    def __init__(self, rows: Sequence[Row], description: Description, digest: str) -> None:
+        """`digest` is of the rows, so that a training is not resumed on others."""
+        self.rows, self.description, self.digest = rows, description, digest
 
     @abstractmethod
     def split(self, share: float, seed: int) -> tuple[Sequence[Row], Sequence[Row]]:
@@ -86,11 +83,9 @@ class Objective(ABC, Generic[Row, Item]):
 
 
 class TableObjective(Objective[LabelledText, Item]):
-    def digest(self) -> str:
-        digest = hashlib.sha256()
-        for example in self.rows:
-            digest.update(example.model_dump_json().encode())
-        return digest.hexdigest()
+    def __init__(self, rows: Sequence[LabelledText], description: Description) -> None:
+        digest = hashlib.sha256("".join(row.model_dump_json() for row in rows).encode())
+        super().__init__(rows, description, digest.hexdigest())
 
     def split(self, share: float, seed: int) -> tuple[list[LabelledText], list[LabelledText]]:
         """Rows of one text stay together, or the score would flatter."""
@@ -108,7 +103,7 @@ class TableObjective(Objective[LabelledText, Item]):
 def fit_specialist(
     objective: Objective[Any, Any], out: Path, settings: SpecialistTraining, progress: ProgressBar
 ) -> Table:
-    with TrainingFolder.open(out, objective.digest(), objective.description, settings) as folder:
+    with TrainingFolder.open(out, objective.digest, objective.description, settings) as folder:
         finished = folder.finished(objective.description.kind)
         description = finished or _fit(objective, folder, settings, progress)
     rows = [("base encoder", description.base), *description.held_out.items()]

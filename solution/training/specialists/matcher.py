@@ -1,8 +1,7 @@
 """`train matcher`."""
 
 import random
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,10 +13,9 @@ from solution.files.conversations.conversation import Conversation
 from solution.methods.encoder import Vector
 from solution.methods.specialists import Description, Matcher
 from solution.methods.specialists.exchange import Role, lines_before_a_reply
-from solution.persona.files import read_dialogues
 from solution.runs.scorecard import Table
 from solution.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
-from solution.training.specialists.conversations import SpooledConversations
+from solution.training.specialists.conversations import drawn_conversations
 from solution.training.specialists.fitting import (
     FEWEST_ROWS,
     Objective,
@@ -54,17 +52,15 @@ class TrainingTurn:
 def train_matcher(
     source: Path, out: Path, settings: SpecialistTraining, progress: ProgressBar
 ) -> Table:
-    with tempfile.TemporaryFile() as spool:
-        corpus = SpooledConversations.write(read_dialogues(source, settings.encoding), spool)
-        rows = corpus.shuffled(settings.seed)[: settings.limit]
-        if len(rows) < FEWEST_ROWS:
-            raise InputError(
-                f"{source}: gives {len(rows)} conversations with a reply; training needs "
-                f"{FEWEST_ROWS}, and does well from several thousand"
-            )
-        base = Matching.base_for([c.texts[-1] for c in rows[:_READ_FOR_THE_LANGUAGE]], settings)
-        objective = Matching(rows, Description(kind="matcher", base=base))
-        return fit_specialist(objective, out, settings, progress)
+    rows, digest = drawn_conversations(source, settings)
+    if len(rows) < FEWEST_ROWS:
+        raise InputError(
+            f"{source}: gives {len(rows)} conversations with a reply; training needs "
+            f"{FEWEST_ROWS}, and does well from several thousand"
+        )
+    base = Matching.base_for([c.texts[-1] for c in rows[:_READ_FOR_THE_LANGUAGE]], settings)
+    objective = Matching(rows, Description(kind="matcher", base=base), digest)
+    return fit_specialist(objective, out, settings, progress)
 
 
 class Matching(Objective[Conversation, MinedConversation]):
@@ -76,13 +72,6 @@ class Matching(Objective[Conversation, MinedConversation]):
     learning_rate = 1e-4
     rows_to_see = 2500
     fewest_epochs, most_epochs = 1, 4
-
-    def __init__(self, rows: SpooledConversations, description: Description) -> None:
-        super().__init__(rows, description)
-        self._digest = f"{rows.digest} {len(rows)}"
-
-    def digest(self) -> str:
-        return self._digest
 
     def split(
         self, share: float, seed: int
@@ -108,7 +97,7 @@ class Matching(Objective[Conversation, MinedConversation]):
     def loss(self, batch: Sequence[MinedConversation]) -> Any:
         import torch
 
-        turns = [turn for session in batch for turn in turns_of(session.conversation)]
+        turns = [turn for session in batch for turn in _turns_of(session.conversation)]
         contexts = [lines_before_a_reply(turn.said, turn.persona) for turn in turns]
         replies = list(dict.fromkeys([*(t.reply for t in turns), *(s.mined for s in batch)]))
         texts = dict.fromkeys([*replies, *(text for lines in contexts for text, _ in lines)])
@@ -134,21 +123,18 @@ class Matching(Objective[Conversation, MinedConversation]):
         from scipy.optimize import minimize_scalar
         from scipy.special import log_softmax
 
-        matcher = Matcher(self.description, self._network)
-        asked = list(among_random_replies(training, held_out))
-        logits = scored(
-            asked, lambda turn, replies: matcher.scores(turn.said, replies, turn.persona)
-        )
+        logits = _among_random_replies(Matcher(self.description, self._network), training, held_out)
         sharpness = minimize_scalar(
             lambda by: -log_softmax(by * logits, axis=1)[:, 0].mean(), bounds=_SHARPNESS
         ).x
-        figures = {f"held-out precision among {_CANDIDATES} replies": precision(logits)}
+        precision = float(np.mean(logits[:, 0] > logits[:, 1:].max(axis=1)))  # a tie is wrong
+        figures = {f"held-out precision among {_CANDIDATES} replies": precision}
         return self.description.model_copy(
             update={"signal_weights": (float(sharpness),), "held_out": figures}
         )
 
 
-def turns_of(conversation: Conversation) -> Iterator[TrainingTurn]:
+def _turns_of(conversation: Conversation) -> Iterator[TrainingTurn]:
     """Of both speakers."""
     lines = list(zip(conversation.speakers, conversation.texts, strict=True))
     for at in range(max(1, conversation.history), len(lines)):
@@ -161,31 +147,21 @@ def turns_of(conversation: Conversation) -> Iterator[TrainingTurn]:
         )
 
 
-def among_random_replies(
-    training: Sequence[Conversation], held_out: Sequence[Conversation]
-) -> Iterator[tuple[TrainingTurn, list[str]]]:
-    """Each held-out conversation's last turn, with its reply first among others' last replies."""
-    rng = random.Random(0)
-    pool = held_out if len(held_out) > _CANDIDATES else [*held_out, *training[:_CANDIDATES]]
-    replies = [conversation.texts[-1] for conversation in pool]
-    for at, conversation in enumerate(held_out):
-        *_, turn = turns_of(conversation)
-        yield turn, [turn.reply, *rng.sample(replies[:at] + replies[at + 1 :], _CANDIDATES - 1)]
-
-
-def scored(
-    asked: Sequence[tuple[TrainingTurn, list[str]]],
-    score: Callable[[TrainingTurn, list[str]], Vector],
+def _among_random_replies(
+    matcher: Matcher, training: Sequence[Conversation], held_out: Sequence[Conversation]
 ) -> Vector:
-    """[turn, reply]. A stock reply can be drawn as its own rival, and is not wrong there."""
-    logits = np.array([score(turn, replies) for turn, replies in asked])
-    logits[:, 1:][np.array([[r == t.reply for r in rs[1:]] for t, rs in asked])] = -np.inf
-    return logits
-
-
-def precision(logits: Vector) -> float:
-    """A tie is wrong."""
-    return float(np.mean(logits[:, 0] > logits[:, 1:].max(axis=1)))
+    """Logits of each held-out conversation's last reply, and then of others' last replies."""
+    rng, logits = random.Random(0), []
+    pool = held_out if len(held_out) > _CANDIDATES else [*held_out, *training[:_CANDIDATES]]
+    last_lines = [conversation.texts[-1] for conversation in pool]
+    for at, conversation in enumerate(held_out):
+        *_, turn = _turns_of(conversation)
+        rivals = rng.sample(last_lines[:at] + last_lines[at + 1 :], _CANDIDATES - 1)
+        scores = matcher.scores(turn.said, [turn.reply, *rivals], turn.persona)
+        # A stock reply can be drawn as its own rival, and is not wrong there.
+        scores[1:][[rival == turn.reply for rival in rivals]] = -np.inf
+        logits.append(scores)
+    return np.array(logits)
 
 
 def _with_mined_lines(conversations: Sequence[Conversation]) -> list[MinedConversation]:

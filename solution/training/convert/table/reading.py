@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from solution.errors import InputError
 from solution.files.html import html_to_text
-from solution.files.tables import read_sheet
+from solution.files.tables import Sheet, read_sheet
 from solution.shop.evaluation.samples import ShopSample
+from solution.tables.rank.task import read_gain
 from solution.training.convert.table import questions
 from solution.training.convert.table.arithmetic import from_amounts
 from solution.training.convert.table.asking import Asker
@@ -24,16 +24,16 @@ def table_rows(path: Path, columns: TableColumns) -> Iterator[ShopSample]:
         for name in columns.needed()
     }
     ask.share = (columns.limit or math.inf) / len(sheet.rows)
-    rows = _questions(ask, path, cells, columns)
+    rows = _questions(ask, sheet, cells, columns)
     while ask.share < 1 and len(rows) < (columns.limit or 0):
         ask.share *= _SHARE_GROWTH
-        rows = _questions(ask, path, cells, columns)
+        rows = _questions(ask, sheet, cells, columns)
     ask.chance.shuffle(rows)  # so that --limit keeps every type
     return iter(rows)
 
 
 def _questions(
-    ask: Asker, path: Path, cells: dict[str, list[str]], columns: TableColumns
+    ask: Asker, sheet: Sheet, cells: dict[str, list[str]], columns: TableColumns
 ) -> list[ShopSample]:
     texts = cells[columns.text or ""]
     rows = list(from_amounts(ask, texts))
@@ -42,8 +42,9 @@ def _questions(
     if columns.field:
         rows += questions.from_fields(ask, texts, {_spoken(n): cells[n] for n in columns.field})
     if columns.query and columns.gain:
-        judged = zip(cells[columns.query], texts, cells[columns.gain], strict=True)
-        known = ((q, text, _gain(path, gain)) for q, text, gain in judged if q and text and gain)
+        gains = (read_gain(sheet, row, cell) for row, cell in enumerate(cells[columns.gain], 1))
+        judged = zip(cells[columns.query], texts, gains, strict=True)
+        known = ((q, text, gain) for q, text, gain in judged if q and text and gain is not None)
         rows += questions.from_searches(ask, known)
     if columns.basket:
         rows += questions.from_baskets(ask, texts, cells[columns.basket])
@@ -54,13 +55,3 @@ def _questions(
 
 def _spoken(column: str) -> str:
     return column.lower().removeprefix("true_").replace("_", " ")
-
-
-def _gain(path: Path, cell: str) -> float:
-    try:
-        gain = float(cell.replace(",", "."))
-    except ValueError:
-        gain = math.nan
-    if not 0 <= gain < math.inf:
-        raise InputError(f"{path}: --gain should be a number from 0 up, but one row has {cell!r}")
-    return gain
