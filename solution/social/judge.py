@@ -142,7 +142,7 @@ class Judge(Answerer[Episode]):
 
 
 def _written_rating(model: Model, prompt: Prompt, dimension: Dimension) -> Rating:
-    written = model.generate(prompt, _PLAIN_TOKENS)
+    written = model.generate(prompt, _PLAIN_TOKENS, stop=("\n",))
     number = re.search(r"-?\d+", written)
     if number is None or not dimension.range_low <= int(number[0]) <= dimension.range_high:
         raise EngineError(f"the model wrote no score in range, but {written!r}")
