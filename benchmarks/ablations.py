@@ -61,7 +61,7 @@ def _zero_shot() -> list[Any]:
     return [patch.object(Templates, "prompt", prompt)]
 
 
-_NO_FACTS = [
+_NO_FACTS: list[Any] = [
     patch.object(KnowledgeGraph, "facts_for", lambda *_: []),
     patch.object(PersonaAnswerer, "_infer_facts", lambda *_: []),
 ]
