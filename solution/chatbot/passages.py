@@ -10,9 +10,9 @@ from solution.chatbot.amounts import in_digits, quantities_in
 from solution.chatbot.catalog import Catalog, one_line, options_of
 from solution.chatbot.search.terms import stems
 from solution.methods.encoder import Encoder, Vector
+from solution.methods.passages import split_passages
 from solution.methods.words import share_of, stems_of
 
-_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n|\s[|/•]\s")
 ADDRESS = re.compile(
     r"\S*(?:://|\w@\w|[\w-]{2}(?:[.。][a-z]{2}|\.(?:COM|NET|ORG|SHOP|CO|DE|IO|LY)\b|\(\.\)\w)|\b\w\.[a-z]{2,}/)\S*(?<![.,;!?])|\w+ \(?dot\)? (?:com|net|org|[a-z]{2})\b"
 )
@@ -34,7 +34,7 @@ def passages_of(catalog: Catalog, product: int) -> list[str]:
         if len(text) <= _SHORT_CELL and not text.endswith("."):
             passages += [f"{name}: {text}"] * bool(text)
         else:
-            parts = _BREAK.split(text[:_READ_CHARACTERS])
+            parts = split_passages([text[:_READ_CHARACTERS].replace(" / ", "\n")], longest_line=0)
             passages += [
                 line
                 for part in parts

@@ -130,6 +130,20 @@ def test_answer_quotes_its_evidence_abstains_and_invents_no_number():
     assert "0 of 4 shared samples changed" in shoptalk("compare", "out", "out").stdout
 
 
+def test_answer_shows_other_labelled_rows_as_examples():
+    header = ["question", "text", "true_answer"]
+    rows = [
+        ["Is it steel?", "Red\nAll steel", "Yes, steel."],
+        ["Is it tall?", "40 cm tall", "Yes."],
+    ]
+    table, script = saved("t.csv", header, rows), Script.of(picks=[["", "No"]])
+    flags = ("--question", "question", "--text", "text", "--examples", table)
+    script.run("answer", table, *flags)
+    [prompt] = [p for p in script.logged("prompt") if p.rfind("Is it tall?") > p.rfind("steel")]
+    assert "Question: Is it steel?\nPassage: All steel" in prompt
+    assert prompt.count("Is it tall?") == 1
+
+
 def test_an_answer_that_goes_beyond_its_evidence_gives_way_to_the_quotation():
     script = Script.of(
         picks=[["oven", "No"], ["Dishwasher", "Yes"]], writes=[["", "Yes, and the oven."]]

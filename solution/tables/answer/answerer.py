@@ -1,6 +1,5 @@
 """A shopper's question, answered from a text or not at all. The evidence is picked, and so is a quotation."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +14,7 @@ from solution.methods.fusion import fuse
 from solution.methods.generate import whole_sentences
 from solution.methods.grounding import UNGROUNDED, is_supported
 from solution.methods.model import SHORTLISTED, Model
+from solution.methods.passages import split_passages
 from solution.methods.pick import best_first, yes_log_odds
 from solution.methods.relevance import relevance_signals
 from solution.methods.translation import lost_figures
@@ -29,9 +29,6 @@ _WEIGHTS, _ANSWERS_ABOVE = {"cosine": 8.0, "words": 2.0}, 1.8
 _USUAL_COSINE = 0.4
 _MOST_PASSAGES = 6
 _ANSWER_TOKENS = 48
-_BETWEEN_PARTS = re.compile(r"\s*(?:\n|<br\s*/?>|\s\|\s)\s*")
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
-_LONGEST_PART = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +65,7 @@ class QuestionAnswerer(Answerer[Inquiry]):
     def answers(self, question: Inquiry, model: Model) -> Iterator[Answer]:
         silence = self.fallback(question).output
         yield Answer(silence, {"method": "empty"})
-        passages = passages_of(question.texts)
+        passages = split_passages(question.texts)
         if not (passages and question.question.strip()):
             return
         if len(passages) > _MOST_PASSAGES:
@@ -98,7 +95,7 @@ class QuestionAnswerer(Answerer[Inquiry]):
 
     def training_examples(self, question: Inquiry, reference: str) -> Iterator[TrainingExample]:
         """An answer's own passage says it. Of the others, that is not known."""
-        passages = passages_of(question.texts)
+        passages = split_passages(question.texts)
         if not (passages and question.question.strip()):
             return
         asked, prompt_of = question.question, self._prompter(question)
@@ -119,7 +116,7 @@ class QuestionAnswerer(Answerer[Inquiry]):
         """Takes a template and a `passage`, and puts the nearest examples before them."""
         nearest = self._bank.nearest(_whole_text(inquiry)) if self._bank else []
         examples = [
-            _answered(other, answer) for other, answer in nearest if passages_of(other.texts)
+            _answered(other, answer) for other, answer in nearest if split_passages(other.texts)
         ]
         return partial(self._templates.prompt, question=inquiry.question, examples=examples)
 
@@ -130,16 +127,5 @@ def _whole_text(inquiry: Inquiry) -> str:
 
 def _answered(inquiry: Inquiry, answer: str) -> AnsweredInquiry:
     wanted = stems_of(f"{inquiry.question} {answer}")
-    passage = max(passages_of(inquiry.texts), key=lambda text: len(wanted & stems_of(text)))
+    passage = max(split_passages(inquiry.texts), key=lambda text: len(wanted & stems_of(text)))
     return AnsweredInquiry(inquiry.question, passage, answer)
-
-
-def passages_of(texts: Sequence[str]) -> list[str]:
-    """Lines and the like, and the sentences of long ones. Each is a part of a text as it stands."""
-    parts = (part for text in texts for part in _BETWEEN_PARTS.split(text))
-    pieces = (
-        piece.strip()
-        for part in parts
-        for piece in (_BETWEEN_SENTENCES.split(part) if len(part) > _LONGEST_PART else [part])
-    )
-    return list(dict.fromkeys(filter(None, pieces)))
