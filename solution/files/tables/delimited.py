@@ -1,8 +1,9 @@
 """CSV and TSV, as spreadsheets save them. Every cell stays text."""
 
 import csv
+import io
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -10,8 +11,10 @@ from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.records import Record
-from solution.files.tables.sheet import column_name
+from solution.files.tables.cells import escape_formula
+from solution.files.tables.sheet import Column, Original, column_name
 from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, open_text, opening_lines
+from solution.notices import say_once
 
 _DELIMITERS = ",;\t|"
 _MOST_LINES_IN_A_CELL = 50
@@ -188,3 +191,24 @@ def _unquoted(line: str, delimiter: str) -> list[str] | None:
     with suppress(csv.Error):
         return next(csv.reader([line], delimiter=delimiter, strict=True))
     return None
+
+
+def csv_bytes(columns: Sequence[Column], original: Original, target: Path) -> bytes:
+    cells = [
+        [
+            escape_formula(text) if at in column.ours else text
+            for at, text in enumerate(column.texts)
+        ]
+        for column in columns
+    ]
+    if cells != [column.texts for column in columns]:
+        say_once(
+            f"{target}: answers that a spreadsheet would run as formulas start with an added '; "
+            "xlsx and Parquet need none"
+        )
+    delimiter = "\t" if target.suffix.lower() == ".tsv" else original.delimiter.replace("\t", ",")
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter)
+    writer.writerow(column.name for column in columns)
+    writer.writerows(zip(*cells, strict=True))
+    return text.getvalue().encode("utf-8-sig" if original.has_byte_order_mark else "utf-8")

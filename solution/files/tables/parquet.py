@@ -1,13 +1,15 @@
-"""A Parquet file as a table of text."""
+"""A Parquet file as a table of text, and back."""
 
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from solution.errors import InputError
 from solution.files.tables.cells import cell_text
-from solution.files.tables.sheet import Original, Sheet
+from solution.files.tables.sheet import Column, FormattedNumber, Original, Sheet
 from solution.files.text import MAX_SAMPLE_CHARACTERS, too_large
 
 _BATCH_ROWS = 32
@@ -87,3 +89,36 @@ def _with_leaves(kind: Any, is_replaced: Callable[[Any], bool], replacement: Any
     if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         return pa.large_list(inner(kind.value_type))
     return replacement if is_replaced(kind) else kind
+
+
+def parquet_bytes(columns: Sequence[Column], original: Original) -> bytes:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    fields, arrays = [], []
+    for place, column in enumerate(columns):
+        array = original.arrow_table.column(place) if column.arrow_field else _arrow_array(column)
+        fields.append(
+            column.arrow_field or pa.field(column.name or f"column_{place + 1}", array.type)
+        )
+        arrays.append(array)
+    content = io.BytesIO()
+    parquet.write_table(pa.Table.from_arrays(arrays, schema=pa.schema(fields)), content)
+    return content.getvalue()
+
+
+def _arrow_array(column: Column) -> Any:
+    """Of the values' own type if they share one, and else of text."""
+    import pyarrow as pa
+
+    values = [v.value if isinstance(v, FormattedNumber) else v for v in column.values]
+    kinds = {float if type(v) is int else type(v) for v in values if v is not None}
+    # A workbook keeps the code 007 as the number 7.
+    has_codes = any(text[:1] == "0" and text[1:2].isdigit() for text in column.texts)
+    if len(kinds) == 1 and not (has_codes and float in kinds):
+        with suppress(pa.ArrowException, OverflowError):
+            array = pa.array(values)
+            if array.to_pylist() == values and "struct" not in str(array.type):
+                return array
+    texts = [None if v is None else text for v, text in zip(values, column.texts, strict=True)]
+    return pa.array(texts, pa.string())

@@ -66,6 +66,17 @@ class Sheet:
         return self.read_original() if self.read_original else Original(self.header, self.rows)
 
 
+@dataclass(slots=True)
+class Column:
+    """One that is being exported."""
+
+    name: str
+    values: list[Any]  # with the types that their source gave them
+    texts: list[str]
+    ours: set[int]  # the rows whose value we gave
+    arrow_field: Any = None  # set while the column is still that of the user's Parquet file
+
+
 def column_name(cell: str) -> str:
     """The same for `Product Title`, `product-title` and `product_title`."""
     return re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().lower())

@@ -1,19 +1,29 @@
-"""Finding the table in an xlsx workbook: which worksheet, and which row is its header."""
+"""xlsx workbooks: finding the worksheet and the header of a table, and writing one."""
 
+import datetime
+import io
 import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from solution.errors import InputError, suggest
-from solution.files.tables.sheet import Original, Sheet, column_name
-from solution.files.tables.xlsx_grid import Grid, opening_rows, read_grid
+from solution.files.tables.sheet import Column, FormattedNumber, Original, Sheet, column_name
+from solution.files.tables.xlsx_grid import (
+    SIGNIFICANT_DIGITS,
+    Grid,
+    escape_controls,
+    opening_rows,
+    read_grid,
+)
 from solution.notices import say_once
 
 _TITLE_ROWS = 40
+_MOST_CHARACTERS = 32_767
 
 
 def read_workbook(path: Path, columns: Collection[str], title: str | None) -> Sheet:
@@ -147,3 +157,56 @@ def _row_naming(rows: Sequence[Sequence[str]], columns: Collection[str]) -> int 
 def _first_wide_row(rows: Sequence[Sequence[str]]) -> int:
     widths = [len(_names(row)) for row in rows]
     return next((at for at, width in enumerate(widths) if 2 * width > max(widths)), 0)
+
+
+def xlsx_bytes(columns: Sequence[Column], original: Original, sheet: Sheet) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    for column in columns:
+        refuse_long_cells(column.name, column.texts)
+    workbook = Workbook(write_only=True)
+    worksheet = workbook.create_sheet(original.title)
+    for place in sheet.hidden_columns:
+        worksheet.column_dimensions[get_column_letter(place + 1)].hidden = True
+    for at in sheet.hidden_rows:
+        worksheet.row_dimensions[at + 2].hidden = True
+
+    def cell(value: Any, text: str) -> Any:
+        if isinstance(value, FormattedNumber):
+            made = WriteOnlyCell(worksheet, value.value)
+            made.number_format = value.number_format
+            return made
+        if not text or _fits_a_cell(value):
+            return value if text else None
+        made = WriteOnlyCell(worksheet, escape_controls(text))
+        made.data_type = "s"  # or the library takes "=..." for a formula
+        return made
+
+    worksheet.append([cell(column.name, column.name) for column in columns])
+    for row in zip(*(map(cell, column.values, column.texts) for column in columns), strict=True):
+        worksheet.append(row)
+    content = io.BytesIO()
+    workbook.save(content)
+    return content.getvalue()
+
+
+def _fits_a_cell(value: Any) -> bool:
+    """Whether a workbook has a type that holds it without loss. Otherwise it goes in as text."""
+    if isinstance(value, float):
+        return bool(abs(value) < 10**SIGNIFICANT_DIGITS)
+    if isinstance(value, int | Decimal):
+        digits = f"{Decimal(value):f}".replace(".", "").strip("-0")
+        return abs(value) < 10**SIGNIFICANT_DIGITS and len(digits) <= SIGNIFICANT_DIGITS
+    is_time = isinstance(value, datetime.date | datetime.time)
+    return is_time and not getattr(value, "tzinfo", None) and getattr(value, "year", 1900) >= 1900
+
+
+def refuse_long_cells(name: str, texts: Sequence[str]) -> None:
+    for number, text in enumerate(texts, 1):
+        if len(escape_controls(text)) > _MOST_CHARACTERS:
+            raise InputError(
+                f"--export: row {number} of column '{name}' is over the {_MOST_CHARACTERS:,} "
+                "characters of an xlsx cell; export CSV or Parquet"
+            )
