@@ -13,7 +13,7 @@ from solution.errors import InputError
 from solution.files.records import Record, read_records
 from solution.files.tables import column_name
 from solution.files.tables.delimited import read_rows, split_cells
-from solution.files.text import looks_like_json, numbered_lines, opening_lines, opening_text
+from solution.files.text import leading_lines, leading_text, looks_like_json, numbered_lines
 from solution.methods.chinese import is_chinese_reply, session_pairs, unspaced
 from solution.methods.corpus import Pair
 from solution.notices import say_once
@@ -67,7 +67,7 @@ def read_posts(path: Path, encoding: str | None = None) -> list[Post]:
 
 
 def is_pairs_file(path: Path, encoding: str | None = None) -> bool:
-    return _PAIRS.match(opening_text(path, encoding)) is not None
+    return _PAIRS.match(leading_text(path, encoding)) is not None
 
 
 def read_pairs(path: Path, encoding: str | None = None) -> Iterator[tuple[Post, Post]]:
@@ -97,7 +97,7 @@ def read_texts(path: Path, encoding: str | None = None) -> Iterator[Post]:
 
 def corpus_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:
     """From a pairs file, or from conversations, which have no labels."""
-    opening = "" if path.is_dir() else opening_text(path, encoding)
+    opening = "" if path.is_dir() else leading_text(path, encoding)
     if not _PAIRS.match(opening) and not _LABELLED.match(opening):
         return session_pairs(path, encoding)
     pairs = (
@@ -112,7 +112,7 @@ def _is_empty(post: Any) -> bool:
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[Record]:
-    opening = opening_lines(path, encoding)
+    opening = leading_lines(path, encoding)
     for delimiter in _DELIMITERS:
         rows = [split_cells(line.rstrip(f" {delimiter}"), delimiter) for line in opening]
         header = next((at for at, row in enumerate(rows, 1) if _is_header(row)), 0)

@@ -14,8 +14,8 @@ from solution.files.encoding import detect_encoding
 from solution.notices import say_once
 
 MAX_SAMPLE_CHARACTERS = 1_000_000
-_OPENING_LINES = 40
-_OPENING_CHARACTERS = 1 << 16
+_LEADING_LINES = 40
+_LEADING_CHARACTERS = 1 << 16
 _JSON_START = re.compile(r'\s*+(?:\{\s*+["\'}]|\[\s*+[\[\]{"]|[\[{]?\s*+$)')
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -64,21 +64,21 @@ def numbered_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[in
             yield number, line.removeprefix(_BYTE_ORDER_MARK)
 
 
-def opening_lines(path: Path, encoding: str | None = None) -> list[str]:
+def leading_lines(path: Path, encoding: str | None = None) -> list[str]:
     """Enough lines to tell a file's shape by."""
-    return [line for _, line in islice(numbered_lines(path, encoding), _OPENING_LINES)]
+    return [line for _, line in islice(numbered_lines(path, encoding), _LEADING_LINES)]
 
 
-def opening_text(path: Path, encoding: str | None = None) -> str:
+def leading_text(path: Path, encoding: str | None = None) -> str:
     """The same for JSON, which may be all on one line."""
     with open_text(path, encoding) as stream:
-        return stream.read(_OPENING_CHARACTERS).removeprefix(_BYTE_ORDER_MARK)
+        return stream.read(_LEADING_CHARACTERS).removeprefix(_BYTE_ORDER_MARK)
 
 
 def looks_like_json(path: Path, encoding: str | None = None) -> bool:
     """True for an empty file too. A chat line may open with "[smile]", which is not."""
-    opening = opening_text(path, encoding)
-    return path.suffix.lower() in (".json", ".jsonl") or bool(_JSON_START.match(opening))
+    start = leading_text(path, encoding)
+    return path.suffix.lower() in (".json", ".jsonl") or bool(_JSON_START.match(start))
 
 
 def whole_characters(text: str) -> str:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, field_validator, model_validator
 from solution.errors import InputError
 from solution.files.records import Record, read_members, read_records
 from solution.files.tables.delimited import find_table, read_rows
-from solution.files.text import looks_like_json, opening_text
+from solution.files.text import leading_text, looks_like_json
 from solution.notices import say_once
 
 _RELATIONS = ("characteristic", "routine_habit", "goal_plan", "experience", "relationship")
@@ -73,7 +73,7 @@ def _records(path: Path, encoding: str | None) -> Iterator[Record]:
     if not looks_like_json(path, encoding):
         table = find_table(path, Fact.model_fields, encoding)
         return table.records() if table else read_rows(path, "\t", encoding)
-    if _NESTED.match(opening_text(path, encoding)):
+    if _NESTED.match(leading_text(path, encoding)):
         return _from_peacok(path, encoding)
     return read_records(path, encoding)
 

@@ -11,7 +11,7 @@ from solution.products.currency import Currency, currency_of
 from solution.products.product import Price
 
 _LONGEST_PRICE = 60
-_OPENINGS = ("from", "starting at", "only", "now", "ab", "desde", "à partir de", "da", "vanaf")
+_PREFIXES = ("from", "starting at", "only", "now", "ab", "desde", "à partir de", "da", "vanaf")
 _JOINTS = ("-", "–", "—", "~", "to", "bis")
 # What follows one of these says what the price is for, or how it is taxed.
 _TAILS = ("/", " per ", " each", " ea", " pro ", " inc", " ex", " zzgl", " inkl", " ttc", " ht")
@@ -109,7 +109,7 @@ def _places(number: str, value: float) -> int:
 
 def _without_remarks(text: str) -> str:
     lower = text.lower()
-    start = next((len(word) for word in _OPENINGS if lower.startswith(f"{word} ")), 0)
+    start = next((len(word) for word in _PREFIXES if lower.startswith(f"{word} ")), 0)
     end = min((lower.find(tail) for tail in _TAILS if tail in lower), default=len(text))
     rest = text[end:].replace("/", " ")
     # "$10 / $12" and "12/15" are two prices, and "$5/100 g" is one.

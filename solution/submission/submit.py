@@ -24,9 +24,9 @@ from solution.submission.rehearsal import Rehearsal, failed_rehearsal, rehearse
 from solution.submission.tracks import Track, find_track
 
 _REHEARSED = 16
-_ONE_OF_EACH_FORM = 5  # with which the shipped sample opens
+_ONE_OF_EACH_FORM = 5  # with which the shipped sample starts
 _UNHURRIED_DEADLINE = 1800.0
-# A quantised model's sums depend on what else is in a batch, so a few texts may come out otherwise.
+# A quantised model's arithmetic depends on what else is in a batch, so a few texts may come out otherwise.
 _SHARE_THAT_MAY_DIFFER = 0.15
 
 

@@ -14,7 +14,7 @@ from solution.files.conversations.from_json import as_conversation, is_conversat
 from solution.files.conversations.parlai import is_parlai
 from solution.files.conversations.reading import read_corpus, read_json_records
 from solution.files.tables.delimited import find_table
-from solution.files.text import looks_like_json, opening_lines
+from solution.files.text import leading_lines, looks_like_json
 from solution.methods.chinese import has_chinese
 from solution.persona.files import is_challenge
 from solution.runs.training_rows import TrainingExample, TrainingRow
@@ -67,7 +67,7 @@ def task_of(path: Path, encoding: str | None) -> FileKind:
     if not looks_like_json(path, encoding):
         if find_table(path, ["input_field"], encoding):
             return "shop"
-        return "persona" if is_parlai(opening_lines(path, encoding)) else "reply"
+        return "persona" if is_parlai(leading_lines(path, encoding)) else "reply"
     if is_pairs_file(path, encoding):
         return "emotion"
     first = next(read_json_records(path, encoding))

@@ -12,7 +12,7 @@ from solution.files.conversations.parlai import is_parlai, read_parlai
 from solution.files.records import Record
 from solution.files.tables import column_name
 from solution.files.tables.delimited import read_rows, split_cells
-from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, opening_lines, too_large
+from solution.files.text import MAX_SAMPLE_CHARACTERS, leading_lines, numbered_lines, too_large
 from solution.notices import say_once
 
 _LABELS = {"0": 0, "0.0": 0, "1": 1, "1.0": 1}
@@ -24,7 +24,7 @@ _COLUMN = re.compile(
 
 
 def read_text_conversations(path: Path, encoding: str | None) -> Iterator[Record]:
-    lines = [line.strip() for line in opening_lines(path, encoding) if line.strip()]
+    lines = [line.strip() for line in leading_lines(path, encoding) if line.strip()]
     if is_parlai(lines):
         return read_parlai(path, encoding)
     if "E" in lines and 2 * sum(bool(_CONV_TAG.match(line)) for line in lines) > len(lines):

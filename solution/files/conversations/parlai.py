@@ -7,7 +7,7 @@ from pathlib import Path
 from solution.errors import InputError
 from solution.files.conversations.conversation import Conversation
 from solution.files.records import Record
-from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, opening_lines, too_large
+from solution.files.text import MAX_SAMPLE_CHARACTERS, leading_lines, numbered_lines, too_large
 
 _LINE = re.compile(r"\s*+(\d{1,9})\s(.*)")
 _PERSONA = re.compile(r"(your|partner's)\spersona:(.*)")
@@ -16,9 +16,9 @@ _REPLY_FIELDS = ("labels", "eval_labels")
 _Line = tuple[int, str]  # its number in the file, and a statement or `message TAB reply`
 
 
-def is_parlai(opening: Sequence[str]) -> bool:
+def is_parlai(leading: Sequence[str]) -> bool:
     """By its first lines. A chat line may open with a number too."""
-    lines = [line.strip() for line in opening if line.strip()]
+    lines = [line.strip() for line in leading if line.strip()]
     if _has_named_fields(lines):
         return True
     numbered = [found for line in lines if (found := _LINE.match(line))]
@@ -32,7 +32,7 @@ def is_parlai(opening: Sequence[str]) -> bool:
 
 
 def read_parlai(path: Path, encoding: str | None) -> Iterator[Record]:
-    read = _named if _has_named_fields(opening_lines(path, encoding)) else _numbered
+    read = _named if _has_named_fields(leading_lines(path, encoding)) else _numbered
     return read(path, encoding)
 
 

@@ -13,7 +13,7 @@ from solution.errors import InputError
 from solution.files.records import Record
 from solution.files.tables.cells import escape_formula
 from solution.files.tables.sheet import Column, Original, column_name
-from solution.files.text import MAX_SAMPLE_CHARACTERS, numbered_lines, open_text, opening_lines
+from solution.files.text import MAX_SAMPLE_CHARACTERS, leading_lines, numbered_lines, open_text
 from solution.notices import say_once
 
 _DELIMITERS = ",;\t|"
@@ -96,7 +96,7 @@ def find_table(
 ) -> DelimitedFile | None:
     """The table below the first line that names all of `columns`, if there is one."""
     wanted = set(map(column_name, columns))
-    for number, line in enumerate(opening_lines(path, encoding), 1):
+    for number, line in enumerate(leading_lines(path, encoding), 1):
         splits = {delimiter: split_cells(line, delimiter) for delimiter in _DELIMITERS}
         fitting = [mark for mark, cells in splits.items() if wanted <= set(map(column_name, cells))]
         if fitting:
@@ -107,7 +107,7 @@ def find_table(
 
 def guess_table(path: Path, encoding: str | None = None) -> DelimitedFile:
     """For when no column's name is known: the delimiter that most lines agree on, below any titles."""
-    lines = opening_lines(path, encoding)
+    lines = leading_lines(path, encoding)
 
     def usual_width(delimiter: str) -> tuple[int, int]:
         widths = Counter(len(split_cells(line, delimiter)) for line in lines)

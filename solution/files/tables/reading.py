@@ -25,23 +25,21 @@ def read_sheet(
 
     `sheet` names a workbook's worksheet. Other kinds of file ignore it.
     """
-    opening = b""
+    magic = b""
     if path.is_file():
         with path.open("rb") as file:
-            opening = file.read(4)
-        if not opening:
+            magic = file.read(4)
+        if not magic:
             raise InputError(f"{path}: is empty; give a table with a header row")
-    if opening == _OLD_EXCEL:
+    if magic == _OLD_EXCEL:
         raise InputError(f"{path}: is an .xls or a locked workbook; save it as .xlsx or CSV")
-    if opening in (_PARQUET, _ZIP):
+    if magic in (_PARQUET, _ZIP):
         try:
-            found = (
-                read_parquet(path) if opening == _PARQUET else read_workbook(path, columns, sheet)
-            )
+            found = read_parquet(path) if magic == _PARQUET else read_workbook(path, columns, sheet)
         except InputError:
             raise
         except Exception as error:  # each library has errors of its own for a damaged file
-            kind = "Parquet" if opening == _PARQUET else "xlsx"
+            kind = "Parquet" if magic == _PARQUET else "xlsx"
             raise InputError(f"{path}: not readable as {kind}: {first_line(error)}") from None
         _refuse_large_rows(found)
         found = replace(found, has_types=True)
@@ -50,7 +48,7 @@ def read_sheet(
     else:
         table = (columns and find_table(path, columns, encoding)) or guess_table(path, encoding)
         Sheet(path, table.header, []).require(columns)
-        original = partial(_csv_original, table, opening.startswith(_BYTE_ORDER_MARKS))
+        original = partial(_csv_original, table, magic.startswith(_BYTE_ORDER_MARKS))
         found = Sheet(path, table.header, [row.value for row in table.rows()], {}, original)
     found.require(columns)
     if not found.rows:

@@ -17,7 +17,7 @@ from solution.files.tables.xlsx_grid import (
     SIGNIFICANT_DIGITS,
     Grid,
     escape_controls,
-    opening_rows,
+    leading_rows,
     read_grid,
 )
 from solution.notices import say_once
@@ -57,7 +57,7 @@ def _likeliest(path: Path, worksheets: Sequence[Any], columns: Collection[str]) 
     """The first visible worksheet that has the columns."""
 
     def fitness(worksheet: Any) -> tuple[bool, ...]:
-        rows = opening_rows(worksheet, _TITLE_ROWS)
+        rows = leading_rows(worksheet, _TITLE_ROWS)
         named, widest = _row_naming(rows, columns), _first_wide_row(rows)
         return (
             worksheet.sheet_state == "visible" and bool(rows),
@@ -77,9 +77,9 @@ def _likeliest(path: Path, worksheets: Sequence[Any], columns: Collection[str]) 
 
 
 def _table(path: Path, title: str, grid: Grid, columns: Collection[str]) -> Sheet:
-    opening = grid.shown[:_TITLE_ROWS]
-    named = _row_naming(opening, columns)
-    top = _first_wide_row(opening) if named is None else named
+    leading = grid.shown[:_TITLE_ROWS]
+    named = _row_naming(leading, columns)
+    top = _first_wide_row(leading) if named is None else named
     header_rows = _header_rows(grid, top)
     top, (header, groups) = header_rows[-1], _header(grid, header_rows)
     counts = Counter(map(column_name, header))

@@ -41,7 +41,7 @@ class Grid:
     hidden_columns: set[int] = field(default_factory=set)
 
 
-def opening_rows(worksheet: Any, count: int) -> list[list[str]]:
+def leading_rows(worksheet: Any, count: int) -> list[list[str]]:
     with worksheet._get_source() as source:
         rows = islice(_filled_rows(worksheet, _parser(worksheet, source)), count)
         return [list(map(_shown, cells.values())) for _, cells in rows]

@@ -51,9 +51,9 @@ class Dispatcher:
         running: dict[Future[Result], int] = {}
         finished: deque[Future[Result]] = deque()
 
-        def leave(job: SampleJob[Result], ticket: Reservation, future: Future[Result]) -> None:
+        def leave(job: SampleJob[Result], reservation: Reservation, future: Future[Result]) -> None:
             with self._changed:
-                self._window.leave(ticket)
+                self._window.leave(reservation)
                 if self._forecast and job.meter:
                     self._forecast.leave(job.meter)
                 finished.append(future)
@@ -74,10 +74,10 @@ class Dispatcher:
                 yield from collect(until=partial(self._has_room, job, capabilities))
                 before_each()
                 with self._changed:
-                    ticket = self._enter(job, capabilities)
+                    reservation = self._enter(job, capabilities)
                 future = pool.submit(job.work)
                 running[future] = place
-                future.add_done_callback(partial(leave, job, ticket))
+                future.add_done_callback(partial(leave, job, reservation))
             yield from collect(until=lambda: False)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

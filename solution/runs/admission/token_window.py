@@ -27,11 +27,11 @@ class TokenWindow:
 
     def __init__(self) -> None:
         self._allowed = _FIRST_WINDOW
-        self._tickets: set[Reservation] = set()
+        self._reservations: set[Reservation] = set()
         self._in_flight = self._peak = self._wave = 0
 
     def __len__(self) -> int:
-        return len(self._tickets)
+        return len(self._reservations)
 
     def has_room(self, tokens: int) -> bool:
         if self._in_flight + tokens > self._allowed:
@@ -40,21 +40,21 @@ class TokenWindow:
         return self._in_flight + tokens <= _NARROW_WINDOW or self._all_are_early()
 
     def enter(self, tokens: int, seconds: float) -> Reservation:
-        ticket = Reservation(tokens, self._wave, time.monotonic(), seconds)
-        self._tickets.add(ticket)
+        reservation = Reservation(tokens, self._wave, time.monotonic(), seconds)
+        self._reservations.add(reservation)
         self._in_flight += tokens
         self._peak = max(self._peak, self._in_flight)
-        return ticket
+        return reservation
 
-    def leave(self, ticket: Reservation) -> None:
-        if ticket.wave == self._wave:
-            if ticket.share_of_deadline > _LATE:
+    def leave(self, reservation: Reservation) -> None:
+        if reservation.wave == self._wave:
+            if reservation.share_of_deadline > _LATE:
                 self._allowed = max(_SMALLEST_WINDOW, min(self._allowed, self._peak) / 2)
                 self._wave, self._peak = self._wave + 1, 0
             elif self._in_flight * 2 > self._allowed and self._all_are_early():
-                self._allowed += ticket.tokens / 2
-        self._tickets.remove(ticket)
-        self._in_flight -= ticket.tokens
+                self._allowed += reservation.tokens / 2
+        self._reservations.remove(reservation)
+        self._in_flight -= reservation.tokens
 
     def _all_are_early(self) -> bool:
-        return all(ticket.share_of_deadline < _EARLY for ticket in self._tickets)
+        return all(reservation.share_of_deadline < _EARLY for reservation in self._reservations)

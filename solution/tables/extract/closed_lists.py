@@ -13,7 +13,7 @@ from solution.methods.pick import MOST_LABELS, label_logprobs, one_token_labels,
 from solution.methods.shortlist import OptionIndex
 from solution.runs.training_rows import NOT_SHOWN, TrainingExample, UntrainableError
 from solution.tables.extract.fields import WantedField
-from solution.tables.extract.values import joined, vocabulary_of
+from solution.tables.extract.values import joined, value_index
 from solution.templates import Templates
 
 _SHOWN_WHOLE_CHARACTERS = 1200
@@ -48,7 +48,7 @@ class ListPicker:
         self, text: str, field: WantedField, examples: Sequence[tuple[str, str]], model: Model
     ) -> tuple[str | None, float]:
         """The value and its probability. `examples` are texts with their values, which may be empty."""
-        mentioned = vocabulary_of(field).mentioned(text)
+        mentioned = value_index(field).mentioned(text)
         options = self._options(text, field, examples, model.deadline)
         if len(options) < len(field.values):
             model.marks.add(SHORTLISTED)
@@ -72,7 +72,7 @@ class ListPicker:
         """Of several values, the first."""
         options = self._options(text, field, examples, None)
         first = label.split(";")[0].strip() if field.multiple else label.strip()
-        value = vocabulary_of(field).canonical(first) if first else None
+        value = value_index(field).canonical(first) if first else None
         if first and value not in options:
             raise UntrainableError(NOT_SHOWN)
         prompt, labels = self._prompt(text, field, options, examples)
@@ -87,9 +87,9 @@ class ListPicker:
     ) -> list[str]:
         if not (index := self.index(field, deadline)):
             return list(field.values)
-        vocabulary = vocabulary_of(field)
-        labelled = filter(None, (vocabulary.canonical(value) for _, value in examples))
-        return list(index.shortlist(text, [*vocabulary.mentioned(text), *labelled], deadline))
+        known = value_index(field)
+        labelled = filter(None, (known.canonical(value) for _, value in examples))
+        return list(index.shortlist(text, [*known.mentioned(text), *labelled], deadline))
 
     def _prompt(
         self, text: str, field: WantedField, options: list[str], examples: Sequence[tuple[str, str]]

@@ -42,15 +42,15 @@ class ValueIndex:
         return list(dict.fromkeys(found))
 
 
-vocabulary_of = lru_cache(maxsize=256)(ValueIndex)
+value_index = lru_cache(maxsize=256)(ValueIndex)
 
 
 def normalised(field: WantedField, span: str, text: str) -> tuple[str | None, tuple[str, ...]]:
     """The value for a `span` of the `text`, and a mark if it had to be left out."""
     if field.values:
-        vocabulary = vocabulary_of(field)
-        exact = vocabulary.canonical(span)
-        found = [exact] if exact else vocabulary.mentioned(span)
+        index = value_index(field)
+        exact = index.canonical(span)
+        found = [exact] if exact else index.mentioned(span)
         is_clear = len(found) == 1 or (found and field.multiple)
         return (joined(found), ()) if is_clear else (None, (NOT_IN_LIST,))
     pieces = split_values(span) if field.multiple else [span]

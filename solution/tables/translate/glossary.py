@@ -7,7 +7,7 @@ from pathlib import Path
 from solution.errors import InputError
 from solution.files.tables import column_name, read_sheet
 from solution.files.tables.delimited import DelimitedFile
-from solution.files.text import opening_lines
+from solution.files.text import leading_lines
 
 _TERM_HEADINGS = ("term", "terms", "source", "source_term")
 _TRANSLATION_HEADINGS = ("translation", "target", "target_term")
@@ -81,7 +81,7 @@ def _rows(path: Path, encoding: str | None) -> list[list[str]]:
         sheet = read_sheet(path, encoding=encoding)
         rows = [sheet.header, *sheet.rows]
     else:
-        lines = opening_lines(path, encoding)
+        lines = leading_lines(path, encoding)
         delimiter = max("\t;,|", key=lambda mark: sum(mark in line for line in lines))
         rows = [row.value for row in DelimitedFile(path, encoding, delimiter, 1, []).all_rows()]
     return [[" ".join(cell.split()) for cell in row] for row in rows]
