@@ -9,21 +9,20 @@ from price_parser.parser import get_decimal_separator, parse_number
 
 NUMBER = re.compile(r"(?:(?<![\w.,])[.,])?\d+(?:[.,]\d+|['’ \xa0\u202f]\d{3}(?!\d))*")
 AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_GROUPING = re.compile(r"['’\s]")
 _AMOUNT = re.compile(rf"([^\d\s.,-]{{0,4}})\s*(-?)({NUMBER.pattern})\s*([^\d\s]{{0,8}})")
 _NUMERIC_SHARE = 0.8
 
 
 def number_of(written: str, decimal_mark: str | None = None) -> float:
     """`decimal_mark` is for a number such as 1.299, which without it is over a thousand."""
-    digits = _GROUPING.sub("", written)
+    digits = _ungrouped(written)
     number = parse_number(digits, decimal_mark if AMBIGUOUS.fullmatch(digits) else _mark(digits))
     return math.nan if number is None else float(number)
 
 
 def marks_in(numbers: Iterable[str]) -> Counter[str]:
     """The decimal marks of those that show theirs."""
-    return Counter(filter(None, (_mark(_GROUPING.sub("", number)) for number in numbers)))
+    return Counter(filter(None, (_mark(_ungrouped(number)) for number in numbers)))
 
 
 def read_amounts(cells: Sequence[str]) -> tuple[list[float], str] | None:
@@ -39,6 +38,10 @@ def read_amounts(cells: Sequence[str]) -> tuple[list[float], str] | None:
     value = {written: number_of(written, mark) for written in distinct}
     values = [(-1 if a[2] else 1) * value[a[3]] if a else math.nan for a in found]
     return values, "".join(units)
+
+
+def _ungrouped(written: str) -> str:
+    return "".join(written.split()).replace("'", "").replace("’", "")
 
 
 def _mark(digits: str) -> str | None:

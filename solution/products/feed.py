@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from solution.errors import InputError
 from solution.files.html import html_to_text
@@ -11,7 +10,7 @@ from solution.notices import say_once
 from solution.products.builder import ProductBuilder
 from solution.products.cells import key_of, unescaped
 from solution.products.choices import ColumnChoices
-from solution.products.export import Export, read_export
+from solution.products.export import Export
 from solution.products.layout import Cells, PlatformLayout
 from solution.products.links import Links
 from solution.products.listings import Listing, apply_main_view, listings_of
@@ -23,10 +22,6 @@ from solution.products.product import Columns, Feed
 from solution.products.publication import Publication
 
 _TOTALS = ("total", "totals", "grand_total", "sum", "summe", "gesamt")
-
-
-def read_feed(path: Path, choices: ColumnChoices, encoding: str | None = None) -> Feed:
-    return feed_of(read_export(path, choices, encoding), choices)
 
 
 def feed_of(export: Export, choices: ColumnChoices) -> Feed:

@@ -9,6 +9,7 @@ from solution.runs.scorecard import Table
 from solution.runs.statistics import Estimate
 
 TITLE = "Mean over tasks (95% interval), and the paired difference from the first run"
+_MARKDOWN = {ord(special): f"\\{special}" for special in "\\|*_`<["}
 _LATEX = {
     **{special: f"\\{special}" for special in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -51,7 +52,7 @@ def as_markdown(comparison: Comparison) -> str:
     table = as_table(comparison)
 
     def row(cells: Sequence[str]) -> str:
-        escaped = (re.sub(r"[\\|*_`<\[]", r"\\\g<0>", " ".join(cell.split())) for cell in cells)
+        escaped = (" ".join(cell.split()).translate(_MARKDOWN) for cell in cells)
         return f"| {' | '.join(escaped)} |"
 
     rule = "|---|---" + "|--:" * (len(table.columns) - 2) + "|"

@@ -4,13 +4,10 @@ The engine applies them only to what it generates, and much of the assistant's r
 generated: product names, lists and fixed sentences.
 """
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from solution.engine.prompting.tokenising import cut_at_stop
-
-_WORD = re.compile(r"\s*\S+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +20,9 @@ class ReplyLimits:
         stopped = cut_at_stop(text, self.stops)
         # The tokenizer is in the engine's process or on another machine. A word is at least one
         # token, so counting words never cuts a reply that fits.
-        words = _WORD.findall(stopped)
-        if self.max_tokens and len(words) > self.max_tokens:
-            return "".join(words[: self.max_tokens]), "length"
+        if self.max_tokens and len(stopped.split()) > self.max_tokens:
+            excess = stopped.split(maxsplit=self.max_tokens)[-1]
+            return stopped.removesuffix(excess).rstrip(), "length"
         return stopped, "stop" if stopped != text else None
 
     def settled(self, text: str) -> str:

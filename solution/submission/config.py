@@ -1,11 +1,10 @@
 """Where an evaluator's model finds its settings."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any
 
-from solution.files.text import read_text
+from solution.files.text import read_toml
 from solution.resources import PACKAGE
 
 CONFIG_NAME = "shoptalk.toml"
@@ -20,5 +19,5 @@ def find_config() -> Path | None:
 
 
 def submission_table(config: Path | None) -> dict[str, Any]:
-    table: dict[str, Any] = tomllib.loads(read_text(config)).get("submission", {}) if config else {}
+    table: dict[str, Any] = read_toml(config).get("submission", {}) if config else {}
     return table

@@ -19,7 +19,7 @@ from solution.runs.scorecard import SampleScore, SampleView, Scorecard
 from solution.runs.training_rows import NO_ANSWER, TrainingRow
 from solution.tables.columns import input_table
 from solution.tables.into import Filling
-from solution.tables.results import results_files, with_unasked
+from solution.tables.results import results_files
 from solution.tables.rows import Answered, Row, join_products
 from solution.tables.run import TableRun
 from solution.tables.settings import TableSettings
@@ -136,13 +136,7 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         self, scored: Sequence[tuple[Row[Question], Prediction, float | None]]
     ) -> dict[str, bytes]:
         added = self.columns([(row, prediction) for row, prediction, _ in scored])
-        is_scored = any(score is not None for _, _, score in scored)
-        outcomes = [p.outcome(score, is_run_scored=is_scored) for _, p, score in scored]
-        cells = [row.cells for row, _, _ in scored]
-        if unasked := [pair for row, _, _ in scored if row.product for pair in row.product.unasked]:
-            ids = [prediction.id for _, prediction, _ in scored]
-            cells, added, outcomes = with_unasked(ids, cells, added, outcomes, unasked)
-        return results_files(cells, added, outcomes, self.correctable(scored[0][1]))
+        return results_files(scored, added, self.correctable(scored[0][1]))
 
     def labelled(self, settings: Options) -> list[Row[Question]]:
         """The rows of --examples that have true values."""

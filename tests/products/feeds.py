@@ -1,8 +1,9 @@
 from datetime import date, timedelta
 from pathlib import Path
 
+from solution.products import feed as reader
 from solution.products.choices import ColumnChoices
-from solution.products.feed import read_feed
+from solution.products.export import read_export
 from tests.support import ROOT
 
 FEEDS = ROOT / "tests" / "cases" / "feeds"
@@ -14,7 +15,8 @@ def feed_of(source, **choices):
     if "\n" in str(source):
         Path("feed.txt").write_text(source)
         source = Path("feed.txt").resolve()
-    return read_feed(FEEDS / source, ColumnChoices(**choices))
+    chosen = ColumnChoices(**choices)
+    return reader.feed_of(read_export(FEEDS / source, chosen), chosen)
 
 
 def offers(feed):

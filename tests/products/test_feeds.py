@@ -1,8 +1,6 @@
 import pytest
 
 from solution.errors import InputError
-from solution.products.choices import ColumnChoices
-from solution.products.feed import read_feed
 from tests.products.feeds import FEEDS, TODAY, TOMORROW, YESTERDAY, feed_of, offers, prices
 from tests.support import DATA, Script, needs_data, refusal, shoptalk
 
@@ -148,8 +146,7 @@ def test_a_wrong_flag_is_refused_before_the_model_loads(flags, cause):
 @needs_data
 def test_real_exports_are_read_whole():
     shopify, woo = (
-        read_feed(DATA / "feeds" / name, ColumnChoices())
-        for name in ("shopify_apparel.csv", "woocommerce.csv")
+        feed_of(DATA / "feeds" / name) for name in ("shopify_apparel.csv", "woocommerce.csv")
     )
     assert (len(shopify.products), len(prices(shopify))) == (20, 22)
     assert (len(woo.products), woo.unpublished, len(prices(woo))) == (14, 1, 21)

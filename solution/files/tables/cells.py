@@ -15,7 +15,6 @@ from solution.files.tables.sheet import column_name
 
 Cells = Sequence[tuple[str, Any]]  # a user's row, as (column, value); names may be blank or repeat
 
-_OPENS_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[+-](?:\d[\d.,]*|[.,]\d+)?(?:[eE][+-]?\d+)?%?\s*")
 _OUR_PREFIX = "shoptalk_"
 
@@ -51,7 +50,9 @@ def _nested_text(value: Any) -> str:
 
 def csv_text(rows: Iterable[Iterable[Any]], line_ending: str = "\r\n") -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator=line_ending).writerows(map(escape_formula, row) for row in rows)
+    # Most cells of a wide table are empty, and the call costs more than the rest.
+    escaped = (["" if cell == "" else escape_formula(cell) for cell in row] for row in rows)
+    csv.writer(text, lineterminator=line_ending).writerows(escaped)
     return text.getvalue()
 
 
@@ -94,4 +95,5 @@ def unescape_formula(cell: str) -> str:
 
 def escape_formula(value: Any) -> str:
     text = as_text(value)
-    return f"'{text}" if _OPENS_A_FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    is_a_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_a_formula and not _NUMBER.fullmatch(text) else text

@@ -1,6 +1,5 @@
 """Fields of a text. An open one is copied from the text, and a closed one is picked from its list."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,7 +27,7 @@ from solution.templates import Templates
 NOT_IN_TEXT = "not_in_text"  # the model gave a value that the text does not hold, which is left out
 _TOKENS_A_FIELD = 32
 _LONGEST_LABEL = 100
-_COLON = re.compile("[:：]")
+
 # The log-odds of a second look below which a value is dropped, chosen on QueryNER's training rows.
 _DOUBTED_BELOW = -1.5
 _MOST_TRIALS_FAILED = 1
@@ -229,8 +228,8 @@ def _by_field(fields: Sequence[WantedField], prefill: str, written: str) -> dict
 
     def split(line: str) -> tuple[str | None, str]:
         """At the last colon that ends a field's name, which may hold one itself."""
-        colons = reversed(list(_COLON.finditer(line, 0, _LONGEST_LABEL)))
-        labels = ((column_name(line[: c.start()].strip("-* ")), line[c.end() :]) for c in colons)
+        colons = [at for at, sign in enumerate(line[:_LONGEST_LABEL]) if sign in ":："]
+        labels = ((column_name(line[:at].strip("-* ")), line[at + 1 :]) for at in reversed(colons))
         return next(((names[key], value) for key, value in labels if key in names), (None, ""))
 
     # A chat server may write the prefill again, or start after it.

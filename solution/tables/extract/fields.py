@@ -1,14 +1,18 @@
-"""The fields that `extract` looks for."""
+"""The fields that `extract` looks for, from a flag or a schema file."""
 
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from solution.errors import InputError
+from solution.errors import InputError, suggest
 from solution.files.records import describe_invalid
+from solution.files.text import read_text
 from solution.methods.units import unit_named
 
 MOST_FIELDS = 200
@@ -19,7 +23,6 @@ _BETWEEN_FIELDS = re.compile(r",(?! )|, (?=[^,:=]{1,40}[:=])")
 _CLOSED_LIST = re.compile(
     r"=[^=:]*\|(?:[^=:,]*+(?:, [^=:,]*+)*?, (?=[^=:,]* (?:&|and) )[^=:,]*+(?![=:]))?"
 )
-_FIELD = re.compile(r"([^:=]*)(?:=([^:]*))?(?::(.*))?", re.S)
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -80,6 +83,36 @@ def _parsed(spec: str) -> Iterable[dict[str, Any]]:
         before, colon, description = piece.partition(":")
         *bare, last = before.split(",")
         for text in filter(str.strip, [*bare, last + colon + description]):
-            name, values, described = _FIELD.findall(text.replace("\0", ","))[0]
+            head, _, described = text.replace("\0", ",").partition(":")
+            name, _, values = head.partition("=")
             closed = dict.fromkeys(filter(None, map(str.strip, values.split("|"))))
             yield {"name": name, "description": described, "values": tuple(closed)}
+
+
+def read_schema(path: Path) -> tuple[WantedField, ...]:
+    """A TOML table, or a JSON object, for each field."""
+    text = read_text(path)
+    is_json = path.suffix.lower() == ".json" or text.lstrip().startswith("{")
+    try:
+        stored = orjson.loads(text) if is_json else tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid {'JSON' if is_json else 'TOML'}: {error}") from None
+    if not isinstance(stored, dict) or not stored:
+        raise InputError(f"{path}: should name each field, as [color] does in TOML")
+    fields = [_field(path, name, about) for name, about in stored.items()]
+    try:
+        return wanted_fields(fields)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _field(path: Path, name: str, about: Any) -> WantedField:
+    place, keys = f"{path}, field {name}", WantedField.model_fields.keys() - {"name"}
+    if not isinstance(about, dict):
+        raise InputError(f"{place}: should be a table with any of {', '.join(sorted(keys))}")
+    if unknown := sorted(about.keys() - keys):
+        raise InputError(f"{place}: has no setting '{unknown[0]}'; {suggest(unknown[0], keys)}")
+    try:
+        return WantedField(name=name, **about)
+    except ValidationError as error:
+        raise InputError(f"{place}: {describe_invalid(error)}") from None

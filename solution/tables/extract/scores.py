@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import astuple, dataclass, replace
 from typing import Any
 
+from solution.files.tables import column_name
+from solution.runs.family import Paired, Runs
 from solution.runs.scorecard import SampleScore, Scorecard, Table, metrics_table
 from solution.tables.extract.reasons import reasons_for
 from solution.tables.extract.values import Values, plain, split_values
@@ -47,7 +49,7 @@ def score_values(answered: Answered[Any], multiple: Collection[str]) -> Scorecar
         for name, true in (row.truth or {}).items():
             field = by_field.get(name) or by_field.setdefault(name, _Tally())
             if (found := prediction.output.get(name)) or true:
-                pair = value_set(found, name in multiple), value_set(true, name in multiple)
+                pair = _value_set(found, name in multiple), _value_set(true, name in multiple)
                 tally.add(*pair)
                 field.add(*pair)
                 if pair[0] != pair[1]:
@@ -77,17 +79,19 @@ def score_values(answered: Answered[Any], multiple: Collection[str]) -> Scorecar
     )
 
 
-def row_score(
+def _row_score(
     scored: SampleScore, output: Values, truth: Mapping[str, Any], multiple: Collection[str]
 ) -> SampleScore:
     """The sample scored again, on the fields of `truth` alone."""
     tally = _Tally()
     for name, true in truth.items():
-        tally.add(value_set(output.get(name), name in multiple), value_set(true, name in multiple))
+        tally.add(
+            _value_set(output.get(name), name in multiple), _value_set(true, name in multiple)
+        )
     return replace(scored, score=tally.f1 if truth else None, counts=tally.counts)
 
 
-def value_set(cell: str | list[str] | None, is_multiple: bool) -> set[str]:
+def _value_set(cell: str | list[str] | None, is_multiple: bool) -> set[str]:
     if isinstance(cell, list):
         return set(map(plain, cell))
     values = split_values(cell or "") if is_multiple else [cell or ""]
@@ -101,3 +105,33 @@ def _with_lists(truth: Mapping[str, str], multiple: Collection[str]) -> dict[str
 
 def _quoted(cell: str | None) -> str:
     return f"“{cell}”" if cell else "empty"
+
+
+def on_shared_fields(runs: Runs) -> Paired:
+    """For `compare`: the runs, reduced to the fields that all of them have."""
+    names = [{name for s, p in run for name in (*p.output, *(s.reference or ()))} for run in runs]
+    keys = {name: column_name(name) for own in names for name in own}
+    shared = set.intersection(*({keys[name] for name in own} for own in names))
+    others = ", ".join(sorted(name for name in keys if keys[name] not in shared))
+    references = [[scored.reference for scored, _ in run] for run in runs]
+    if not others and all(own == references[0] for own in references):
+        return Paired(runs)
+
+    def narrowed(cells: Mapping[str, Any] | None) -> dict[str, Any]:
+        return {keys[name]: cell for name, cell in (cells or {}).items() if keys[name] in shared}
+
+    rows, disputed = [], 0
+    for row in zip(*runs, strict=True):
+        truths = [narrowed(scored.reference) for scored, _ in row]
+        labelled = [key for key in truths[0] if all(key in truth for truth in truths)]
+        multiple = {key for key in labelled if any(isinstance(t[key], list) for t in truths)}
+        first, *rest = ({k: _value_set(t[k], k in multiple) for k in labelled} for t in truths)
+        is_disputed = any(truth != first for truth in rest)
+        disputed += is_disputed
+        true = {} if is_disputed else {key: truths[0][key] for key in labelled}
+        answers = [(scored, replace(p, output=narrowed(p.output))) for scored, p in row]
+        rows.append([(_row_score(s, p.output, true, multiple), p) for s, p in answers])
+    notes = [f"Left out, as not every run has the field: {others}."] if others else []
+    if disputed:
+        notes.append(f"Rows left unscored, as the runs' true values differ: {disputed:,}.")
+    return Paired(list(zip(*rows, strict=True)), notes)

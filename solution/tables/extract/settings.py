@@ -15,8 +15,7 @@ from solution.methods.specialists import LabelledText
 from solution.notices import say_once
 from solution.products.table import ProductTable
 from solution.tables.columns import joined_plain_texts, true_column
-from solution.tables.extract.fields import WantedField, wanted_fields
-from solution.tables.extract.schema import read_schema
+from solution.tables.extract.fields import WantedField, read_schema, wanted_fields
 from solution.tables.extract.values import plain
 from solution.tables.specialists.task import SpecialistSettings
 

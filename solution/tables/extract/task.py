@@ -19,11 +19,10 @@ from solution.runs.scorecard import SampleScore, Scale, Scorecard
 from solution.runs.training_rows import TrainingExample
 from solution.tables.columns import joined_plain_texts
 from solution.tables.examples import example_bank
-from solution.tables.extract.comparing import on_shared_fields
 from solution.tables.extract.extractor import Extraction, Extractor
 from solution.tables.extract.fields import WantedField
 from solution.tables.extract.own_columns import OwnColumns
-from solution.tables.extract.scores import score_values
+from solution.tables.extract.scores import on_shared_fields, score_values
 from solution.tables.extract.settings import ExtractSettings
 from solution.tables.extract.specialist import TaggerAnswerer
 from solution.tables.extract.values import Values
@@ -47,9 +46,7 @@ class RowExtraction:
     text: str
     fields: Annotated[tuple[str, ...], BeforeValidator(_names)]
     group: str = ""
-    kept: tuple[
-        tuple[str, str], ...
-    ] = ()  # the cells that the shop has filled, which are not asked
+    kept: tuple[tuple[str, str], ...] = ()  # the shop's own cells, which are not asked
 
 
 class _RowAnswerer(BatchAnswerer[RowExtraction]):

@@ -15,8 +15,7 @@ from solution.methods.specialists.windows import occurrences, plain_value
 from solution.notices import log
 from solution.products.table import ProductTable
 from solution.tables.categorize.taxonomy import plain_path, read_taxonomy
-from solution.tables.extract.fields import wanted_fields
-from solution.tables.extract.schema import read_schema
+from solution.tables.extract.fields import read_schema, wanted_fields
 from solution.training.specialists.corrected_run import CorrectedRun
 from solution.training.specialists.settings import ClassifierTraining, TableTraining, TaggerTraining
 from solution.training.specialists.spelling import in_the_texts_words
