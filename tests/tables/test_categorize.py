@@ -132,10 +132,11 @@ def test_the_assistant_categorizes_only_with_a_taxonomy():
         assistant.categorize("Kettle")
 
 
-def test_a_small_real_model_files_plain_products():
+def test_a_small_real_model_is_found_too_weak_and_similarity_files_plain_products():
     flags = ("--model", SMALL_MODEL, "--limit", 4, "--deadline", 120, "--out", "out")
     shoptalk("categorize", SAMPLES / "catalog.csv", *FLAGS, *flags)
     assert [row["shoptalk_category"] for row in results()] == [KETTLES] * 3 + [MUGS]
+    assert [row.get("skipped") for row in predictions()] == ["pick"] * 4
 
 
 def test_a_child_goes_before_its_parent_unless_the_model_is_sure():

@@ -94,7 +94,7 @@ def test_lora_resumes_learns_merges_and_serves(base):
     results = manifest()["results"]
     assert results["resumed from"] == "checkpoint-1"
     assert results["validation loss after"] < results["validation loss before"] / 2
-    assert "rank" in refusal("train", "lora", "in.jsonl", "--rank", 4, "--out", "adapter")
+    assert "another rank" in refusal("train", "lora", "in.jsonl", "--rank", 4, "--out", "adapter")
 
     shoptalk("train", "merge", "adapter", "--weight", 0.5, "--out", "half")
     Merge([Path("adapter")], None, Path("whole")).write([])

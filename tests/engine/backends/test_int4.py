@@ -58,7 +58,9 @@ def test_the_kernel_is_exact_on_whole_numbers_even_at_the_ends_of_their_range(to
 
 @pytest.mark.skipif(not HAS_AVX2, reason="needs an x86 CPU")
 def test_with_no_compiler_it_says_so_and_runs_on_onnx_runtime(monkeypatch):
-    pack(weights_folder(SMALL_MODEL), "compressed-tensors")
+    tiny_model("llama", vocab_size=49152).save_pretrained("model")
+    transformers.AutoTokenizer.from_pretrained(SMALL_MODEL).save_pretrained("model")
+    pack("model", "compressed-tensors")
     monkeypatch.setenv("CC", "no-such-compiler")
     questions = write_lines("in.jsonl", [choice()])
     done = shoptalk("shop", questions, "--model", "packed", "--encoder", "none", "--out", "out")
