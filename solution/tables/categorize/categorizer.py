@@ -57,7 +57,7 @@ class Categorizer(Answerer[Categorization]):
         self._picks = True
 
     def prepare(self, model: Model) -> None:
-        self._picks = can_pick(self._templates, model, instead="similarity")
+        self._picks = can_pick(self._templates, model, instead="similarity alone picks categories")
 
     def fallback(self, question: Categorization) -> Answer:
         return Answer("", {"confidence": 0.0})
@@ -133,7 +133,7 @@ def can_pick(templates: Templates, model: Model, instead: str) -> bool:
         if (wrong := int((true < rows.max(axis=1)).sum())) > len(texts) / 3:
             say_once(
                 f"this model misfiled {wrong} of {len(texts)} plain products in a start-up "
-                f"check, so {instead} alone decides; a larger --model does better"
+                f"check, so {instead}; a larger --model does better"
             )
             return False
     return True

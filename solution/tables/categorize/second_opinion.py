@@ -29,7 +29,9 @@ class SecondOpinion:
         self._picks = True
 
     def prepare(self, model: Model) -> None:
-        self._picks = can_pick(self._templates, model, instead="the specialist")
+        self._picks = can_pick(
+            self._templates, model, instead="the specialist alone picks categories"
+        )
 
     def answer(self, text: str, likeliest: Mapping[str, float], model: Model) -> Answer:
         """`likeliest` are the specialist's probabilities, the highest first."""

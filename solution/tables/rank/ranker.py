@@ -37,7 +37,7 @@ class Ranker(Answerer[Match]):
         self._judges = True
 
     def prepare(self, model: Model) -> None:
-        self._judges = can_pick(self._templates, model, instead="similarity")
+        self._judges = can_pick(self._templates, model, instead="similarity alone ranks texts")
 
     def fallback(self, question: Match) -> Answer:
         return Answer(0.0)
