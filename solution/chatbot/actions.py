@@ -14,7 +14,8 @@ from solution.chatbot.references import products_meant
 from solution.chatbot.reply.advice import Advice
 from solution.chatbot.reply.wording import Reply
 from solution.chatbot.search.finder import Finder, Found, Verdicts
-from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch
+from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch, Query
+from solution.chatbot.search.terms import content_stems
 from solution.chatbot.unplanned import own_search
 
 
@@ -46,14 +47,8 @@ class Actions:
         return not set(step.limits.each()) <= set(self._history.limits.each())
 
     def _find(self, step: Step, advice: Advice) -> Found:
-        if step not in self._finders:
-            # A new limit already says what was wrong with those that were shown.
-            is_turned_down = step.action == "more" and not self._is_news(step)
-            self._finders[step] = Finder(
-                self._search, step, self._history.numbers if is_turned_down else ()
-            )
-        finder, reply = self._finders[step], advice.reply
-        found = finder.judged(self._verdicts) if advice.writer else finder.closest()
+        reply = advice.reply
+        found = self._judged(step) if advice.writer else self._finder(step).closest()
         if found.outcome in ("sold_out", "no_more"):
             reply.note(found.outcome, found.offers)
         elif found.outcome == "no_match":
@@ -65,6 +60,28 @@ class Actions:
             if found.offers and advice.writer and advice.writer.voice and reply.is_heard:
                 advice.remark(found.offers, step.words)
         return found
+
+    def _finder(self, step: Step) -> Finder:
+        if step not in self._finders:
+            # A new limit already says what was wrong with those that were shown.
+            is_turned_down = step.action == "more" and not self._is_news(step)
+            seen = self._history.numbers if is_turned_down else ()
+            self._finders[step] = Finder(self._search, step, seen)
+        return self._finders[step]
+
+    def _judged(self, step: Step) -> Found:
+        """Words such as "one for my wife" miss the subject, so its products are judged before a No."""
+        found, subject = self._finder(step).judged(self._verdicts), self._subject()
+        if found.outcome != "no_match" or not subject:
+            return found
+        again = self._finder(replace(step, query=Query(subject, step.words))).judged(self._verdicts)
+        return replace(again, outcome="closest") if again.outcome == "found" else found
+
+    def _subject(self) -> str:
+        """What the conversation was about before its latest message."""
+        history = self._history
+        named = [self._catalog.heading(at) for at in history.last_named[:1] if at != GONE]
+        return " ".join([s.words for s in history.searches] or named or history.asked[-3:-1])
 
     def _name_the_nearest(self, offers: Sequence[Offer], reply: Reply) -> None:
         """It is named, and not offered, so it gets no card."""
@@ -81,8 +98,10 @@ class Actions:
         if unknown and not products and self._is_a_topic(unknown[0], step):
             products = self._history.last_named
             step = replace(step, words=f"{step.words}, {unknown[0]}")
-        elif unknown and not products:
+        elif unknown and not products and self._was_said(unknown[0]):
             return self._as_a_search(Step("search", without_payment(unknown[0])), step)
+        elif unknown and not products:
+            products = self._history.last_named
         if not (self._history.last_named or set(products) - {GONE}):
             return self._as_a_search(own_search(self._history, self._search, Limits()), step)
         if step.action in ("compare", "recommend") and len(products) < 2 <= len(
@@ -106,8 +125,17 @@ class Actions:
             act.get(step.action, advice.answer)(offers, step.words)
         return step
 
+    def _was_said(self, name: str) -> bool:
+        """A name that the model made up is not one that the shop lacks."""
+        said = content_stems(" ".join(message.content for message in self._history.transcript))
+        return (
+            bool(content_stems(name) & said) or self._search.nearness(name) > NAMES_A_PRODUCT_ABOVE
+        )
+
     def _as_a_search(self, search: Step, planned: Step) -> Step:
-        limits = planned.limits.lasting().then(cued_limits(self._asked, self._search))
+        cued = cued_limits(self._asked, self._search)  # the plan has those exclusions that hold
+        wanted = tuple(facet for facet in cued.facets if not facet.is_refused)
+        limits = planned.limits.lasting().then(replace(cued, facets=wanted))
         return with_earlier_limits(replace(search, limits=limits), self._history, self._search)
 
     def _is_a_topic(self, name: str, step: Step) -> bool:

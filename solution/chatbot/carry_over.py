@@ -1,16 +1,18 @@
 """The limits that a step keeps from earlier turns, whether or not the model repeats them."""
 
 from dataclasses import replace
+from itertools import islice
 
 from solution.chatbot.amounts import Quantity
 from solution.chatbot.catalog import PRICE, Catalog
 from solution.chatbot.history import GONE, History
 from solution.chatbot.limits import Bound, Limits
 from solution.chatbot.plan import SEARCHING, SMALL_TALK, Step
-from solution.chatbot.search.index import ProductSearch
+from solution.chatbot.search.index import ProductSearch, Query
 from solution.chatbot.search.terms import content_stems
 
 _SAME_SUBJECT_ABOVE = 0.55  # the cosine of two searches, such as headphones and earbuds
+_NEAREST, _RELATED_ABOVE = 2, 0.35
 
 
 def with_earlier_limits(step: Step, history: History, search: ProductSearch) -> Step:
@@ -20,7 +22,8 @@ def with_earlier_limits(step: Step, history: History, search: ProductSearch) -> 
         stated = replace(stated, bounds=tuple(map(Bound.as_a_budget, stated.bounds)))
     if step.action not in SEARCHING:
         return replace(step, limits=history.limits.then(stated))
-    alike = [each for each in history.searches if _is_alike(step.words, each.words, search)]
+    sought = history.searches or history.price_caps
+    alike = [each for each in sought if _is_alike(step.words, each.words, search)]
     limits = history.lasting
     for earlier in alike or (history.searches if step.action != "search" else ()):
         limits = limits.then(earlier.limits)
@@ -37,8 +40,17 @@ def with_earlier_limits(step: Step, history: History, search: ProductSearch) -> 
 def _is_alike(words: str, earlier: str, search: ProductSearch) -> bool:
     if not (words and earlier) or content_stems(words) & content_stems(earlier):
         return True
-    encoder = search.encoder
-    return bool(encoder and encoder.cosines([words], [earlier])[0, 0] > _SAME_SUBJECT_ABOVE)
+    if not search.encoder:
+        return False
+    if search.encoder.cosines([words], [earlier])[0, 0] > _SAME_SUBJECT_ABOVE:
+        return True
+    return not _nearest(words, search).isdisjoint(_nearest(earlier, search))
+
+
+def _nearest(words: str, search: ProductSearch) -> set[int]:
+    """A make or a model is far from its kind in meaning, and finds the same products."""
+    nearest = islice(search.find(Query(words)).items(), _NEAREST)
+    return {product for product, score in nearest if score > _RELATED_ABOVE}
 
 
 def _below_what_was_shown(limits: Limits, history: History, catalog: Catalog) -> tuple[Bound, ...]:

@@ -53,6 +53,7 @@ _LIFTING = _NEGATIONS | set(
     "any forget ignore regardless whatever drop egal importa importe".split()
 )
 _VERBS = frozenset("am m im is s are re was do does did".split())
+_HEDGES = ("sure", "really", "exactly", "yet", "now", "bad")
 _JOINING = ("and", "or", "nor", "und", "oder", "y", "ni", "et", "ou")
 
 
@@ -125,7 +126,7 @@ def refused_words(message: str) -> list[str]:
 
 def _refuses(before: list[str], word: str, after: str) -> bool:
     if word == "not":  # unlike in "I'm not sure" and "it does not matter"
-        return before[1] not in _VERBS or before[0] in ("that", "which")
+        return after not in _HEDGES and (before[1] not in _VERBS or before[0] in ("that", "which"))
     if word in ("no", "want", "like", "eat", "have", "contain"):
         is_negated = word == "no" or before[1] in ("t", "not", "dont", "cant", "cannot", "doesnt")
         return is_negated and after not in FUNCTION_WORDS - {"a", "an"}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from textwrap import shorten
 
-from solution.chatbot.catalog import Catalog, one_line
+from solution.chatbot.catalog import PRICE, Catalog, one_line
 from solution.chatbot.conditions import BUDGET, SEPARATOR, read_condition
 from solution.chatbot.cues import cued_limits
 from solution.chatbot.limits import Limits
@@ -45,6 +45,7 @@ class History:
     numbers: dict[int, int] = field(default_factory=dict)  # every product shown, as last listed
     searches: list[Searched] = field(default_factory=list)  # of the latest reply that had any
     lasting: Limits = field(default_factory=Limits)  # the budget and the exclusions
+    price_caps: list[Searched] = field(default_factory=list)  # where no reply has a search
 
     def at(self, place: int) -> int:
         """From 1."""
@@ -79,8 +80,11 @@ def read_history(messages: Sequence[Message], search: ProductSearch) -> History:
                 history.listed = history.last_named
                 history.numbers |= {product: n for n, product in enumerate(history.listed, 1)}
     for message in () if history.searches else asked[:-1]:  # a person has replied, with no headings
+        cued = cued_limits(message, search)
         if BUDGET in message.lower():
-            history.lasting = history.lasting.then(cued_limits(message, search).lasting())
+            history.lasting = history.lasting.then(cued.lasting())
+        if caps := tuple(b for b in cued.bounds if b.subject == PRICE and b.is_upper):
+            history.price_caps.append(Searched(message, Limits(caps)))
     return history
 
 

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 from solution.chatbot.carry_over import with_earlier_limits
+from solution.chatbot.conditions import written
 from solution.chatbot.history import History
 from solution.chatbot.intents import Intents
 from solution.chatbot.limit_check import LimitCheck
+from solution.chatbot.limits import SIZE, Limits
 from solution.chatbot.plan import ACTIONS, ENGLISH, Plan, Step, plan_grammar, read_plan
 from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch
 from solution.chatbot.search.terms import content_stems
@@ -58,7 +60,7 @@ class Planner:
         checked = LimitCheck(
             self.templates, self.search, history, model, plan.language == ENGLISH
         ).checked([first, *others])
-        grounded = (self._on_topic(step, plan.language) for step in checked)
+        grounded = (self._on_topic(_without_limits(step), plan.language) for step in checked)
         steps = [
             with_earlier_limits(self._unless_repeated(s), history, self.search) for s in grounded
         ]
@@ -114,3 +116,11 @@ class Planner:
         if action == "help" and self.search.nearness(message) > NAMES_A_PRODUCT_ABOVE:
             return "search"
         return action
+
+
+def _without_limits(step: Step) -> Step:
+    """Code enforces a size or an amount. Left in the words, it would make the judge say No."""
+    sizes = tuple(facet for facet in step.limits.facets if facet.name == SIZE)
+    enforced = written("", Limits(step.limits.bounds, sizes)).lower().replace(";", "").split()
+    kept = [word for word in step.words.split() if word.lower() not in enforced]
+    return replace(step, words=" ".join(kept)) if kept and step.action == "search" else step

@@ -28,7 +28,7 @@ _ALL_WORDS_WEIGHT = 2.0  # for having every word of the search in its name and c
 # And less this much for each unit below the usual similarity of a right product, or a little more.
 _USUAL, _WEAKNESS_WEIGHT, _MOST_FOR_STRENGTH = 0.56, 15.0, 1.5
 _MOST_BELOW_THE_BEST = (0.0, 4.0, 2.0)  # in log-odds, for each place of the list
-_UNDENIABLE_ABOVE, _DOUBTED_ABOVE = 0.68, -2.0  # a similarity, and log-odds
+_DENIED_BELOW = -2.0  # in log-odds; a wrong No loses a sale, so a doubt gets the closest
 # Gaps in similarity to the best product: of what may be the same kind, and of what surely is.
 _NEAR, _VERY_NEAR = 0.2, 0.05
 _OFFERED_UNJUDGED = 2
@@ -56,7 +56,7 @@ class Finder:
         self._query = step.query or Query(step.words, " ".join(step.wishes))
         self._wishes = step.wishes
         self._nearest = search.find(self._query) if self._query.words else {}
-        self._best = max(self._nearest.values(), default=0.0)
+        self._best = self._standard()
         self._scores = dict(self._nearest)
         self._within = self._distinct(map(self._offer, self._candidates()))
 
@@ -82,8 +82,7 @@ class Finder:
             odds |= self._odds([at for at in rest if not right or self._gap(at) <= _NEAR], verdicts)
         if any(odd > 0 for odd in odds.values()):
             return self._found("found", self._best_of(self._as_wished(odds, verdicts)))
-        doubted = [o for o in self._within if odds.get(o.product, -np.inf) > _DOUBTED_ABOVE]
-        if doubted := [o for o in doubted if self._scores[o.product] > _UNDENIABLE_ABOVE]:
+        if doubted := [o for o in self._within if odds.get(o.product, -np.inf) > _DENIED_BELOW]:
             return self._found("closest", doubted[:_OFFERED_UNJUDGED])
         outside = [at for at in islice(self._nearest, _JUDGED_AT_ONCE) if not self._offer(at)]
         return self._otherwise([at for at, odd in self._odds(outside, verdicts).items() if odd > 0])
@@ -158,7 +157,17 @@ class Finder:
         return sorted(within, key=lambda at: (self._gap(at) > _NEAR, keys[at]))
 
     def _gap(self, product: int) -> float:
-        return self._best - self._scores[product]
+        return max(0.0, self._best - self._scores[product])
+
+    def _standard(self) -> float:
+        """The best similarity. In "an alternative to the Voss", the Voss does not count."""
+        named = [facet for facet in self._limits.exclusions().facets if facet.is_in(self._words)]
+        scores = (
+            score
+            for at, score in self._nearest.items()
+            if not any(facet.is_in(self._catalog.heading(at)) for facet in named)
+        )
+        return next(scores, max(self._nearest.values(), default=0.0))
 
     def _offer(self, product: int) -> Offer | None:
         return None if product in self._seen else self._limits.offer(self._catalog, product)
