@@ -57,9 +57,16 @@ class Actions:
         else:
             kind = "search" if found.outcome == "found" else found.outcome
             reply.stock(kind, found.offers, step.words, found.limits, found.lacking)
+            if len(found.offers) > 2 and self._is_vague(step):
+                reply.say("narrow")
             if found.offers and advice.writer and advice.writer.voice and reply.is_heard:
                 advice.remark(found.offers, step.words)
         return found
+
+    def _is_vague(self, step: Step) -> bool:
+        """It asks for a whole department."""
+        departments = map(content_stems, self._catalog.departments)
+        return not (step.limits or step.order) and content_stems(step.words) in departments
 
     def _finder(self, step: Step) -> Finder:
         if step not in self._finders:
@@ -103,6 +110,12 @@ class Actions:
         elif unknown and not products:
             products = self._history.last_named
         if not (self._history.last_named or set(products) - {GONE}):
+            if (
+                self._search.nearness(self._asked) < NAMES_A_PRODUCT_ABOVE
+                and self._history.asked[1:]
+            ):
+                advice.reply.say("which_product")
+                return step
             return self._as_a_search(own_search(self._history, self._search, Limits()), step)
         if step.action in ("compare", "recommend") and len(products) < 2 <= len(
             self._history.listed
@@ -140,7 +153,9 @@ class Actions:
 
     def _is_a_topic(self, name: str, step: Step) -> bool:
         """In "what is in the box?", a model may take the box for the product."""
-        is_open = step.action in ("question", "price") and self._history.last_named
+        is_open = (
+            step.action in ("question", "price") and name.islower() and self._history.last_named
+        )
         return bool(is_open) and self._search.nearness(name) < NAMES_A_PRODUCT_ABOVE
 
     def _aside(self, step: Step, advice: Advice) -> None:

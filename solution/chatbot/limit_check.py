@@ -16,6 +16,7 @@ from solution.chatbot.search.index import ProductSearch
 from solution.chatbot.search.terms import content_stems, stems
 from solution.methods.model import Model
 from solution.methods.pick import yes_log_odds
+from solution.methods.sentences import sentences_of
 from solution.templates import Templates
 
 _MOST_DOUBTS = 6  # any more hold unasked
@@ -41,7 +42,7 @@ class LimitCheck:
         message = self.history.asked[-1]
         cued = cued_limits(message, self.search).each()
         if all(step.action in _ASKING_ABOUT_AMOUNTS for step in steps):
-            cued = [limit for limit in cued if limit.exclusions()]
+            cued = cued_limits(_without_asked_no(message), self.search).exclusions().each()
         planned = [limit for step in steps for limit in step.limits.each()]
         missed = [limit for limit in cued if not _twin(limit, planned)]
         doubts, baseless = self._doubts(planned)
@@ -114,6 +115,14 @@ class LimitCheck:
         return {
             limit for (limit, (_, needed)), odd in zip(asked, odds, strict=True) if odd < needed
         }
+
+
+def _without_asked_no(message: str) -> str:
+    """ "So there is no charger?" refuses nothing."""
+    return " ".join(
+        " ".join(word for word in text.split() if word.lower() != "no" or text[-1] != "?")
+        for text in sentences_of(message)
+    )
 
 
 def _shared_out(missed: Sequence[Limits], steps: Sequence[Step]) -> list[list[Limits]]:

@@ -88,13 +88,21 @@ class Planner:
         )
 
     def _on_topic(self, step: Step, language: str) -> Step:
-        """A search for something unlike all that was said is a few-shot example's."""
+        """Words unlike all that was said are a few-shot example's. A column asked for is a topic."""
         encoder, said = self.search.encoder, [m.content for m in self.history.transcript]
-        if not (encoder and step.action == "search" and step.words and language == ENGLISH):
+        if step.action in ("compare", "recommend") and not step.words:
+            asked = content_stems(said[-1])
+            columns = (c for c in self.search.catalog.numbers if asked >= content_stems(c) > set())
+            return replace(step, words=", ".join(columns))
+        if not (
+            encoder and step.action in ("search", "policy") and step.words and language == ENGLISH
+        ):
             return step
         is_said = content_stems(step.words) & content_stems(" ".join(said))
         if is_said or encoder.cosines([step.words], said).max() > _RELATED_ABOVE:
             return step
+        if step.action == "policy":
+            return replace(step, words="")
         return own_search(self.history, self.search, step.limits)
 
     def _is_asked(self, step: Step, first: Step, language: str) -> bool:

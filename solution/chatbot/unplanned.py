@@ -13,11 +13,11 @@ from solution.chatbot.intents import Intents
 from solution.chatbot.limits import Limits
 from solution.chatbot.plan import ACTIONS, LAST_NAMED, ON_PRODUCTS, SEARCHING, Step
 from solution.chatbot.policies import Policies
+from solution.chatbot.references import ORDINALS
 from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch, Query
 from solution.chatbot.search.terms import content_words, stems
 from solution.methods.words import words_of
 
-_ORDINALS = {"first": "1", "second": "2", "third": "3", "1st": "1", "2nd": "2", "3rd": "3"}
 _EARLIER_MESSAGES = 2
 _UNRELATED_BELOW = 0.2  # the similarity of the nearest product
 _SURE_ABOVE, _DOUBT = (
@@ -82,9 +82,9 @@ def _action(
 def _places(message: str, listed: int) -> tuple[str, ...]:
     words = words_of(message.replace("#", " number "))
     places = [
-        _ORDINALS.get(word, word)
+        ORDINALS.get(word, word)
         for before, word in pairwise(words)
-        if (word in _ORDINALS and before in ("the", "and"))
+        if (word in ORDINALS and before in ("the", "and"))
         or (word.isdecimal() and before in ("number", "between", "compare", "and"))
     ]
     is_pointing = all(len(place) == 1 for place in places) and listed

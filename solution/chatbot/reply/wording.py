@@ -9,6 +9,7 @@ from solution.chatbot.limits import Limits, Offer
 from solution.chatbot.passages import is_about_payment
 from solution.methods.model import StreamCallback
 from solution.methods.sentences import sentences_of
+from solution.products.amounts import NUMBER
 from solution.runs.family import Answer
 from solution.templates import Templates
 
@@ -96,7 +97,11 @@ class Reply:
 
     def searched(self, words: str, limits: Limits) -> str:
         # Only plain words, since a model wrote them.
-        plain = (word for word in words.split() if word.replace("-", "").replace("'", "").isalnum())
+        plain = (
+            word
+            for word in words.split()
+            if word.replace("-", "").replace("'", "").isalnum() or NUMBER.fullmatch(word)
+        )
         return one_line(written(" ".join(plain), limits, is_english=self._translate is None))
 
     def price(self, offer: Offer) -> str | None:
