@@ -40,9 +40,7 @@ def with_earlier_limits(step: Step, history: History, search: ProductSearch) -> 
 def _is_alike(words: str, earlier: str, search: ProductSearch) -> bool:
     if not (words and earlier) or content_stems(words) & content_stems(earlier):
         return True
-    if not search.encoder:
-        return False
-    if search.encoder.cosines([words], [earlier])[0, 0] > _SAME_SUBJECT_ABOVE:
+    if search.encoder and search.encoder.cosines([words], [earlier])[0, 0] > _SAME_SUBJECT_ABOVE:
         return True
     return not _nearest(words, search).isdisjoint(_nearest(earlier, search))
 

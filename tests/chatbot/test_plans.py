@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
+import solution
+from solution.chatbot.cues import refused_words
 from tests.chatbot.support import (
+    CATALOG,
     FEEDS,
     POLICIES,
     SHOPPERS,
@@ -274,3 +277,47 @@ def test_a_wish_narrows_a_list_but_never_empties_it():
     }
     picks = [["small\nProduct: Brava Travel", "Yes"], ["Wanted: kettle, ", "No"]]
     assert [len(skus(reply)) for reply in planned_replies(plans, picks=picks)] == [1, 3]
+
+
+def test_a_limit_lasts_when_the_search_names_a_make_in_place_of_the_kind():
+    plans = {"A kettle under $30": "search (English) kettle", "Luma?": "search (English) Luma 1 L"}
+    assert "(Luma 1 L; under $30)" in planned_replies(plans)[1].output
+
+
+def test_a_price_limit_outlasts_a_persons_reply():
+    said = ["A kettle under $24", "One moment, please.", "A quiet kettle"]
+    messages = [{"role": ("user", "assistant")[at % 2], "content": x} for at, x in enumerate(said)]
+    script = capable({said[2]: "search (English) quiet kettle"})
+    with solution.Assistant(catalog=CATALOG, show=["sku"], **script.settings) as shop:
+        assert skus(shop.chat(messages)) == ["003"]
+
+
+def test_what_code_enforces_is_not_searched_for():
+    [reply] = planned_replies({"A kettle over 1.5 l": "search (English) kettle over 1.5 l"})
+    assert reply.output.startswith("Here is what I found (kettle; over 1.5 l):")
+
+
+def test_the_subject_is_judged_before_words_that_miss_it_are_denied():
+    plans = KETTLES | {"It is for my niece": "search (English) present for a niece"}
+    picks = [[f"niece\nProduct: {name}", "Yes"] for name in ("Luma Glass", "Brava Stainless")]
+    reply = planned_replies(plans, picks=[*picks, ["Wanted: present", "No"]])[1]
+    assert reply.output.startswith("These are the closest")
+    assert sorted(skus(reply)) == ["001", "002"]
+
+
+@pytest.mark.parametrize(("name", "meant"), [("the second option", 1), ("the item", 0)])
+def test_a_definite_reference_is_to_what_was_shown(name, meant):
+    found, priced = planned_replies(KETTLES | {"How much?": f"price (English) about {name}"})
+    assert skus(priced)[0] == skus(found)[meant]
+    assert "costs" in priced.output
+
+
+def test_a_reference_to_nothing_is_asked_about():
+    plans = {"Hi": "hello (English)", "How much?": "price (English) about the item"}
+    assert planned_replies(plans)[1].output.startswith("Which product do you mean?")
+
+
+def test_a_question_or_a_hedge_refuses_nothing():
+    plans = KETTLES | {"So there is no glass?": "question (English) about 1: material"}
+    assert "without" not in planned_replies(plans)[1].output
+    assert refused_words("Kettles, not sure which, but not glass") == ["glass"]
