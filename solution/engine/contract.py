@@ -7,6 +7,11 @@ from enum import Enum
 from pathlib import Path
 from typing import Protocol
 
+OVERFLOW_CAUSE = (
+    "its numbers probably overflow in float16, as some GPTQ checkpoints do: "
+    "use its unquantised build, with --dtype float32 if that overflows too, or another model"
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Message:

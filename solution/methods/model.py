@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from solution.engine.contract import (
+    OVERFLOW_CAUSE,
     Capabilities,
     Deadline,
     Engine,
@@ -60,9 +61,7 @@ class Model:
             results = self.engine.score(requests, self.deadline)
         self.meter.add_call(scores.usage for scores in results)
         if any(math.isnan(value) for scores in results for value in scores.logprobs):
-            raise EngineError(
-                "the model's scores are NaN; try an AWQ build, or if unquantised --dtype float32"
-            )
+            raise EngineError(f"the model's scores are NaN; {OVERFLOW_CAUSE}")
         self.exchanges.add_scores(requests, results)
         if any(scores.shortened for scores in results):
             self.marks.add(SHORTENED)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from solution.engine.backends.server_spec import ServerSpec
 from solution.engine.contract import (
+    OVERFLOW_CAUSE,
     Deadline,
     Engine,
     EngineError,
@@ -25,10 +26,6 @@ from solution.templates import Templates
 _SECONDS = 300.0
 _QUIET_SECONDS = 2.0
 _LEAST_SERVER_SECONDS = 5.0
-_OVERFLOW = (
-    "its numbers probably overflow in float16, as some GPTQ checkpoints do: "
-    "use its unquantised build, with --dtype float32 if that overflows too, or another model"
-)
 
 
 class OverflowingModelError(ShoptalkError):
@@ -79,7 +76,7 @@ def check_engine(engine: Engine, spec: EngineSpec) -> None:
             raise stalled(spec, error) from error
         fault = str(error)
     if fault:
-        kind = OverflowingModelError if _OVERFLOW in fault else ShoptalkError
+        kind = OverflowingModelError if OVERFLOW_CAUSE in fault else ShoptalkError
         raise kind(f"{spec.model} failed its start-up check: {fault}")
 
 
@@ -93,7 +90,7 @@ def _find_fault(engine: Engine, model: str, deadline: Deadline) -> str | None:
     [generation] = engine.generate([GenerateRequest(prompt, max_tokens=4)], deadline)
     text = generation.texts[0].strip()
     if text.startswith("!!"):
-        return f"it writes only {text!r}; {_OVERFLOW}"
+        return f"it writes only {text!r}; {OVERFLOW_CAUSE}"
     if not text:
         return (
             "it writes nothing. Gemma does that in float16: use --dtype float32 or another model. "
@@ -102,7 +99,7 @@ def _find_fault(engine: Engine, model: str, deadline: Deadline) -> str | None:
     if engine.capabilities.scoring is not Scoring.NONE:
         [scores] = engine.score([ScoreRequest(prompt, ("5", "9"))], deadline)
         if any(map(math.isnan, scores.logprobs)):
-            return f"its scores are {scores.logprobs}; {_OVERFLOW}"
+            return f"its scores are {scores.logprobs}; {OVERFLOW_CAUSE}"
     if engine.capabilities.continues_text and "5" not in text and "five" not in text.lower():
         say_once(
             f"{model} continued 1, 2, 3, 4 with {text!r}: if it is not a very small model, "

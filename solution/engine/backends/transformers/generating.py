@@ -9,7 +9,13 @@ from solution.engine.backends.transformers.constraints import Constraint
 from solution.engine.backends.transformers.sampling import Sampler
 from solution.engine.backends.transformers.sequence import Chunk, Ids, Sequence
 from solution.engine.backends.transformers.speculation import guess_next
-from solution.engine.contract import Deadline, GenerateRequest, Listener
+from solution.engine.contract import (
+    OVERFLOW_CAUSE,
+    Deadline,
+    EngineError,
+    GenerateRequest,
+    Listener,
+)
 from solution.engine.prompting.tokenising import common_prefix_length
 
 
@@ -73,6 +79,8 @@ class GeneratedSequence(Sequence):
                 return is_done
             # The last token was in the chunk, as a pending one or as a right guess.
             row = logits[right - 1 - chunk.wanted[0]].float().cpu()
+            if row.max().isnan():  # or the first token allowed would pass for the model's choice
+                raise EngineError(f"the model's logits are NaN; {OVERFLOW_CAUSE}")
             token = self._sample(self._constraint.mask(row) if self._constraint else row)
             is_done = token in self._vocabulary.ends or self._ends_after([token])
 
