@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoTokenizer
 
-from solution.engine.backends.transformers.int4_cuda import UnpackingLinear
+from solution.engine.backends.transformers.int4_cuda import CudaInt4Linear
 from solution.engine.backends.transformers.loading import load_causal_model
 from solution.engine.hardware.planning import ModelShape
 from solution.training.quantize.layer_stream import LayerStream
@@ -43,7 +43,7 @@ def files_of(folder):
 
 
 def unpacked(packed):
-    return UnpackingLinear(packed, None, torch.float32)(torch.eye(packed.shape[1])).T
+    return CudaInt4Linear(packed, None, torch.float32)(torch.eye(packed.shape[1])).T
 
 
 def test_gptq_is_the_papers_algorithm_and_beats_rounding_on_unseen_inputs():

@@ -113,6 +113,9 @@ class StepAttention:
     def attend(
         self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, options: dict[str, Any]
     ) -> torch.Tensor:
+        self._slots = self._slots.to(
+            key.device
+        )  # once, since a copy from the host waits for the GPU
         stored = self._pool.store(self.layers, self._slots, key[0], value[0])
         self.layers += 1
         queries = query[0].unflatten(0, (key.shape[1], -1)).transpose(1, 2).contiguous()

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
 
 from solution.engine.backends.transformers import int4_avx2
-from solution.engine.backends.transformers.int4_cuda import UnpackingLinear
+from solution.engine.backends.transformers.int4_cuda import CudaInt4Linear
 from solution.engine.backends.transformers.int4_onnx import OnnxInt4Linear
 from solution.engine.backends.transformers.int4_weights import PackedWeights
 from solution.engine.backends.transformers.int8_layers import BLOCK, Int8Linear, layer_graph
@@ -42,7 +42,7 @@ def load_packed_for_cpu(name: str, shape: ModelShape) -> Any:
 
 def load_packed_for_gpus(name: str, shape: ModelShape, dtype: torch.dtype) -> Any:
     """It is still in the host's memory."""
-    model = _load(name, shape.quantisation, dtype, partial(_unpacking, dtype))
+    model = _load(name, shape.quantisation, dtype, partial(_on_cuda, dtype))
     for parameter in model.parameters():  # not the buffers: rotary frequencies stay in float32
         parameter.data = parameter.data.to(dtype)
     head, embedding = model.get_output_embeddings(), model.get_input_embeddings()
@@ -132,8 +132,8 @@ def _on_onnx(packed: PackedWeights | None, tensors: Tensors) -> Any:
     return Int8Linear(layer_graph(tensors["weight"]), tensors.get("bias"))
 
 
-def _unpacking(dtype: torch.dtype, packed: PackedWeights | None, tensors: Tensors) -> Any:
-    return UnpackingLinear(packed, tensors.get("bias"), dtype) if packed else _plain(tensors)
+def _on_cuda(dtype: torch.dtype, packed: PackedWeights | None, tensors: Tensors) -> Any:
+    return CudaInt4Linear(packed, tensors.get("bias"), dtype) if packed else _plain(tensors)
 
 
 def _plain(tensors: Tensors) -> Any:

@@ -58,5 +58,5 @@ class KVPool:
                 grown = stored[at].new_empty(len(new), len(self._holders), new.shape[2])
                 grown[:, :size] = stored[at]
                 stored[at] = grown
-            stored[at].index_copy_(1, slots.to(new.device), new.to(stored[at].dtype))
+            stored[at].index_copy_(1, slots, new.to(stored[at].dtype))
         return stored
