@@ -16,7 +16,7 @@ from solution.chatbot.reply.wording import Reply
 from solution.chatbot.search.finder import Finder, Found, Verdicts
 from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch, Query
 from solution.chatbot.search.terms import content_stems
-from solution.chatbot.unplanned import own_search
+from solution.chatbot.unplanned import earlier_subject, own_search
 
 
 class Actions:
@@ -78,17 +78,14 @@ class Actions:
 
     def _judged(self, step: Step) -> Found:
         """Words such as "one for my wife" miss the subject, so its products are judged before a No."""
-        found, subject = self._finder(step).judged(self._verdicts), self._subject()
+        found, subject = (
+            self._finder(step).judged(self._verdicts),
+            earlier_subject(self._history, self._search),
+        )
         if found.outcome != "no_match" or not subject:
             return found
         again = self._finder(replace(step, query=Query(subject, step.words))).judged(self._verdicts)
         return replace(again, outcome="closest") if again.outcome == "found" else found
-
-    def _subject(self) -> str:
-        """What the conversation was about before its latest message."""
-        history = self._history
-        named = [self._catalog.heading(at) for at in history.last_named[:1] if at != GONE]
-        return " ".join([s.words for s in history.searches] or named or history.asked[-3:-1])
 
     def _name_the_nearest(self, offers: Sequence[Offer], reply: Reply) -> None:
         """It is named, and not offered, so it gets no card."""

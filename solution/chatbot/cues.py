@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 from solution.chatbot.amounts import Quantity, quantities_in
 from solution.chatbot.conditions import AROUND, BUDGET, bound_on
 from solution.chatbot.limits import COLOUR, SIZE, WORD, Facet, Limits, is_option_for
+from solution.chatbot.passages import ADDRESS
 from solution.chatbot.search.index import ProductSearch
 from solution.chatbot.search.terms import content_stems, stems
 from solution.methods.words import FUNCTION_WORDS, words_of
@@ -36,6 +37,8 @@ _FILLERS = FUNCTION_WORDS | {
     "contains",
     "contain",
     "please",
+    "interested",
+    "keen",
     "made",
     "de",
     "à",
@@ -53,7 +56,7 @@ _LIFTING = _NEGATIONS | set(
     "any forget ignore regardless whatever drop egal importa importe".split()
 )
 _VERBS = frozenset("am m im is s are re was do does did".split())
-_HEDGES = ("sure", "really", "exactly", "yet", "now", "bad")
+_HEDGES = ("sure", "really", "exactly", "yet", "now", "bad", "enough")
 _JOINING = ("and", "or", "nor", "und", "oder", "y", "ni", "et", "ou")
 
 
@@ -114,14 +117,20 @@ def _is_counted(word: str, search: ProductSearch) -> bool:
 
 def refused_words(message: str) -> list[str]:
     refused = []
-    for sentence in message.replace("!", ".").replace("?", ".").replace("\n", ".").split("."):
+    for sentence in (
+        ADDRESS.sub(" ", message).replace("!", ".").replace("?", ".").replace("\n", ".").split(".")
+    ):
         words = [w for part in sentence.split(",") for w in (*words_of(part), ",")]
         for at, word in enumerate(words):
             if word in ("free", "allergy", "allergies", "intolerance") and at:
                 refused += [words[at - 1]] * (words[at - 1] not in _FREE_OF_CHARGE)
             if _refuses(["", "", *words[:at]][-2:], word, "".join(words[at + 1 : at + 2])):
                 refused += _governed(words[at + 1 :])
-    return [w for w in dict.fromkeys(refused) if w.isalpha() and w not in (*_FILLERS, *_CUES)]
+    return [
+        w
+        for w in dict.fromkeys(refused)
+        if w.isalpha() and w not in (*_FILLERS, *_CUES, *_NEGATIONS)
+    ]
 
 
 def _refuses(before: list[str], word: str, after: str) -> bool:

@@ -12,7 +12,7 @@ from solution.chatbot.limits import SIZE, Limits
 from solution.chatbot.plan import ACTIONS, ENGLISH, Plan, Step, plan_grammar, read_plan
 from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch
 from solution.chatbot.search.terms import content_stems
-from solution.chatbot.unplanned import own_search
+from solution.chatbot.unplanned import earlier_subject, own_search
 from solution.engine.contract import Prompt
 from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
@@ -88,8 +88,11 @@ class Planner:
         )
 
     def _on_topic(self, step: Step, language: str) -> Step:
-        """Words unlike all that was said are a few-shot example's. A column asked for is a topic."""
+        """The model may point back in place of naming a subject, omit one, or copy an example's."""
         encoder, said = self.search.encoder, [m.content for m in self.history.transcript]
+        if step.action in ("cheap", "more") and step.words.startswith("about "):
+            subject = earlier_subject(self.history, self.search)
+            return replace(step, action=step.action if subject else "help", words=subject)
         if step.action in ("compare", "recommend") and not step.words:
             asked = content_stems(said[-1])
             columns = (c for c in self.search.catalog.numbers if asked >= content_stems(c) > set())

@@ -8,7 +8,7 @@ import numpy as np
 from solution.chatbot.carry_over import with_earlier_limits
 from solution.chatbot.catalog import PRICE
 from solution.chatbot.cues import cued_limits, lifts_price
-from solution.chatbot.history import History
+from solution.chatbot.history import GONE, History
 from solution.chatbot.intents import Intents
 from solution.chatbot.limits import Limits
 from solution.chatbot.plan import ACTIONS, LAST_NAMED, ON_PRODUCTS, SEARCHING, Step
@@ -18,7 +18,7 @@ from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch, 
 from solution.chatbot.search.terms import content_words, stems
 from solution.methods.words import words_of
 
-_EARLIER_MESSAGES = 2
+_EARLIER_MESSAGES, _SUBJECT_MESSAGES = 2, 8
 _UNRELATED_BELOW = 0.2  # the similarity of the nearest product
 _SURE_ABOVE, _DOUBT = (
     0.35,
@@ -44,6 +44,8 @@ def unplanned_step(
         )
     elif action in ("cheap", "more") and history.searches:
         step = Step(action, history.searches[-1].words, limits=limits)
+    elif action in ("cheap", "more") and (subject := earlier_subject(history, search)):
+        step = Step(action, subject, limits=limits)
     elif action in (*SEARCHING, *ON_PRODUCTS):
         step = own_search(history, search, limits)
     else:
@@ -61,11 +63,29 @@ def own_search(history: History, search: ProductSearch, limits: Limits) -> Step:
     if best is None or (search.encoder and nearest[best] < _UNRELATED_BELOW):
         return Step("search" if limits.bounds else "help", limits=limits)
     # The words that are shown, and by which a later turn knows whether the subject is the same.
-    heading = set(stems(search.catalog.heading(best)))
-    said = content_words(" ".join([wanted, *(earlier.words for earlier in history.searches)]))
-    named = {stems(w): w for w in said if heading.issuperset(stems(w)) and not w.isdigit()}
+    said = " ".join([wanted, *(earlier.words for earlier in history.searches)])
     order = (PRICE, True) if "cheapest" in words_of(wanted) else None
-    return Step("search", " ".join(named.values()), limits=limits, order=order, query=query)
+    return Step(
+        "search", _words_in_heading(said, best, search), limits=limits, order=order, query=query
+    )
+
+
+def earlier_subject(history: History, search: ProductSearch) -> str:
+    """The last search, or else the words by which a product was last named."""
+    if history.searches:
+        return " ".join(each.words for each in history.searches)
+    for message in reversed(history.asked[-1 - _SUBJECT_MESSAGES : -1]):
+        best, score = next(iter(search.find(Query(message)).items()), (0, 0.0))
+        if score > NAMES_A_PRODUCT_ABOVE and (words := _words_in_heading(message, best, search)):
+            return words
+    named = [search.catalog.products[at] for at in history.last_named[:1] if at != GONE]
+    return "".join(product.title for product in named)
+
+
+def _words_in_heading(text: str, product: int, search: ProductSearch) -> str:
+    heading = set(stems(search.catalog.heading(product)))
+    words = (w for w in content_words(text) if heading.issuperset(stems(w)) and not w.isdigit())
+    return " ".join({stems(word): word for word in words}.values())
 
 
 def _action(

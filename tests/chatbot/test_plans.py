@@ -321,3 +321,14 @@ def test_a_question_or_a_hedge_refuses_nothing():
     plans = KETTLES | {"So there is no glass?": "question (English) about 1: material"}
     assert "without" not in planned_replies(plans)[1].output
     assert refused_words("Kettles, not sure which, but not glass") == ["glass"]
+    assert refused_words("Like https://a.example/no-pub, and not interested in red") == ["red"]
+
+
+def test_a_cheaper_one_after_a_question_is_of_the_same_kind():
+    plans = {
+        "How much is the Luma Glass Kettle?": "price (English) about Luma Glass Kettle",
+        "Anything cheaper?": "cheap (English) about 1",
+    }
+    cheaper = planned_replies(plans, picks=[["Frying", "No"]])[1]
+    assert "about" not in cheaper.output
+    assert "001" in skus(cheaper)
