@@ -8,7 +8,7 @@ from solution.errors import InputError, ShoptalkError
 if TYPE_CHECKING:
     from solution.api import Assistant, Prediction, RunResult, run, score
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Assistant", "InputError", "Prediction", "RunResult", "ShoptalkError", "run", "score"]
 
 
