@@ -1,6 +1,7 @@
 """The next turn of a session: the candidate that the model finds most fluent and sensible.
 
 Expected overlap with the true reply chooses among the corpus's replies, and where the engine cannot score.
+Among the model's candidates it raised BLEU, but its choice was less often acceptable.
 """
 
 from collections import Counter

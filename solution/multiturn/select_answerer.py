@@ -1,4 +1,7 @@
-"""The true reply among candidates."""
+"""The true reply among candidates.
+
+Beside the likelihood, few-shot chats and asking for the best candidate's label added nothing.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

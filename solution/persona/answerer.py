@@ -1,4 +1,7 @@
-"""A reply that is grounded in the persona, the facts that follow from it, and the partner's words."""
+"""A reply that is grounded in the persona, the facts that follow from it, and the partner's words.
+
+Few-shot transcripts, and an instruction not to claim the partner's interests, made replies worse.
+"""
 
 import itertools
 from collections import Counter

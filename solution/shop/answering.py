@@ -1,4 +1,7 @@
-"""Answering a shopping question: find the form of its answer, then answer in that form."""
+"""Answering a shopping question: find the form of its answer, then answer in that form.
+
+Reordering the options, reasoning first and voting among samples gained nothing on a few rows.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

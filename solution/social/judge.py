@@ -1,4 +1,8 @@
-"""Scoring each agent of an episode on each dimension, each under a deadline of its own."""
+"""Scoring each agent of an episode on each dimension, each under a deadline of its own.
+
+Reasoning comes after the score: written first, it lowered the agreement with people. More yes-or-no
+questions about the goal added nothing.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -35,9 +35,7 @@ class JudgeSettings(Settings):
     store: Annotated[Path | None, MayChange] = Field(
         None, description="The dimension store's file."
     )
-    reasoning: bool = Field(
-        True, description="Reason before each score. Most of the time goes here."
-    )
+    reasoning: bool = Field(True, description="Explain each score. Most of the time goes here.")
 
     def chosen_dimensions(self) -> list[Dimension]:
         return select_dimensions(self.dimensions or "sotopia", self.store)

@@ -1,4 +1,8 @@
-"""The specialist that scores how well a reply follows a conversation."""
+"""The specialist that scores how well a reply follows a conversation.
+
+It chose no better among a model's samples for `reply`, `persona` or `emotion`, since it favours
+those that say the context back. A larger base, bert-base-chinese, gained nothing measurable.
+"""
 
 import threading
 from collections.abc import Sequence

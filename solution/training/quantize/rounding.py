@@ -1,4 +1,7 @@
-"""From a matrix of floats to 4-bit weights: to the nearest level, or by GPTQ (Frantar et al. 2022)."""
+"""From a matrix of floats to 4-bit weights: to the nearest level, or by GPTQ (Frantar et al. 2022).
+
+llm-compressor's GPTQ cannot resume, and its pins conflict with both of our environments.
+"""
 
 import torch
 

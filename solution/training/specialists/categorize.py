@@ -1,4 +1,7 @@
-"""`train categorize`."""
+"""`train categorize`.
+
+Larger encoders, and the nearest labelled rows as a signal, gained under 0.01 on training rows.
+"""
 
 import random
 from collections.abc import Sequence

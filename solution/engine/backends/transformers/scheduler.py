@@ -1,4 +1,7 @@
-"""Continuous batching: one loop whose every step serves all the sequences that are waiting."""
+"""Continuous batching: one loop whose every step serves all the sequences that are waiting.
+
+transformers' own gives only the chosen token's log-probability, and has no seed for a request.
+"""
 
 import threading
 import time
