@@ -119,10 +119,10 @@ class Actions:
         ):
             products = list(dict.fromkeys([*products, *self._history.listed]))
         offers = [step.limits.nearest_offer(self._catalog, at) for at in products if at != GONE]
-        if step.action == "recommend":
+        if step.action == "recommend" or (step.action == "compare" and len(offers) == 1):
             offers = [offer for offer in offers if step.limits.offer(self._catalog, offer.product)]
-            if not offers and self._history.searches:
-                return Step("search", self._history.searches[0].words, limits=step.limits)
+            if not offers and (subject := earlier_subject(self._history, self._search)):
+                return Step("search", subject, limits=step.limits)
         if not offers:
             advice.reply.note("unknown_product")
         elif step.action == "buy" and len(offers) > len(step.references):

@@ -332,3 +332,12 @@ def test_a_cheaper_one_after_a_question_is_of_the_same_kind():
     cheaper = planned_replies(plans, picks=[["Frying", "No"]])[1]
     assert "about" not in cheaper.output
     assert "001" in skus(cheaper)
+
+
+def test_a_refused_product_is_not_described_in_place_of_its_alternatives():
+    plans = {
+        "A kettle from Luma?": "search (English) kettle",
+        "Any except Luma?": "compare (English) about Luma Glass Kettle",
+    }
+    picks = [[f"Product: {name}", "No"] for name in ("Brava", "Pico")]
+    assert "002" not in skus(planned_replies(plans, picks=picks)[1])
