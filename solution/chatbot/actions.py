@@ -10,13 +10,14 @@ from solution.chatbot.limits import Limits, Offer
 from solution.chatbot.passages import without_payment
 from solution.chatbot.plan import ON_PRODUCTS, SEARCHING, Step
 from solution.chatbot.policies import Policies
-from solution.chatbot.references import products_meant
+from solution.chatbot.references import points_back, products_meant
 from solution.chatbot.reply.advice import Advice
 from solution.chatbot.reply.wording import Reply
 from solution.chatbot.search.finder import Finder, Found, Verdicts
 from solution.chatbot.search.index import NAMES_A_PRODUCT_ABOVE, ProductSearch, Query
 from solution.chatbot.search.terms import content_stems
 from solution.chatbot.unplanned import earlier_subject, own_search
+from solution.methods.encoder import looks_foreign
 
 
 class Actions:
@@ -102,8 +103,11 @@ class Actions:
         if unknown and not products and self._is_a_topic(unknown[0], step):
             products = self._history.last_named
             step = replace(step, words=f"{step.words}, {unknown[0]}")
-        elif unknown and not products and self._was_said(unknown[0]):
+        elif unknown and not products and not self._stands_for_it(unknown[0]):
             return self._as_a_search(Step("search", without_payment(unknown[0])), step)
+        elif unknown and not products and step.action == "buy":
+            advice.reply.say("which_product")
+            return step
         elif unknown and not products:
             products = self._history.last_named
         if not (self._history.last_named or set(products) - {GONE}):
@@ -135,12 +139,10 @@ class Actions:
             act.get(step.action, advice.answer)(offers, step.words)
         return step
 
-    def _was_said(self, name: str) -> bool:
-        """A name that the model made up is not one that the shop lacks."""
-        said = content_stems(" ".join(message.content for message in self._history.transcript))
-        return (
-            bool(content_stems(name) & said) or self._search.nearness(name) > NAMES_A_PRODUCT_ABOVE
-        )
+    def _stands_for_it(self, name: str) -> bool:
+        """The model may write "the product" for "it", and that is nothing that the shop lacks."""
+        is_own = looks_foreign(self._asked) or content_stems(name) & content_stems(self._asked)
+        return not is_own and points_back(name, self._search)
 
     def _as_a_search(self, search: Step, planned: Step) -> Step:
         cued = cued_limits(self._asked, self._search)  # the plan has those exclusions that hold

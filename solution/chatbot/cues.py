@@ -9,7 +9,6 @@ from itertools import pairwise, takewhile
 from solution.chatbot.amounts import Quantity, quantities_in
 from solution.chatbot.conditions import AROUND, BUDGET, bound_on
 from solution.chatbot.limits import COLOUR, SIZE, WORD, Facet, Limits, is_option_for
-from solution.chatbot.passages import ADDRESS
 from solution.chatbot.search.index import ProductSearch
 from solution.chatbot.search.terms import content_stems, stems
 from solution.methods.words import FUNCTION_WORDS, words_of
@@ -116,10 +115,10 @@ def _is_counted(word: str, search: ProductSearch) -> bool:
 
 
 def refused_words(message: str) -> list[str]:
+    for link in [word for word in message.split() if "://" in word]:
+        message = message.replace(link, " ")
     refused = []
-    for sentence in (
-        ADDRESS.sub(" ", message).replace("!", ".").replace("?", ".").replace("\n", ".").split(".")
-    ):
+    for sentence in message.replace("!", ".").replace("?", ".").replace("\n", ".").split("."):
         words = [w for part in sentence.split(",") for w in (*words_of(part), ",")]
         for at, word in enumerate(words):
             if word in ("free", "allergy", "allergies", "intolerance") and at:

@@ -9,9 +9,10 @@ from solution.chatbot.amounts import quantities_in
 from solution.chatbot.catalog import PRICE
 from solution.chatbot.conditions import ROUGHLY, written
 from solution.chatbot.cues import cued_limits, lifts_price, refused_words
-from solution.chatbot.history import History
+from solution.chatbot.history import GONE, History
 from solution.chatbot.limits import SIZE, WORD, Facet, Limits, size_key
 from solution.chatbot.plan import SEARCHING, Step
+from solution.chatbot.references import products_meant
 from solution.chatbot.search.index import ProductSearch
 from solution.chatbot.search.terms import content_stems, stems
 from solution.methods.model import Model
@@ -42,7 +43,8 @@ class LimitCheck:
         message = self.history.asked[-1]
         cued = cued_limits(message, self.search).each()
         if all(step.action in _ASKING_ABOUT_AMOUNTS for step in steps):
-            cued = cued_limits(_without_asked_no(message), self.search).exclusions().each()
+            said = _without_asked_no(message) if all(map(self._is_on_known, steps)) else message
+            cued = cued_limits(said, self.search).exclusions().each()
         planned = [limit for step in steps for limit in step.limits.each()]
         missed = [limit for limit in cued if not _twin(limit, planned)]
         doubts, baseless = self._doubts(planned)
@@ -66,6 +68,11 @@ class LimitCheck:
             step = replace(step, limits=limits, order=order, taken_back=taken_back)
             checked.append(replace(step, lifts_price=step.lifts_price and lifts_price(message)))
         return checked
+
+    def _is_on_known(self, step: Step) -> bool:
+        """Any other step may become a search."""
+        products, unknown = products_meant(step.references, self.history, self.search)
+        return step.action == "question" and not unknown and GONE not in products
 
     def _doubts(self, planned: Sequence[Limits]) -> tuple[Doubts, set[str]]:
         """The plan's limits that no cue bears out, and those with no word of the shopper's at all."""

@@ -132,6 +132,7 @@ class Planner:
 def _without_limits(step: Step) -> Step:
     """Code enforces a size or an amount. Left in the words, it would make the judge say No."""
     sizes = tuple(facet for facet in step.limits.facets if facet.name == SIZE)
-    enforced = written("", Limits(step.limits.bounds, sizes)).lower().replace(";", "").split()
-    kept = [word for word in step.words.split() if word.lower() not in enforced]
-    return replace(step, words=" ".join(kept)) if kept and step.action == "search" else step
+    kept = f" {step.words} "
+    for limit in Limits(step.limits.bounds, sizes).each():
+        kept = kept.replace(f" {written('', limit)} ", " ")
+    return replace(step, words=kept.strip()) if kept.strip() and step.action == "search" else step

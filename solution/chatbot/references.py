@@ -28,18 +28,21 @@ def products_meant(
             products += history.last_named or [GONE]
         elif (named := _named(reference, history, search)) is not None:
             products.append(named)
-        elif _points_back(reference, search):
-            places = [history.at(int(ORDINALS[w])) for w in reference.split() if w in ORDINALS]
-            products += places or history.last_named or [GONE]
+        elif points_back(reference, search) and (places := _places(reference)):
+            products += map(history.at, places)
         else:
             unknown.append(reference)
     return list(dict.fromkeys(products))[:_MOST_PRODUCTS], unknown
 
 
-def _points_back(reference: str, search: ProductSearch) -> bool:
+def points_back(reference: str, search: ProductSearch) -> bool:
     """ "The product" and "that second option" name nothing that could be searched for."""
     is_definite = reference.islower() and reference.split()[0] in _DEFINITE
     return is_definite and search.nearness(reference) < NAMES_A_PRODUCT_ABOVE
+
+
+def _places(reference: str) -> list[int]:
+    return [int(ORDINALS[word]) for word in reference.split() if word in ORDINALS]
 
 
 def _parts(reference: str, search: ProductSearch) -> list[str]:
@@ -53,7 +56,7 @@ def _parts(reference: str, search: ProductSearch) -> list[str]:
 def _named(name: str, history: History, search: ProductSearch) -> int | None:
     """Of titles that fit as well, the one that was spoken of last. With none such, it is no name."""
     spoken_of = [*history.last_named, *history.listed, *reversed(history.numbers)]
-    others = () if _points_back(name, search) else search.find(Query(name))
+    others = () if points_back(name, search) else search.find(Query(name))
     candidates = [at for at in (*spoken_of, *islice(others, _NAMES_LOOKED_AT)) if at != GONE]
     asked = content_stems(name)
     shares = {

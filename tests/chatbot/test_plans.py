@@ -341,3 +341,36 @@ def test_a_refused_product_is_not_described_in_place_of_its_alternatives():
     }
     picks = [[f"Product: {name}", "No"] for name in ("Brava", "Pico")]
     assert "002" not in skus(planned_replies(plans, picks=picks)[1])
+
+
+@pytest.mark.parametrize(
+    ("asked", "plan"),
+    [
+        ("How much is a snack bar with no peanuts?", "price (English) about snack bar"),
+        ("Is there a snack bar, no peanuts?", "question (English) about snack bar: stock"),
+        ("I am allergic to peanuts.what snack bars do you have", "search (English) snack bar"),
+    ],
+)
+def test_an_exclusion_holds_in_a_question_and_with_careless_typing(asked, plan):
+    [reply] = planned_replies({asked: plan}, catalog=SNACKS)
+    assert "without peanuts" in reply.output
+    assert not any("Peanut" in name for name in names(reply))
+
+
+@pytest.mark.parametrize(
+    ("asked", "name"),
+    [
+        ("I'll take the toaster", "the toaster"),
+        ("Ich kaufe den Staubsauger", "vacuum cleaner"),
+        ("I'll take the hoover", "the vacuum cleaner"),
+    ],
+)
+def test_what_the_shop_lacks_is_not_taken_for_the_last_product(asked, name):
+    plans = {"Luma?": "search (English) Luma Glass Kettle", asked: f"buy (English) about {name}"}
+    picks = [["Product: Brava", "No"], ["Wanted: the", "No"], ["Wanted: vacuum", "No"]]
+    assert "Good choice" not in planned_replies(plans, picks=picks)[1].output
+
+
+def test_a_word_that_a_limit_shares_stays_in_the_search():
+    [reply] = planned_replies({"A pop up tent, up to $100": "search (English) pop up tent"})
+    assert "(pop up tent; up to $100)" in reply.output
