@@ -45,3 +45,14 @@ def test_a_row_that_the_model_fails_on_comes_between_its_yes_and_its_no():
         ("2", "error"),
         ("1", "ok"),
     ]
+
+
+def test_rows_scored_by_an_earlier_formula_compare_with_new_ones():
+    rows = [{"query": "pan", "title": title} for title in ("Skillet 1", "Skillet 2")]
+    script = Script.of(picks=[["", "Yes"]])
+    script.run("rank", write_lines("t.jsonl", rows[:1]), *FLAGS)
+    write_lines("out/predictions.jsonl", [predictions()[0] | {"output": 0.5}])
+    script.run("rank", write_lines("t.jsonl", rows), *FLAGS, "--update")
+    old, new = predictions()
+    assert old["reused"]
+    assert old["output"] == new["output"]

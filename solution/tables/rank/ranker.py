@@ -1,7 +1,7 @@
 """How well a text answers a search, from 0 to 1. Each text is scored alone, so any number compare."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from solution.engine.contract import Prompt
@@ -32,12 +32,15 @@ class Ranker(Answerer[Match]):
         templates: Templates,
         encoders: EncoderPair | None,
         examples: Sequence[tuple[Match, bool]] = (),
+        *,
+        is_tuned: bool = False,
     ) -> None:
         self._templates, self._encoders, self._examples = templates, encoders, examples
-        self._judges = True
+        self._judges, self._is_tuned = True, is_tuned
 
     def prepare(self, model: Model) -> None:
-        self._judges = can_pick(self._templates, model, instead="similarity alone ranks texts")
+        if not self._is_tuned:  # an adapter may have learnt this job and no other
+            self._judges = can_pick(self._templates, model, instead="similarity alone ranks texts")
 
     def fallback(self, question: Match) -> Answer:
         return Answer(0.0)
@@ -49,13 +52,12 @@ class Ranker(Answerer[Match]):
         query, text = question.query[:_CHARACTERS], question.text[:_CHARACTERS]
         found = relevance_signals(query, [text], self._encoders)
         signals = {name: float(values[0]) for name, values in found.items()}
-        similarity = _scaled(signals, "cosine" if self._encoders else "words")
         if not self._judges:
-            yield replace(_answer(similarity, signals, "likeness"), marks=(FALLBACK,))
+            yield replace(_answer(signals), marks=(FALLBACK,))
             return
-        yield _answer(similarity, signals, "likeness")
+        yield _answer(signals)
         signals["model"] = float(yes_log_odds(model, [self._prompt(question)])[0])
-        yield _answer(_scaled(signals, "model") + _TIE_BREAK * similarity, signals, "judged")
+        yield _answer(signals)
 
     def training_examples(self, question: Match, reference: bool) -> Iterator[TrainingExample]:
         if question.text.strip() and question.query.strip():
@@ -65,11 +67,14 @@ class Ranker(Answerer[Match]):
         return self._templates.prompt("catalog/rank", match=match, examples=self._examples)
 
 
-def _scaled(signals: dict[str, float], name: str) -> float:
-    usual, spread = _SCALES[name]
-    return (signals[name] - usual) / spread
+def score_of(signals: Mapping[str, float]) -> float:
+    scaled = {name: (signals[name] - m) / s for name, (m, s) in _SCALES.items() if name in signals}
+    similarity = scaled.get("cosine", scaled.get("words", 0.0))
+    logit = scaled["model"] + _TIE_BREAK * similarity if "model" in scaled else similarity
+    return round(1 / (1 + math.exp(-logit)), 6)
 
 
-def _answer(logit: float, signals: dict[str, float], method: str) -> Answer:
+def _answer(signals: Mapping[str, float]) -> Answer:
     shown = {name: round(value, 3) for name, value in signals.items()}
-    return Answer(round(1 / (1 + math.exp(-logit)), 6), {"method": method, "signals": shown})
+    method = "judged" if "model" in signals else "likeness"
+    return Answer(score_of(shown), {"method": method, "signals": shown})

@@ -17,6 +17,7 @@ from solution.methods.pick import best_first
 from solution.notices import say_once
 from solution.products.table import ProductTable
 from solution.runs.family import Paired, Prediction, Runs
+from solution.runs.provenance import Sitting
 from solution.runs.scorecard import (
     NEVER_WRONG,
     SampleScore,
@@ -26,8 +27,9 @@ from solution.runs.scorecard import (
     metrics_table,
 )
 from solution.tables.columns import plain_texts, true_column
-from solution.tables.rank.ranker import Match, Ranker
+from solution.tables.rank.ranker import Match, Ranker, score_of
 from solution.tables.rows import Answered, Row
+from solution.tables.run import TableRun
 from solution.tables.settings import TableSettings
 from solution.tables.task import Corrector, TableTask
 from solution.templates import Templates
@@ -39,12 +41,24 @@ class RankSettings(TableSettings):
     query: str | None = Field(None, description="The column of searches.")
 
 
+class RankRun(TableRun):
+    def _begin(self, sitting: Sitting, todo: Sequence[int]) -> None:
+        """Release 0.2 mixed the signals otherwise, and old rows must compare with the new ones."""
+        super()._begin(sitting, todo)
+        for number, kept in self._done.items():
+            if (signals := kept.details.get("signals")) and score_of(signals) != kept.output:
+                self._done[number] = replace(kept, output=score_of(signals))
+                self._is_journal_stale = True
+        self._save_journal()
+
+
 class RankTask(TableTask[Match, RankSettings]):
     """Add each row's score for its query, from 0 to 1, and its rank among that query's rows."""
 
     name = "rank"
     settings_type = RankSettings
     row_type = Row[Match]
+    run_type = RankRun
     output_type = float
     scale = NEVER_WRONG
     methods: ClassVar = {
@@ -78,7 +92,8 @@ class RankTask(TableTask[Match, RankSettings]):
     def answerer(self, settings: RankSettings) -> Ranker:
         rows = self.examples(settings)
         examples = list(zip((row.asked for row in rows), self.references(rows), strict=True))
-        return Ranker(Templates(settings.templates), EncoderPair.load(settings), examples)
+        templates, encoders = Templates(settings.templates), EncoderPair.load(settings)
+        return Ranker(templates, encoders, examples, is_tuned=bool(settings.adapter))
 
     def columns(self, answered: Answered[Match]) -> list[dict[str, Any]]:
         ranks: dict[int, int] = {}
