@@ -5,7 +5,14 @@ import secrets
 import time
 from typing import TypeVar
 
-from solution.engine.contract import Deadline, Engine, EngineError, GenerateRequest, Pace
+from solution.engine.contract import (
+    Deadline,
+    Engine,
+    EngineError,
+    EngineTimeoutError,
+    GenerateRequest,
+    Pace,
+)
 from solution.notices import log
 from solution.settings import Cost, Settings
 from solution.templates import Templates
@@ -14,7 +21,7 @@ Options = TypeVar("Options", bound=Settings)
 
 # A sample shares its steps with its batch, and a long context is slower than the one that was timed.
 _MARGIN = 3
-_ROUNDED_TO = 15  # seconds
+_ROUNDED_TO, _LONGEST = 15, 1800  # seconds
 _PROBE_NUMBERS, _PROBE_PREFILL, _PROBE_DECODE = 40, 150, 12
 _PROBE_SECONDS = 60.0
 
@@ -27,6 +34,8 @@ def with_default_deadline(settings: Options, engine: Engine) -> Options:
     pace = engine.capabilities.pace or _timed(engine, cost)
     step = pace.step_seconds + cost.samples * pace.token_seconds
     needed = _MARGIN * (cost.prefill * pace.token_seconds + cost.decode * step)
+    if not engine.capabilities.pace:  # a probe may have met a queue or a rate limit
+        needed = min(needed, _LONGEST)
     seconds = max(settings.deadline, float(math.ceil(needed / _ROUNDED_TO) * _ROUNDED_TO))
     log.info("the deadline is %g s, to suit the model's pace; --deadline sets another", seconds)
     return settings.model_copy(update={"deadline": seconds})
@@ -45,8 +54,11 @@ def _timed(engine: Engine, cost: Cost) -> Pace:
         return time.monotonic() - started
 
     try:
-        token_seconds = seconds(_PROBE_NUMBERS, 1, 1) / _PROBE_PREFILL
+        # The faster of two, since a server's first call may load its model.
+        token_seconds = min(seconds(_PROBE_NUMBERS, 1, 1) for _ in range(2)) / _PROBE_PREFILL
         return Pace(seconds(4, _PROBE_DECODE, cost.samples) / _PROBE_DECODE, token_seconds)
+    except EngineTimeoutError:
+        return Pace(_PROBE_SECONDS / _PROBE_DECODE, _PROBE_SECONDS / _PROBE_PREFILL)
     except EngineError as error:
         log.warning("the model's pace could not be measured: %s", error)
         return Pace(0.0, 0.0)

@@ -65,7 +65,7 @@ def test_on_a_slow_cpu_only_a_benchmark_steps_down(monkeypatch, cpu, kind, model
     assert engine_spec(kind.load()).model == model
 
 
-@pytest.mark.parametrize(("seconds", "deadline"), [(0.01, 15), (3, 240), (None, 15)])
+@pytest.mark.parametrize(("seconds", "deadline"), [(0.01, 15), (3, 240), (55, 1800), (None, 15)])
 def test_an_engine_that_gives_no_pace_is_timed(monkeypatch, seconds, deadline):
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
