@@ -41,6 +41,7 @@ class Model:
     deadline: Deadline
     seed: int = 0
     hurried: bool = False  # the run's budget is short, so optional work should be skipped
+    has_slack: bool = True  # the budget could pay for more than the usual work
     marks: set[str] = field(default_factory=set)
     exchanges: Exchanges = field(default_factory=Exchanges)
     on_text: StreamCallback = lambda _: True

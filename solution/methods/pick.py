@@ -81,6 +81,12 @@ def label_probabilities(scores: Scores, labels: Sequence[str]) -> Vector:
     return np.asarray(exactly / exactly.sum())
 
 
+def scores_after_any_text(model: Model) -> bool:
+    """Whether labels can be scored in the middle of a reply, which most servers cannot do."""
+    able = model.capabilities
+    return able.continues_text and able.scoring in (Scoring.PACKED, Scoring.REREAD)
+
+
 def pick_in_turn(
     model: Model, prompt: Prompt, labels: Sequence[str], count: int, evidence: Vector
 ) -> Iterator[list[int]]:
@@ -89,8 +95,7 @@ def pick_in_turn(
     Yields the order of all the labels after each step, so that a deadline loses only the later
     places. `evidence` is added to the model's scores. Steps after the first read a few tokens each.
     """
-    able = model.capabilities
-    if not (able.continues_text and able.scoring in (Scoring.PACKED, Scoring.REREAD)):
+    if not scores_after_any_text(model):
         named = _labels_written(model, prompt, labels, count)
         yield list(dict.fromkeys([*named, *best_first(evidence)]))
         return

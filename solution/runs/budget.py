@@ -14,6 +14,8 @@ _RESERVED_SHARE = 0.03
 _RESERVED_SECONDS = 4.0
 # The first samples may be the dearest, so none is hurried while the rest keep this much of their share.
 _KEPT_SHARE = 0.8
+# Extra work stops when the mean cost is this much of a sample's share: dearer tasks may come later.
+_SLACK_BELOW = 1 / 3
 
 
 class Effort(IntEnum):
@@ -52,6 +54,7 @@ class Grant:
     seconds: float = float("inf")
     entered: float = 0.0
     entered_cheap: float = 0.0
+    has_slack: bool = True
 
 
 class Budget:
@@ -80,13 +83,16 @@ class Budget:
     def begin(self) -> Grant:
         with self._lock:
             effort = self._choose()
+            unfinished = self._waiting + self._running.total()
+            share = min(self._even_share, self._end.left / unfinished) if unfinished else 0.0
+            has_slack = self._cost(Effort.FULL) <= _SLACK_BELOW * share
             self._waiting = max(0, self._waiting - 1)
             self._running[effort] += 1
             # Cheap answers overlap the model's work, so `spare_seconds` may be far too careful.
             seconds = max(self.spare_seconds, self._end.left / 2)
             if effort <= Effort.CHEAP:
                 seconds = float("inf")
-            return Grant(effort, seconds, self._clock.enter(), self._cheap_clock.enter())
+            return Grant(effort, seconds, self._clock.enter(), self._cheap_clock.enter(), has_slack)
 
     def has_cheap_answer(self, grant: Grant) -> None:
         with self._lock:

@@ -159,7 +159,9 @@ class Solver(Generic[Question]):
         is_hurried = grant.effort is not Effort.FULL
         seconds = min(allowed, grant.seconds, sample.due.left if sample.due else allowed)
         due, part = Deadline.after(seconds).with_margin(), self.settings.deadline
-        model = Model(self.engine, due, self.settings.seed, is_hurried, part_seconds=part)
+        model = Model(
+            self.engine, due, self.settings.seed, is_hurried, grant.has_slack, part_seconds=part
+        )
         model = replace(model, on_text=sample.on_text or model.on_text, meter=sample.meter)
         answer, fault = self._best_answer(sample.question, sample.characters, model, grant)
         if sample.patient and self.settings.templates and isinstance(fault, InputError):

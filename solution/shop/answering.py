@@ -13,6 +13,7 @@ from solution.shop.answers.choice import answer_choice
 from solution.shop.answers.context import ShopContext
 from solution.shop.answers.lists import answer_list
 from solution.shop.answers.outputs import marks_of_picks, write_picks
+from solution.shop.answers.reasoning import cache_reasoning_prefix
 from solution.shop.answers.spans import answer_spans
 from solution.shop.answers.text import answer_text
 from solution.shop.answers.unsure import answer_unsure
@@ -49,6 +50,8 @@ class ShopAnswerer(Answerer[Asked]):
     def prepare(self, model: Model) -> None:
         if not self._calibrated:
             cache_prefix(self._context.prompts.templates, model)
+        if self._context.reasons and not self._calibrated:
+            cache_reasoning_prefix(self._context.prompts, model)
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routing = read_question(question.text, question.is_multiple_choice)

@@ -12,6 +12,8 @@ METHODS = {
     ),
     "label": "The model picked a label, and any near tie went to the option most like the question",
     "label+working": "The model picked a label and generated an expression, which Shoptalk computed",
+    "label+reasoning": "The model was unsure of its label, so it reasoned in a line and picked again",
+    "label+working+reasoning": "The model's expression did not settle it, so it reasoned and picked again",
     "listed": "The model wrote the list, and could write only unused labels",
     "copied": "The model copied words, and only those of the question were kept",
     "written": "The model wrote it",

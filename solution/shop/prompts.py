@@ -24,6 +24,10 @@ class ShopPrompts:
         shown = [(e.question, _labelled(e.question), e.labels) for e in self.examples(question)]
         return self._asking("shop/label", question, options=_labelled(question), examples=shown)
 
+    def reasoning(self, question: Question, reasoning: str | None = None) -> Prompt:
+        """It asks for a line of reasoning, or once it has one for the label."""
+        return self._asking("shop/reasoning", question, reasoning=reasoning)
+
     def write(self, question: Question) -> Prompt:
         return self._asking("shop/write", question, examples=self.examples(question))
 

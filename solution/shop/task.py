@@ -161,7 +161,8 @@ class ShopTask(Family[ShopSample, Asked, ShopSettings]):
         if settings.protocol == "completion":
             return CompletionAnswerer(shop_prompts(settings), settings.preamble)
         tuned = read_weights(settings.adapter or Path(engine_spec(settings).model))
-        context = ShopContext(shop_prompts(settings), EncoderPair.load(settings), tuned)
+        reasons = not (settings.adapter or settings.examples)
+        context = ShopContext(shop_prompts(settings), EncoderPair.load(settings), tuned, reasons)
         return ShopAnswerer(context, _calibrated(settings, context))
 
     def training_rows(self, path: Path, settings: ShopSettings) -> Iterator[TrainingRow]:

@@ -29,11 +29,12 @@ _NOTABLE_FALL = 0.02
 
 
 def shop_context(settings: Settings) -> ShopContext:
-    return ShopContext(ShopPrompts(Templates(settings.templates)), EncoderPair.load(settings))
+    prompts = ShopPrompts(Templates(settings.templates))
+    return ShopContext(prompts, EncoderPair.load(settings), reasons=False)
 
 
 class ScoredFile:
-    """No calibration is used, so that a model and its tuned copy are asked alike."""
+    """No calibration or reasoning is used, so that a model and its tuned copy are asked alike."""
 
     def __init__(self, path: Path, settings: Settings) -> None:
         samples = read_shop(path, settings.encoding)

@@ -18,7 +18,7 @@ def now(monkeypatch):
     return moment
 
 
-def play(now, costs, seconds, *, width, batch=None, cheap=0.002):
+def play(now, costs, seconds, *, width, batch=None, cheap=0.002, extra=0):
     """A run on a made-up clock, whose samples share one engine. Gives their efforts and its end."""
     now[0] = 0.0
     budget, efforts, running = Budget(seconds, 0, len(costs)), [], []
@@ -29,6 +29,7 @@ def play(now, costs, seconds, *, width, batch=None, cheap=0.002):
             now[0] += cheap * (grant.effort >= Effort.CHEAP)
             budget.has_cheap_answer(grant)
             work = costs[len(efforts)] * {Effort.FULL: 1, Effort.HURRIED: 0.8}.get(grant.effort, 0)
+            work *= 1 + extra * grant.has_slack
             efforts.append(grant.effort)
             if work:
                 running.append([work, grant])
@@ -139,3 +140,17 @@ def test_jobs_run_together_up_to_the_engines_concurrency_and_come_back_in_order(
     jobs = (SampleJob(partial(work, number), 30, 600) for number in range(20))
     results = Dispatcher().in_order(jobs, Capabilities(Scoring.PACKED, 99, concurrency=4))
     assert (list(results), max(most)) == (list(range(20)), 4)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_work_that_needs_slack_uses_spare_time_and_hurries_no_sample(now, way):
+    costs = uneven_costs()
+    needed = play(now, costs, 1e9, **way)[1]
+    efforts, end = play(now, costs, 6 * needed, extra=4, **way)
+    assert set(efforts) == {Effort.FULL}
+    assert 1.3 * needed < end < 3 * needed
+
+
+def test_slack_is_not_spent_before_the_dear_tasks_arrive(now):
+    costs = [0.1] * 1400 + [0.8] * 660
+    assert min(play(now, costs, 840, width=1, extra=2)[0]) > Effort.CHEAP

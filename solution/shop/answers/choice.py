@@ -1,4 +1,4 @@
-"""One option of several: the model's label. Arithmetic adds evidence, and similarity settles near ties."""
+"""One option of several: the model's label. Arithmetic and reasoning add evidence, and similarity settles near ties."""
 
 import time
 from collections.abc import Iterator
@@ -13,13 +13,14 @@ from solution.runs.family import Answer
 from solution.shop.answers import weights
 from solution.shop.answers.context import ShopContext
 from solution.shop.answers.outputs import marks_of_picks, write_picks
+from solution.shop.answers.reasoning import UNREASONED, is_worth_reasoning, reasoned_label
 from solution.shop.arithmetic import rules
 from solution.shop.arithmetic.evaluating import value_of
 from solution.shop.question import Question
 from solution.shop.similarity import similarity_signals
 
 _EXPRESSION_TOKENS = 32
-_WEIGHTS = {**weights.ARITHMETIC, "label": 1.0}
+_WEIGHTS = {**weights.ARITHMETIC, "label": 1.0, "reasoned": weights.REASONED}
 
 
 def answer_choice(question: Question, context: ShopContext, model: Model) -> Iterator[Answer]:
@@ -32,12 +33,21 @@ def answer_choice(question: Question, context: ShopContext, model: Model) -> Ite
     started = time.monotonic()
     labels = [option.shown_label for option in question.options]
     signals["label"] = label_logprobs(model, context.prompts.label(question), labels)
-    yield _answer(question, signals, "label")
+    label_seconds, method, written = time.monotonic() - started, "label", {}
+    yield _answer(question, signals, method)
 
-    has_time = model.deadline.left > 1.5 * (time.monotonic() - started)
-    if is_arithmetic and has_time and not model.hurried:
-        expression, signals["working"] = _calculate(question, context, model)
-        yield _answer(question, signals, "label+working", working=expression)
+    if is_arithmetic and model.deadline.left > 1.5 * label_seconds and not model.hurried:
+        written["working"], signals["working"] = _calculate(question, context, model)
+        method += "+working"
+        yield _answer(question, signals, method, **written)
+
+    if not (context.reasons and is_worth_reasoning(fuse(signals, _WEIGHTS, len(labels)), model)):
+        return
+    if reasoned := reasoned_label(question, context.prompts, model, label_seconds):
+        written["reasoning"], signals["reasoned"] = reasoned
+        yield _answer(question, signals, f"{method}+reasoning", **written)
+    else:
+        model.marks.add(UNREASONED)
 
 
 def _calculate(question: Question, context: ShopContext, model: Model) -> tuple[str, Vector]:

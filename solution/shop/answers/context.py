@@ -13,3 +13,5 @@ class ShopContext:
     prompts: ShopPrompts
     encoders: EncoderPair | None
     list_weights: Weights = field(default_factory=lambda: LIST)
+    # The reasoning prompt has none of what examples or an adapter have taught.
+    reasons: bool = True

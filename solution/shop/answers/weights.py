@@ -11,6 +11,10 @@ CHOICE: Weights = {"cosine": 6.3, "cosine_asked": 13.5}
 # Similarity chooses only among options that are at least half as likely as the model's best. On
 # training rows that does as well as letting it move any option, and it cannot overrule.
 NEAR_TIE = math.log(2)
+# The label after reasoning, beside the first one. Alone it fixes many picks and spoils some.
+REASONED = 0.5
+# A pick that leads by this much in log-probability is seldom changed by reasoning, or wrong.
+SURE_LEAD = 4.0
 LIST: Weights = {"cosine": 32.4, "cosine_asked": 7.9}
 # Set by hand: an expression that the model chose outweighs its unreasoned pick, and one from rules does not.
 ARITHMETIC: Weights = {"working": 10.0, "sum": 2.0}
