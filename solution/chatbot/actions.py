@@ -79,11 +79,9 @@ class Actions:
 
     def _judged(self, step: Step) -> Found:
         """Words such as "one for my wife" miss the subject, so its products are judged before a No."""
-        found, subject = (
-            self._finder(step).judged(self._verdicts),
-            earlier_subject(self._history, self._search),
-        )
-        if found.outcome != "no_match" or not subject:
+        found = self._finder(step).judged(self._verdicts)
+        subject = found.outcome == "no_match" and earlier_subject(self._history, self._search)
+        if not subject:
             return found
         again = self._finder(replace(step, query=Query(subject, step.words))).judged(self._verdicts)
         return replace(again, outcome="closest") if again.outcome == "found" else found
@@ -100,16 +98,15 @@ class Actions:
     def _on_products(self, step: Step, advice: Advice) -> Step:
         """The step again, or a search if it names nothing that the shop is known to have."""
         products, unknown = products_meant(step.references, self._history, self._search)
-        if unknown and not products and self._is_a_topic(unknown[0], step):
-            products = self._history.last_named
-            step = replace(step, words=f"{step.words}, {unknown[0]}")
-        elif unknown and not products and not self._stands_for_it(unknown[0]):
-            return self._as_a_search(Step("search", without_payment(unknown[0])), step)
-        elif unknown and not products and step.action == "buy":
-            advice.reply.say("which_product")
-            return step
-        elif unknown and not products:
-            products = self._history.last_named
+        if unknown and not products:
+            name, products = unknown[0], self._history.last_named
+            if self._is_a_topic(name, step):
+                step = replace(step, words=f"{step.words}, {name}")
+            elif not self._stands_for_it(name):
+                return self._as_a_search(Step("search", without_payment(name)), step)
+            elif step.action == "buy":
+                advice.reply.say("which_product")
+                return step
         if not (self._history.last_named or set(products) - {GONE}):
             if (
                 self._search.nearness(self._asked) < NAMES_A_PRODUCT_ABOVE

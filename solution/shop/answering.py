@@ -1,6 +1,6 @@
 """Answering a shopping question: find the form of its answer, then answer in that form.
 
-Reordering the options, reasoning first and voting among samples gained nothing on a few rows.
+Voting among samples gained nothing on a few rows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -50,8 +50,8 @@ class ShopAnswerer(Answerer[Asked]):
     def prepare(self, model: Model) -> None:
         if not self._calibrated:
             cache_prefix(self._context.prompts.templates, model)
-        if self._context.reasons and not self._calibrated:
-            cache_reasoning_prefix(self._context.prompts, model)
+            if self._context.reasons:
+                cache_reasoning_prefix(self._context.prompts, model)
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routing = read_question(question.text, question.is_multiple_choice)
