@@ -38,6 +38,14 @@ def test_a_run_teaches_its_corrections_and_not_its_fallbacks(caplog):
         rows_to_categorize(Path("out"), ClassifierTraining())
 
 
+@pytest.mark.parametrize(("rest", "kept"), [("Luma pan", 30), ("plain pan", 50)])
+def test_blank_rows_are_left_out_only_if_they_hold_other_rows_values(rest, kept):
+    brands = ["Brava", "Luma", "Piko"] * 10
+    rows = [{"title": f"{brand} mug {n}", "true_brand": brand} for n, brand in enumerate(brands)]
+    rows += [{"title": f"{rest} {n}", "true_brand": ""} for n in range(20)]
+    assert len(rows_to_extract(write_rows("half.csv", rows), TaggerTraining(text="title"))) == kept
+
+
 def test_categories_take_the_taxonomys_spelling():
     Path("taxonomy.txt").write_text("7 - Home > Mugs\n8 - Home > Pans\n9 - Bags\n")
     cells = {"mug": "home>MUGS", "pan": "8", "unlabelled": " "}

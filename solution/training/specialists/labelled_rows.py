@@ -19,6 +19,7 @@ from solution.tables.extract.fields import read_schema, wanted_fields
 from solution.training.specialists.corrected_run import CorrectedRun
 from solution.training.specialists.settings import ClassifierTraining, TableTraining, TaggerTraining
 from solution.training.specialists.spelling import in_the_texts_words
+from solution.training.specialists.unlabelled import without_unlabelled
 
 Training = TypeVar("Training", bound=TableTraining)
 
@@ -48,14 +49,8 @@ def rows_to_extract(source: Path, settings: TaggerTraining) -> list[LabelledText
             examples.append(
                 LabelledText(text=text, group=plain_value(group) or None, labels=labels)
             )
-    blank = sum(not any(example.labels.values()) for example in examples)
-    if len(examples) > blank > len(examples) / 2:
-        log.warning(
-            "%d of %d rows have no value, and teach that such a text has none; "
-            "remove those that are only unlabelled",
-            *(blank, len(examples)),
-        )
-    return examples
+    # A run has answered every row, so its blanks are meant.
+    return examples if source.is_dir() else without_unlabelled(examples)
 
 
 def rows_to_categorize(
