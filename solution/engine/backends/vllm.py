@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Sequence
@@ -19,6 +20,7 @@ from solution.engine.backends.vllm_start import (
 )
 from solution.engine.backends.vllm_warm_up import warm_up
 from solution.engine.contract import (
+    OVERFLOW_CAUSE,
     Capabilities,
     Deadline,
     EngineError,
@@ -136,12 +138,15 @@ class VllmEngine:
             stop=list(request.stop),
             stop_token_ids=self._prompts.end_tokens(),
             structured_outputs=_structured_outputs(request),
+            logprobs=0,  # the sampled token's alone: NaN logits show nowhere else
         )
         texts, lengths, timed_out = [""] * copies, [0] * copies, False
         try:
             async with asyncio.timeout(deadline.left), aclosing(outputs):
                 async for output in outputs:
                     for completion in output.outputs:
+                        if math.isnan(completion.cumulative_logprob):
+                            raise EngineError(f"the model's logits are NaN; {OVERFLOW_CAUSE}")
                         texts[completion.index] = completion.text
                         lengths[completion.index] = len(completion.token_ids)
                     if listener and not listener(texts[0]):

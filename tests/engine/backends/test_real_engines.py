@@ -9,11 +9,12 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from solution.engine.backends.transformers.int4_model import load_packed_for_gpus
 from solution.engine.contract import (
     Deadline,
+    EngineError,
     EngineLostError,
     EngineSpec,
     GenerateRequest,
@@ -156,6 +157,30 @@ def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
                 engine.score([request], Deadline.after(2))
         finally:
             core.resume()
+    finally:
+        engine._llm.shutdown()
+
+
+def test_vllm_refuses_text_from_nan_logits_and_goes_on():
+    from solution.engine.backends.vllm import VllmEngine
+
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
+    model = AutoModelForCausalLM.from_pretrained(SMALL_MODEL)
+    model.config.tie_word_embeddings = False
+    model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
+    model.get_input_embeddings().weight.data[tokenizer.encode(" Spain")] = torch.nan
+    for part in (model, tokenizer):
+        part.save_pretrained("m")
+    engine = VllmEngine(EngineSpec("vllm", "m", dtype="float32", context_length=512))
+
+    def capital_of(country):
+        prompt = Prompt((Message("user", "Name a capital."),), f"The capital of {country} is")
+        return engine.generate([GenerateRequest(prompt, 8)], Deadline.after(300))[0].texts[0]
+
+    try:
+        with pytest.raises(EngineError, match="logits are NaN"):
+            capital_of("Spain")
+        assert "Paris" in capital_of("France")
     finally:
         engine._llm.shutdown()
 

@@ -29,9 +29,10 @@ from solution.errors import InputError
 EMBEDDING = torch.linspace(-1, 1, 32).view(8, 4).bfloat16()
 
 
-def ending_with(reason, monkeypatch):
+def ending_with(reason, monkeypatch, logprob=-0.5):
     async def generate(*_, **__):
         part = SimpleNamespace(index=0, text="Bra", token_ids=[7], finish_reason=reason)
+        part.cumulative_logprob = logprob
         yield SimpleNamespace(outputs=[part])
 
     vllm = SimpleNamespace(SamplingParams=dict, TokensPrompt=dict, StructuredOutputsParams=dict)
@@ -57,6 +58,11 @@ def test_a_request_whose_grammar_failed_is_no_answer(monkeypatch):
     assert ending_with("length", monkeypatch) == ("Bra",)
     with pytest.raises(EngineError, match="ended a request in an error"):
         ending_with("error", monkeypatch)
+
+
+def test_text_from_nan_logits_is_no_answer(monkeypatch):
+    with pytest.raises(EngineError, match="logits are NaN"):
+        ending_with("length", monkeypatch, float("nan"))
 
 
 def test_the_warm_up_compiles_the_kernels_for_every_number_of_labels():
