@@ -27,7 +27,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "shoptalk": {},
     "direct": {"protocol": "direct"},
     "no encoder": {"encoder": "none"},
-    "no reasoning": {},
+    "first label": {},
     "no model": {},
 }
 Scored = tuple[Path, ShopSample, dict[str, SampleScore]]
@@ -43,7 +43,7 @@ def score_rows(
         for number, sample in list(enumerate(SHOP.read(path, ShopSettings())))[::every]:
             scores = {}
             for name, answerer in answerers.items():
-                model = Model(engine, Deadline.after(1e6), has_slack=name != "no reasoning")
+                model = Model(engine, Deadline.after(1e6), has_slack=name != "first label")
                 answers = answerer.answers(SHOP.question(sample), model)
                 answer = next(answers) if name == "no model" else list(answers)[-1]
                 scores[name] = score_sample(sample, Prediction(number, answer.output))

@@ -1,7 +1,4 @@
-"""Answering a shopping question: find the form of its answer, then answer in that form.
-
-Voting among samples gained nothing on a few rows.
-"""
+"""Answering a shopping question: find the form of its answer, then answer in that form."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +10,6 @@ from solution.shop.answers.choice import answer_choice
 from solution.shop.answers.context import ShopContext
 from solution.shop.answers.lists import answer_list
 from solution.shop.answers.outputs import marks_of_picks, write_picks
-from solution.shop.answers.reasoning import cache_reasoning_prefix
 from solution.shop.answers.spans import answer_spans
 from solution.shop.answers.text import answer_text
 from solution.shop.answers.unsure import answer_unsure
@@ -50,8 +46,6 @@ class ShopAnswerer(Answerer[Asked]):
     def prepare(self, model: Model) -> None:
         if not self._calibrated:
             cache_prefix(self._context.prompts.templates, model)
-            if self._context.reasons:
-                cache_reasoning_prefix(self._context.prompts, model)
 
     def answers(self, question: Asked, model: Model) -> Iterator[Answer]:
         routing = read_question(question.text, question.is_multiple_choice)

@@ -1,6 +1,6 @@
 """A shopping question, as the router understands it from its text alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -29,6 +29,7 @@ class Option:
     label: int
     text: str
     letter: str = ""  # where the question labels its options by letters
+    start: int | None = field(default=None, compare=False)  # of its text, if the question lists it
 
     @property
     def shown_label(self) -> str:
@@ -46,6 +47,7 @@ class Question:
     passages: tuple[str, ...] = ()  # its quotations and fields
     options: tuple[Option, ...] = ()
     is_rating: bool = False  # the options are the points of a scale
+    has_fixed_labels: bool = False  # a scale or the instruction says what each label stands for
     writing: Writing | None = None
     language: str | None = None  # to translate into, or that a request to explain names
     source: str = ""  # the text to rate, translate, copy from or write about

@@ -29,7 +29,7 @@ def answers_of(rows):
     return [[example.answer for example in row.examples] for row in rows]
 
 
-def test_every_prompt_of_shop_but_reasoning_is_trained_and_no_other(monkeypatch):
+def test_every_prompt_of_a_sure_answer_is_trained_and_no_other(monkeypatch):
     monkeypatch.setattr(training_examples, "_ROUTED_ONE_IN", 1)
     entity = {"input_field": "Brava Glass Teapot\nWho makes it?", "output_field": ["brava"]}
     file = write_lines(
@@ -40,12 +40,11 @@ def test_every_prompt_of_shop_but_reasoning_is_trained_and_no_other(monkeypatch)
             entity | {"task_type": "named_entity_recognition"},
         ],
     )
-    script = Script.of(picks=[["Who makes it", "attribute"]])
+    script = Script.of(prefer=["pear", "240"], picks=[["Who makes it", "attribute"]])
     script.run("shop", file)
     rows = rows_of(file)
     assert answers_of(rows) == [["2"], ["1", "40 * 6 ="], ["attribute", "Brava"]]
-    # No row has a reference for reasoning, so a run with an adapter leaves that step out.
-    sent = {p for p in script.logged("prompt") if "<request></" not in p and "Reasoning:" not in p}
+    sent = {p for p in script.logged("prompt") if "<request></" not in p}
     assert prompts_of(rows) == sent
 
 

@@ -1,4 +1,4 @@
-"""One option of several: the model's label. Arithmetic and reasoning add evidence, and similarity settles near ties."""
+"""One option of several: the model's label. Arithmetic and second opinions add evidence, and similarity settles near ties."""
 
 import time
 from collections.abc import Iterator
@@ -8,19 +8,29 @@ import numpy as np
 from solution.methods.encoder import Vector
 from solution.methods.fusion import Signals, fuse
 from solution.methods.model import Model
-from solution.methods.pick import best_first, label_logprobs, softmax
+from solution.methods.pick import (
+    GENERATED,
+    best_first,
+    label_logprobs,
+    scores_after_any_text,
+    softmax,
+)
 from solution.runs.family import Answer
 from solution.shop.answers import weights
 from solution.shop.answers.context import ShopContext
 from solution.shop.answers.outputs import marks_of_picks, write_picks
-from solution.shop.answers.reasoning import UNREASONED, is_worth_reasoning, reasoned_label
+from solution.shop.answers.reasoning import reasoned_label
+from solution.shop.answers.reversal import reversed_label, with_options_reversed
 from solution.shop.arithmetic import rules
 from solution.shop.arithmetic.evaluating import value_of
 from solution.shop.question import Question
 from solution.shop.similarity import similarity_signals
 
+UNCHECKED = "unchecked"  # the model was unsure, and a second opinion had no time or failed
+
 _EXPRESSION_TOKENS = 32
-_WEIGHTS = {**weights.ARITHMETIC, "label": 1.0, "reasoned": weights.REASONED}
+_ONE_ORDER = {**weights.ARITHMETIC, "label": 1.0, "reasoned": weights.REASONED}
+_BOTH_ORDERS = {**_ONE_ORDER, "label": 0.5, "reversed": 0.5}
 
 
 def answer_choice(question: Question, context: ShopContext, model: Model) -> Iterator[Answer]:
@@ -41,13 +51,22 @@ def answer_choice(question: Question, context: ShopContext, model: Model) -> Ite
         method += "+working"
         yield _answer(question, signals, method, **written)
 
-    if not (context.reasons and is_worth_reasoning(fuse(signals, _WEIGHTS, len(labels)), model)):
+    if GENERATED in model.marks:  # a label read from text has no probability to be unsure by
         return
-    if reasoned := reasoned_label(question, context.prompts, model, label_seconds):
+    if _lead(question, signals) < weights.SURE_LEAD and (turned := with_options_reversed(question)):
+        if (opinion := reversed_label(turned, context.prompts, model, label_seconds)) is None:
+            model.marks.add(UNCHECKED)
+            return
+        signals["reversed"], method = opinion, f"{method}+reversed"
+        yield _answer(question, signals, method, **written)
+
+    can_reason = context.reasons and scores_after_any_text(model)
+    if can_reason and _lead(question, signals) < weights.CLOSE_LEAD:
+        if (reasoned := reasoned_label(question, context.prompts, model)) is None:
+            model.marks.add(UNCHECKED)
+            return
         written["reasoning"], signals["reasoned"] = reasoned
         yield _answer(question, signals, f"{method}+reasoning", **written)
-    else:
-        model.marks.add(UNREASONED)
 
 
 def _calculate(question: Question, context: ShopContext, model: Model) -> tuple[str, Vector]:
@@ -59,16 +78,27 @@ def _calculate(question: Question, context: ShopContext, model: Model) -> tuple[
     )
 
 
+def _scores(question: Question, signals: Signals) -> Vector:
+    orders = _BOTH_ORDERS if "reversed" in signals else _ONE_ORDER
+    return fuse(signals, orders, len(question.options))
+
+
+def _lead(question: Question, signals: Signals) -> float:
+    """Of the best option over the next."""
+    scores = np.sort(_scores(question, signals))
+    return float(scores[-1] - scores[-2]) if len(scores) > 1 else np.inf
+
+
 def _answer(question: Question, signals: Signals, method: str, **more: str) -> Answer:
-    scores = fuse(signals, _WEIGHTS, len(question.options))
+    scores = _scores(question, signals)
     similarity = fuse(signals, weights.CHOICE, len(question.options))
     is_tied = scores >= scores.max() - weights.NEAR_TIE
     scores += np.where(is_tied, similarity - similarity[is_tied].min(), 0.0)
     order = best_first(scores)
-    used = {name: signals[name] for name in (*weights.CHOICE, *_WEIGHTS) if name in signals}
+    used = {name: signals[name] for name in (*weights.CHOICE, *_BOTH_ORDERS) if name in signals}
     details = {
         "method": method,
-        "confidence": round(float(softmax(scores).max()), 3),
+        "confidence": round(float(softmax(scores / weights.TEMPERATURE).max()), 3),
         "signals": {n: v.round(3).tolist() for n, v in (used | {"fused": scores}).items()},
         **more,
     }

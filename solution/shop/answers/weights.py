@@ -11,10 +11,13 @@ CHOICE: Weights = {"cosine": 6.3, "cosine_asked": 13.5}
 # Similarity chooses only among options that are at least half as likely as the model's best. On
 # training rows that does as well as letting it move any option, and it cannot overrule.
 NEAR_TIE = math.log(2)
-# The label after reasoning, beside the first one. Alone it fixes many picks and spoils some.
-REASONED = 0.5
-# A pick that leads by this much in log-probability is seldom changed by reasoning, or wrong.
+# A pick that leads by this much in log-probability is seldom changed by another order.
 SURE_LEAD = 4.0
+# Reasoning spoils nearly as many clear picks as it fixes, so it is asked only of closer ones.
+CLOSE_LEAD = 1.0
+REASONED = 0.5
+# For `confidence` alone: a model's own probabilities are too sure.
+TEMPERATURE = 2.5
 LIST: Weights = {"cosine": 32.4, "cosine_asked": 7.9}
-# Set by hand: an expression that the model chose outweighs its unreasoned pick, and one from rules does not.
+# Set by hand: an expression that the model chose outweighs its bare label, and one from rules does not.
 ARITHMETIC: Weights = {"working": 10.0, "sum": 2.0}

@@ -29,7 +29,8 @@ def as_choice(text: str, body: str, listed: OptionList | None, layout: Layout) -
     question = layout.question(text, Kind.CHOICE, listed.options)
     points = (_POINT.fullmatch(option.text) for option in listed.options)
     is_rating = [point and int(point[1]) for point in points] == question.labels
-    return replace(question, is_rating=is_rating)
+    is_fixed = is_rating or _explains_labels(layout.instruction, question.labels)
+    return replace(question, is_rating=is_rating, has_fixed_labels=is_fixed)
 
 
 def looks_like_choice(body: str) -> bool:
@@ -56,6 +57,14 @@ def _unlisted(text: str, layout: Layout) -> Question:
     question = layout.question(text, Kind.CHOICE, options)
     return replace(
         question, is_rating=True, source=question.source or layout.stem, lacks_options=not points
+    )
+
+
+def _explains_labels(instruction: str, labels: list[int]) -> bool:
+    """Labels from 0 are a choice's usual ones, so a range of them is no scale."""
+    is_scale = labels[0] > 0 and list(_scale(instruction) or ()) == labels
+    return (
+        bool(is_scale and _RATES.search(instruction)) or len(_NAMED_LABEL.findall(instruction)) > 1
     )
 
 

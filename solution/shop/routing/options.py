@@ -185,7 +185,7 @@ def _split(text: str, run: list[Item]) -> OptionList:
         later = rest + later
     texts.append("\n".join([last, *own]))
     options = (
-        Option(item.number, words.strip(), item.letter)
+        Option(item.number, words.strip(), item.letter, text.find(words.strip(), item.text_start))
         for item, words in zip(run, texts, strict=True)
     )
     return OptionList(text[: run[0].start], tuple(options), "\n".join(later))
