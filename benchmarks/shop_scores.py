@@ -1,70 +1,88 @@
-"""Shoptalk beside direct prompting, by file and by type of answer.
+"""Shoptalk beside direct prompting and beside tuned models, by task, type of answer and file.
 
-    python -m benchmarks.shop_scores FILE... [--model M] [--every 2] [--variant NAME]...
+    python -m benchmarks.shop_scores FILE... [--model M] [--variant NAME]... [--tuned DIR]...
 
-There is no deadline, and the model's outputs are stored in runs/, so a second run takes seconds.
+There is no deadline, and the models' outputs are stored in runs/, so a second run pays only for what is
+new. Brackets hold 95% intervals. A gain is paired, and is over the first column.
 """
 
 import argparse
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchmarks.stored_outputs import stored_engine
-from solution.cli.terminal import show_table
-from solution.engine.contract import Deadline, SupervisedEngine
+from benchmarks.stored_outputs import STORE, stored_engine
+from solution.engine.contract import Deadline
 from solution.methods.model import Model
 from solution.runs.family import Prediction
-from solution.runs.scorecard import SampleScore, Table
+from solution.runs.scorecard import SampleScore
 from solution.runs.statistics import mean_over_tasks, task_values
 from solution.shop.evaluation.samples import ShopSample
 from solution.shop.evaluation.scoring import score_sample
+from solution.shop.question import Kind
 from solution.shop.task import SHOP, ShopSettings
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "shoptalk": {},
     "direct": {"protocol": "direct"},
     "no encoder": {"encoder": "none"},
-    "first label": {},
+    "one opinion": {},
     "no model": {},
 }
-Scored = tuple[Path, ShopSample, dict[str, SampleScore]]
+Row = tuple[str, ShopSample]  # with its file's name
+Columns = Mapping[str, Sequence[SampleScore]]
+
+_ROWS_AT_ONCE = 6
 
 
-def score_rows(
-    files: Sequence[Path], every: int, variants: dict[str, ShopSettings], engine: SupervisedEngine
-) -> list[Scored]:
-    """Row by row, so that variants find a question in the engine's prefix cache."""
+def score_rows(rows: Sequence[Row], variants: Mapping[str, ShopSettings], store: Path) -> Columns:
+    """The variants share one model. They go row by row, to find a question in the KV cache."""
     answerers = {name: SHOP.answerer(settings) for name, settings in variants.items()}
-    scored = []
-    for path in files:
-        for number, sample in list(enumerate(SHOP.read(path, ShopSettings())))[::every]:
-            scores = {}
-            for name, answerer in answerers.items():
-                model = Model(engine, Deadline.after(1e6), has_slack=name != "first label")
-                answers = answerer.answers(SHOP.question(sample), model)
-                answer = next(answers) if name == "no model" else list(answers)[-1]
-                scores[name] = score_sample(sample, Prediction(number, answer.output))
-            scored.append((path, sample, scores))
-    return scored
+
+    def score(name: str, file: str, sample: ShopSample) -> SampleScore:
+        model = Model(engine, Deadline.after(1e6), has_slack=name != "one opinion")
+        answers = answerers[name].answers(SHOP.question(sample), model)
+        answer = next(answers) if name == "no model" else list(answers)[-1]
+        scored = score_sample(sample, Prediction(0, answer.output))
+        return replace(scored, task=f"{file} {sample.task}")
+
+    with (
+        stored_engine(next(iter(variants.values())), store) as engine,
+        ThreadPoolExecutor(_ROWS_AT_ONCE) as pool,
+    ):
+        scores = list(pool.map(lambda row: [score(name, *row) for name in variants], rows))
+    return dict(zip(variants, zip(*scores, strict=True), strict=True))
 
 
-def table_by(heading: str, scored: Sequence[Scored], variants: Sequence[str]) -> Table:
-    groups: dict[str, list[Scored]] = defaultdict(list)
-    for path, sample, scores in scored:
-        names = {"file": path.name, "type": str(sample.task_type), "task": sample.task}
-        groups[names[heading]].append((path, sample, scores))
-    rows = []
-    for name, members in groups.items():
-        cells = []
-        for variant in variants:
-            scores_ = [replace(s[variant], task=f"{p} {row.task}") for p, row, s in members]
-            mean = mean_over_tasks(task_values(scores_).values())
-            cells.append(f"{mean.value:.3f} ({mean.low:.2f}–{mean.high:.2f})")
-        rows.append((name, len(members), *cells))
-    return Table(f"Mean over tasks, by {heading}", (heading, "rows", *variants), rows)
+def cells_of(columns: Columns) -> list[str]:
+    first, *others = (task_values(scores) for scores in columns.values())
+    mean = mean_over_tasks(first.values())
+    cells = [f"{mean.value:.3f} ({mean.low:.2f}–{mean.high:.2f})"]
+    for tasks in others:
+        gain = mean_over_tasks(tasks[task] - first[task] for task in tasks)
+        score = mean_over_tasks(tasks.values()).value
+        cells.append(f"{score:.3f}: {gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})")
+    return cells
+
+
+def show(rows: Sequence[Row], columns: Columns) -> None:
+    groups: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for at, (file, sample) in enumerate(rows):
+        kind = sample.task_type
+        for group in enumerate([f"task {sample.task}", f"{file}, {kind}", str(kind), file]):
+            groups[group].append(at)
+    print("", "mean over tasks", "rows", *columns, "", sep=" | ")
+    for (_, name), places in sorted(groups.items()):
+        members = {column: [scores[at] for at in places] for column, scores in columns.items()}
+        print("", name, len(places), *cells_of(members), "", sep=" | ")
+    if places := groups.get((2, str(Kind.CHOICE))):
+        pooled = {
+            c: [replace(scores[at], task="") for at in places] for c, scores in columns.items()
+        }
+        print("", "choices, pooled", len(places), *cells_of(pooled), "", sep=" | ")
 
 
 def main() -> None:
@@ -73,13 +91,28 @@ def main() -> None:
     parser.add_argument("--model")
     parser.add_argument("--every", type=int, default=1, help="Take every Nth row.")
     parser.add_argument("--variant", action="append", choices=VARIANTS)
+    parser.add_argument(
+        "--tuned", action="append", type=Path, default=[], help="An adapter or a model's folder."
+    )
+    parser.add_argument("--store", type=Path, default=STORE)
     arguments = parser.parse_args()
+    rows = [
+        (path.name, sample)
+        for path in arguments.files
+        for sample in SHOP.read(path, ShopSettings())[:: arguments.every]
+    ]
     names = arguments.variant or ["shoptalk", "direct", "no model"]
-    variants = {name: ShopSettings.load(model=arguments.model, **VARIANTS[name]) for name in names}
-    with stored_engine(ShopSettings.load(model=arguments.model)) as engine:
-        scored = score_rows(arguments.files, arguments.every, variants, engine)
-    for heading in ("task", "type", "file"):
-        show_table(table_by(heading, scored, names))
+    runs = [{name: ShopSettings.load(model=arguments.model, **VARIANTS[name]) for name in names}]
+    for folder in arguments.tuned:
+        is_adapter = (folder / "adapter_config.json").is_file()
+        model = (
+            {"model": arguments.model, "adapter": folder} if is_adapter else {"model": str(folder)}
+        )
+        runs.append({folder.name: ShopSettings.load(**model)})
+    columns: dict[str, Sequence[SampleScore]] = {}
+    for variants in runs:
+        columns |= score_rows(rows, variants, arguments.store)
+    show(rows, columns)
 
 
 if __name__ == "__main__":

@@ -16,4 +16,4 @@ def stored_engine(settings: Settings, store: Path = STORE) -> Iterator[Recording
     spec = engine_spec(settings)
     store.parent.mkdir(exist_ok=True)
     with closing(start_engine(settings)) as engine:
-        yield RecordingEngine(engine, store, spec.model + (spec.dtype or ""))
+        yield RecordingEngine(engine, store, f"{spec.model}{spec.dtype or ''}{spec.adapter or ''}")
