@@ -41,11 +41,6 @@ def has_time_for(model: Model, seconds: float) -> bool:
     return seconds <= _SHARE_OF_TIME * model.deadline.left
 
 
-def has_room_for(model: Model, seconds: float) -> bool:
-    """For work beyond the usual, which the run's budget must allow as well as the deadline."""
-    return model.has_slack and not model.hurried and has_time_for(model, seconds)
-
-
 def samples_in_time(
     model: Model, prompt: Prompt, max_tokens: int, most: int, reserved: float = 0.0
 ) -> int:

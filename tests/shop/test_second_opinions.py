@@ -34,11 +34,11 @@ class Biased:
         self.bias, self.is_late = bias, is_late
 
     def score(self, requests, deadline):
-        if "0. pear" not in requests[0].prompt.as_text():
-            return [Scores((self.bias - 30, -30.0, -28.0), (1, 1, 1))]
-        if self.is_late:
+        text, labels = requests[0].prompt.as_text(), requests[0].continuations
+        if self.is_late and "0. pear" in text:
             raise EngineTimeoutError("late")
-        return [Scores((self.bias - 28, -30.0, -30.0), (1, 1, 1))]
+        scores = [self.bias * (c == min(labels)) + 2 * (f"{c}. pear" in text) - 30 for c in labels]
+        return [Scores(tuple(scores), (1,) * len(labels))]
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,7 @@ class Wavering:
     def score(self, requests, deadline):
         prompt = requests[0].prompt
         has_reasoned = prompt.prefill == "Reasoning: A pear grows. So: pear.\nAnswer: "
-        scores = (-6.0, -6.0, 0.0) if has_reasoned else (0.0, -9.0, -self.lead)
-        return [Scores(scores[::-1] if "0. pear" in prompt.as_text() else scores, (1, 1, 1))]
+        return [Scores((-6.0, -6.0, 0.0) if has_reasoned else (0.0, -9.0, -self.lead), (1, 1, 1))]
 
 
 @pytest.mark.parametrize(

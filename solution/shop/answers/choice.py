@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from solution.engine.contract import EngineTimeoutError
 from solution.methods.encoder import Vector
 from solution.methods.fusion import Signals, fuse
-from solution.methods.model import Model
+from solution.methods.model import PARTIAL, Model
+from solution.methods.pace import seconds_for
 from solution.methods.pick import (
     GENERATED,
     best_first,
@@ -19,16 +22,15 @@ from solution.runs.family import Answer
 from solution.shop.answers import weights
 from solution.shop.answers.context import ShopContext
 from solution.shop.answers.outputs import marks_of_picks, write_picks
-from solution.shop.answers.reasoning import reasoned_label
-from solution.shop.answers.reversal import reversed_label, with_options_reversed
+from solution.shop.answers.reversal import with_options_reversed
+from solution.shop.answers.second_opinion import second_opinion
 from solution.shop.arithmetic import rules
 from solution.shop.arithmetic.evaluating import value_of
 from solution.shop.question import Question
 from solution.shop.similarity import similarity_signals
 
-UNCHECKED = "unchecked"  # the model was unsure, and a second opinion had no time or failed
-
 _EXPRESSION_TOKENS = 32
+_REASONING_TOKENS, _USUAL_REASONING_TOKENS = 72, 48
 _ONE_ORDER = {**weights.ARITHMETIC, "label": 1.0, "reasoned": weights.REASONED}
 _BOTH_ORDERS = {**_ONE_ORDER, "label": 0.5, "reversed": 0.5}
 
@@ -54,19 +56,27 @@ def answer_choice(question: Question, context: ShopContext, model: Model) -> Ite
     if GENERATED in model.marks:  # a label read from text has no probability to be unsure by
         return
     if _lead(question, signals) < weights.SURE_LEAD and (turned := with_options_reversed(question)):
-        if (opinion := reversed_label(turned, context.prompts, model, label_seconds)) is None:
-            model.marks.add(UNCHECKED)
+        ask = partial(label_logprobs, prompt=context.prompts.label(turned), labels=labels[::-1])
+        if (opinion := second_opinion(model, label_seconds, ask)) is None:
             return
         signals["reversed"], method = opinion, f"{method}+reversed"
         yield _answer(question, signals, method, **written)
 
     can_reason = context.reasons and scores_after_any_text(model)
     if can_reason and _lead(question, signals) < weights.CLOSE_LEAD:
-        if (reasoned := reasoned_label(question, context.prompts, model)) is None:
-            model.marks.add(UNCHECKED)
-            return
-        written["reasoning"], signals["reasoned"] = reasoned
-        yield _answer(question, signals, f"{method}+reasoning", **written)
+        seconds = seconds_for(model, context.prompts.reasoning(question), _USUAL_REASONING_TOKENS)
+        if reasoned := second_opinion(model, seconds, partial(_reason, question, context)):
+            written["reasoning"], signals["reasoned"] = reasoned
+            yield _answer(question, signals, f"{method}+reasoning", **written)
+
+
+def _reason(question: Question, context: ShopContext, model: Model) -> tuple[str, Vector]:
+    prompt = context.prompts.reasoning(question)
+    reasoning = model.generate(prompt, _REASONING_TOKENS, stop=("\n", "Answer:")).strip()
+    if PARTIAL in model.marks:
+        raise EngineTimeoutError("the reasoning was cut short")
+    labels = [option.shown_label for option in question.options]
+    return reasoning, label_logprobs(model, context.prompts.reasoning(question, reasoning), labels)
 
 
 def _calculate(question: Question, context: ShopContext, model: Model) -> tuple[str, Vector]:

@@ -1,4 +1,7 @@
-"""Rankings and selections: the model writes the list, and can write only labels that are unused."""
+"""Rankings and selections: the model writes the list, and can write only labels that are unused.
+
+An example with an instruction gains nothing here, and a second order loses with the 8B model.
+"""
 
 from collections.abc import Iterator
 
