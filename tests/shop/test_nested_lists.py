@@ -22,6 +22,23 @@ def test_an_option_may_hold_a_numbered_list(labels, holders, ending):
         assert [option.text[:8] for option in options] == [f"review {n}" for n in labels]
 
 
+@pytest.mark.parametrize("holder", range(4))
+@pytest.mark.parametrize(
+    "points",
+    [
+        "Pros: 1. cheap 2. light",
+        f"Pros:{POINTS}\nCons:\n1. loud\n2. ugly",
+        f"Pros:\n1. cheap\nCons:{POINTS}",
+    ],
+)
+def test_an_option_may_hold_points_in_its_line_or_in_two_lists(points, holder):
+    reviews = [points if n == holder else f"review {n}" for n in range(4)]
+    text = "Which is best?\n" + "\n".join(f"{n}. {review}" for n, review in enumerate(reviews))
+    *others, last = (option.text for option in find_options(text, is_choice=True).options)
+    assert others == reviews[:3]
+    assert last in (reviews[3], reviews[3].partition("\nCons:")[0])  # a heading ends the options
+
+
 def test_rules_after_the_options_add_none():
     text = listing("012", []) + "\nRules:\n1. Be brief\n2. Be fair\n3. Be quick"
     assert len(find_options(text, is_choice=True).options) == 3

@@ -31,7 +31,8 @@ class _Reading:
 def outer_list(text: str, items: list[Item], run: list[Item], asides: Sequence[int]) -> list[Item]:
     """`run` read again with its neighbours: in 0 1 2 1 2 3, the first 1 and 2 are inside option 0.
 
-    `asides` are where lists of rules or notes start. An inner list counts from 1, to 2 or more.
+    `asides` are where lists of rules or notes start. An inner list counts from 1, and has a
+    single item only if no 2 follows.
     """
     end = min((start for start in asides if start > run[-1].start), default=len(text))
     alike = [item for item in items if item.style == run[0].style and item.start < end]
@@ -59,9 +60,9 @@ def is_next_line(text: str, item: Item, later: Item) -> bool:
 
 def _extended(reading: _Reading, item: Item, follows_colon: bool) -> list[_Reading]:
     ways = []
-    if item.number == reading.inner + 1:
+    if item.number == reading.inner + 1 or (item.number == 1 and follows_colon):
         announced = reading.announced + (follows_colon and item.number == 1)
         ways.append(_Reading(reading.outer, item.number, announced))
-    if item.number == reading.outer[-1].number + 1 and reading.inner != 1:
+    if item.number == reading.outer[-1].number + 1 and (reading.inner, item.number) != (1, 2):
         ways.append(_Reading((*reading.outer, item), 0, reading.announced))
     return ways

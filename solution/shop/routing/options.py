@@ -8,9 +8,11 @@ from solution.shop.question import Option
 from solution.shop.routing.nested_lists import Item, is_next_line, outer_list
 
 _NUMBER = r"[(\[（#]?(?P<number>\d{1,4})(?P<mark>[.)\]）．、]|:(?=\s)| -(?=\s)|(?<=#\d)(?= ))(?P<space>[ \t]*)"
-# An item starts a line, or is the first item on its heading's line.
+# An item starts a line, or follows a heading on its line, unless its list goes on in that line.
 _ITEM = re.compile(
-    rf"(?:^[ \t]*(?:[-*•] )?(?:Option )?|(?<=[:：?])[ \t]*(?=[(\[（]?[01]\D)){_NUMBER}", re.M
+    r"(?:^[ \t]*(?:[-*•] )?(?:Option )?|(?<=[:：?])[ \t]*(?=[(\[（]?[01]\D)"
+    rf"(?!\(?1[.)].{{0,300}} \(?2[.)] )){_NUMBER}",
+    re.M,
 )
 _INLINE_ITEM = re.compile(rf"(?<!\S){_NUMBER}(?<=\s)")
 _LETTER_ITEM = re.compile(
@@ -172,7 +174,7 @@ def _split(text: str, run: list[Item]) -> OptionList:
     run = _with_unmarked_items(text, run)
     texts = [text[a.text_start : b.start] for a, b in itertools.pairwise(run)]
     last, *later = text[run[-1].text_start :].split("\n")
-    spans_lines = any("\n" in option.strip() for option in texts)
+    spans_lines = last.endswith(":") or any("\n" in option.strip() for option in texts)
     own = list(
         itertools.takewhile(
             lambda line: line.strip() and not _is_closing_line(line, spans_lines), later
