@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from solution.methods.written_labels import named_labels
 from solution.shop.question import Kind, Option, Question
 from solution.shop.routing.cues import SELECTS, asks_for_several
 from solution.shop.routing.layout import Layout, read_layout
@@ -15,6 +16,7 @@ _RATES = re.compile(r"\b(?:rat(?:e|ing)|stars?|score|scale|sentiment|review)\b",
 _NAMED_LABEL = re.compile(
     r"\b(\d)\W{1,3}(?:(?:for|if|means|=) (?:it is )?([a-z]+)|(yes|no|true|false)\b)", re.I
 )
+_ABOUT_LABEL = re.compile(r"\b(?:answer|choose|output|option|item)(?: is| with)? \(?\w\b.*", re.I)
 _POINT = re.compile(r"(\d{1,2})(?: ?stars?)?", re.I)
 
 
@@ -30,6 +32,7 @@ def as_choice(text: str, body: str, listed: OptionList | None, layout: Layout) -
     points = (_POINT.fullmatch(option.text) for option in listed.options)
     is_rating = [point and int(point[1]) for point in points] == question.labels
     is_fixed = is_rating or _explains_labels(layout.instruction, question.labels)
+    is_fixed = is_fixed or _singles_out_labels(question)
     return replace(question, is_rating=is_rating, has_fixed_labels=is_fixed)
 
 
@@ -66,6 +69,13 @@ def _explains_labels(instruction: str, labels: list[int]) -> bool:
     return (
         bool(is_scale and _RATES.search(instruction)) or len(_NAMED_LABEL.findall(instruction)) > 1
     )
+
+
+def _singles_out_labels(question: Question) -> bool:
+    """As "If none fits, answer 3" does. "From 0 to 3" holds for any order of the options."""
+    labels = [option.shown_label for option in question.options]
+    named, _ = named_labels("\n".join(_ABOUT_LABEL.findall(question.instruction)), labels, 1)
+    return bool(named) and not {0, len(labels) - 1} <= set(named)
 
 
 def _scale(instruction: str) -> range | None:
