@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from solution.errors import InputError
+from solution.notices import listening
 from solution.shop.evaluation.files import read_shop
 from tests.files.saving import CASES, saved
 from tests.support import choice, write_lines
@@ -131,3 +132,28 @@ def test_a_table_of_choices_as_json(name, expected):
 def test_json_options_in_other_shapes(fields):
     [read] = read_shop(saved({"question": "Which is a fruit?", **fields}))
     assert (read.input_field, read.output_field) == (choice()["input_field"], 2)
+
+
+FRUIT = [
+    {"text": text, "label": at} for at, text in zip("ABC", ("brick", "sock", "pear"), strict=True)
+]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"question": {"stem": "Which is a fruit?", "choices": FRUIT}, "answerKey": "C"},
+        {"question_stem": "Which is a fruit?", "choices": FRUIT, "answerKey": "C"},
+        {"question": "Which is a fruit?", "option1": "brick", "option2": "sock", "option3": "pear", "answer": "3"},
+    ],
+)  # fmt: skip
+def test_a_stem_and_an_answer_that_is_its_columns_number(row):
+    [read] = read_shop(write_lines("in.jsonl", [row]))
+    assert (read.input_field, read.output_field) == (choice()["input_field"], 2)
+
+
+def test_a_passage_or_a_reference_under_another_name_is_not_dropped_in_silence():
+    row = {"id": 1, "context": "Pears grow.", "question": "Which?", "choices": FRUIT, "gold": 2}
+    with listening() as notes:
+        read_shop(write_lines("in.jsonl", [row]))
+    assert "not read: context, gold;" in notes[0]

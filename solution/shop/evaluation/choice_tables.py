@@ -43,17 +43,23 @@ def option_columns(columns: Sequence[str]) -> list[str]:
 
 def is_choice_record(value: Any) -> bool:
     """Whether a JSON record is a row of such a table."""
-    names = list(map(column_name, value)) if isinstance(value, dict) else []
+    names = list(_flattened(value)) if isinstance(value, dict) else []
     return "question" in names and "input_field" not in names and bool(option_columns(names))
 
 
 def read_choice_table(records: Iterable[Record]) -> Iterator[Record]:
     """The records are a table's rows, or JSON objects with the same fields."""
     named = list(map(_with_column_names, records))
-    columns = option_columns(list(dict.fromkeys(name for row in named for name in row.value)))
+    names = list(dict.fromkeys(name for row in named for name in row.value))
+    columns = option_columns(names)
+    if unread := [n for n in names if n not in ("", "id", "question", *columns, *_ANSWER_COLUMNS)]:
+        say_once(
+            f"{named[0].path}: not read: {', '.join(unread)[:200]}; the model sees 'question' and "
+            "the options, and is scored against 'answer'"
+        )
     rows = [_row(record, columns) for record in named]
     answered = [row for row in rows if row.options and row.answer]
-    place_of = _reading_of(answered)
+    place_of = _reading_of(answered, is_from_one=len(columns) > 1 and columns[0].endswith("1"))
     if answered and len(columns) > 1 and place_of is _by_number:
         say_once(f"{named[0].path}: 'answer' counts from 0, so 0 is the column '{columns[0]}'")
     for row in rows:
@@ -69,7 +75,17 @@ def read_choice_table(records: Iterable[Record]) -> Iterator[Record]:
 def _with_column_names(record: Record) -> Record:
     if not isinstance(record.value, dict):
         raise record.error("should be a JSON object, as the first record is")
-    return replace(record, value={column_name(name): cell for name, cell in record.value.items()})
+    return replace(record, value=_flattened(record.value))
+
+
+def _flattened(fields: dict[str, Any]) -> dict[str, Any]:
+    """ARC and its kin call the question a stem, and their downloads nest it with the choices."""
+    cells = {column_name(name): cell for name, cell in fields.items()}
+    if isinstance(nested := cells.get("question"), dict) and "stem" in nested:
+        return cells | {"question": nested["stem"], "choices": nested.get("choices")}
+    if "question_stem" in cells:
+        cells.setdefault("question", cells.pop("question_stem"))
+    return cells
 
 
 def _text(cell: Any) -> str:
@@ -128,9 +144,9 @@ def _needs_no_options(record: Record) -> bool:
     )
 
 
-def _reading_of(rows: list[_Row]) -> Callable[[_Row], int | None]:
+def _reading_of(rows: list[_Row], *, is_from_one: bool) -> Callable[[_Row], int | None]:
     """One reading for the whole column, because "2" may be an option's number or its text."""
-    readings = (_by_label, _by_number, _by_letter, _by_text)
+    readings = (_by_label, _by_number, _by_letter, _by_text) + (_by_column,) * is_from_one
     misfits = {read: [row for row in rows if read(row) is None] for read in readings}
     best = min(readings, key=lambda read: len(misfits[read]))
     for row in misfits[best]:
@@ -148,6 +164,12 @@ def _by_label(row: _Row) -> int | None:
 def _by_number(row: _Row) -> int | None:
     found = _NUMBER.fullmatch(row.answer)
     return int(found[1]) if found and int(found[1]) < len(row.options) else None
+
+
+def _by_column(row: _Row) -> int | None:
+    """For columns such as `Option 1` to `Option 4`."""
+    found = _NUMBER.fullmatch(row.answer)
+    return int(found[1]) - 1 if found and 0 < int(found[1]) <= len(row.options) else None
 
 
 def _by_letter(row: _Row) -> int | None:
