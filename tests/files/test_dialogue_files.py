@@ -205,3 +205,11 @@ def test_silence_is_no_reference():
     assert second[1][-1] == "A: i need a new tyre sorry , i meant an inner tube"
     hub = {"personality": [], "history": ["hi"], "candidates": ["no", "__SILENCE__"]}
     assert turns(saved(hub)) == [([], ["A: hi"], None)]
+
+
+def test_parlai_fields_as_people_type_them():
+    text = "text:Your persona: I bake.\\nhi\tlabels:__silence__\ntext:there\tlabels:ho\n"
+    assert turns(saved(text)) == [(["I bake."], ["A: hi there"], "ho")]
+    assert turns(saved("text:hi\n")) == [([], ["A: hi"], None)]
+    with pytest.raises(InputError, match="line 1: has spaces between its fields"):
+        turns(saved("text:hi    labels:ho    episode_done:True\n"))

@@ -32,7 +32,7 @@ class Conversation:
         texts: list[str] = []
         speakers: list[str] = []
         for speaker, text in turns:
-            if text.strip() in _SILENCE:
+            if text.strip().upper() in _SILENCE:
                 continue
             if speakers[-1:] == [speaker] == ["A"]:
                 texts[-1] += f" {text.strip()}"

@@ -10,7 +10,7 @@ from solution.files.records import Record
 from solution.files.text import MAX_SAMPLE_CHARACTERS, leading_lines, numbered_lines, too_large
 
 _LINE = re.compile(r"\s*+(\d{1,9})\s(.*)")
-_PERSONA = re.compile(r"(your|partner's)\spersona:(.*)")
+_PERSONA = re.compile(r"(your|partner's)\spersona:(.*)", re.I)
 _REPLY_FIELDS = ("labels", "eval_labels")
 
 _Line = tuple[int, str]  # its number in the file, and a statement or `message TAB reply`
@@ -37,7 +37,8 @@ def read_parlai(path: Path, encoding: str | None) -> Iterator[Record]:
 
 
 def _has_named_fields(lines: Sequence[str]) -> bool:
-    return any(
+    has_text = ["text" in _fields(line) for line in lines if line.strip()]
+    return (bool(has_text) and all(has_text)) or any(
         "text" in fields and fields.keys() & {*_REPLY_FIELDS, "episode_done"}
         for fields in map(_fields, lines)
     )
@@ -58,6 +59,8 @@ def _named(path: Path, encoding: str | None) -> Iterator[Record]:
         labels = next((fields[name] for name in _REPLY_FIELDS if name in fields), None)
         if "text" not in fields and labels is None:
             raise InputError(f"{path}, line {number}: has no field text: or labels:; add one")
+        if len(fields) == 1 and any(f" {name}:" in line for name in _REPLY_FIELDS):
+            raise InputError(f"{path}, line {number}: has spaces between its fields; use tabs")
         parts = _unescaped(fields.get("text", "")).split("\n")
         heard = " ".join(part for part in parts if not _PERSONA.match(part))
         reply = _unescaped((labels or "").partition("|")[0]).replace("\n", " ")
@@ -102,7 +105,7 @@ def _conversation(path: Path, lines: list[_Line]) -> Iterator[Record]:
     turns: list[tuple[str, str]] = []
     for number, line in lines:
         if statement := _PERSONA.match(line):
-            personas[statement[1]].append(statement[2].strip())
+            personas[statement[1].lower()].append(statement[2].strip())
             continue
         heard, tab, reply = line.partition("\t")
         if not tab and number != lines[-1][0]:
