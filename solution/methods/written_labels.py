@@ -12,8 +12,8 @@ _LABEL = (
     rf"(?:%s)(?!{_LETTER}|\.\d)"
 )
 _ANSWER_CUE = re.compile(
-    r"(?:answer|antwort|réponse|respuesta|risposta|答案|答え|回答)(?:\W+(?:is|ist|est|es|è|option))*"
-    r"[\W是为は]*\Z",
+    r"(?:answer|antwort|réponse|respuesta|risposta|答案|答え|回答|(?<!not )(?<!n't )\b(?:choose|pick))"
+    r"(?:[^\w.,;!。]+(?:is|ist|est|es|è|option))*(?:[^\w.,;!。]|[是为は])*\Z",
     re.I,
 )
 _CLAUSE_END = re.compile(r"[ *)\]\"']*(?:[.,;!。\n](?!\d)|\Z)")

@@ -29,6 +29,10 @@ def test_a_reply_that_chooses_nothing_is_marked():
         "选项0漏热，所以选２",
         "Die mit 0,5 Litern, also 2",
         "1. Compare walls\n3. Check lids\nAnswer: (2)",
+        "2 is the answer. Option 0 leaks heat",
+        "I choose option 2 over option 3.",
+        "0 is wrong, so I pick 2 as it is insulated",
+        "I would not pick 0 as it leaks, so 2",
         "It holds at -1 degrees for 12 hours: 2",
     ],
 )
