@@ -1,7 +1,7 @@
 """Commands that read answers which have already been given."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,6 +14,7 @@ from solution.runs.scorecard import Table
 
 commands = typer.Typer()
 _SHOWN_CHARACTERS = 60
+_OF_A_TABLE = "For a table: as on its own command."
 
 
 @commands.command()
@@ -37,6 +38,12 @@ def score(
         list[str] | None, typer.Option(help="For emotion: those that were asked.")
     ] = None,
     second_classifier: Annotated[Path | None, typer.Option(help="For emotion: the judge.")] = None,
+    text: Annotated[list[str] | None, typer.Option(help=_OF_A_TABLE)] = None,
+    fields: Annotated[list[str] | None, typer.Option(help=_OF_A_TABLE)] = None,
+    taxonomy: Annotated[Path | None, typer.Option(help=_OF_A_TABLE)] = None,
+    query: Annotated[str | None, typer.Option(help=_OF_A_TABLE)] = None,
+    question: Annotated[str | None, typer.Option(help=_OF_A_TABLE)] = None,
+    to: Annotated[str | None, typer.Option(help=_OF_A_TABLE)] = None,
     encoding: EncodingFlag = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of the task's settings.")] = None,
 ) -> None:
@@ -45,7 +52,10 @@ def score(
     shop = {"track": track, "scoring": scoring}
     dialogue = {"with_replies": with_replies, "bleu_unit": bleu_unit}
     emotional = {"emotion": emotion, "second_classifier": second_classifier}
-    show_result(api.score(task, file, predictions, **shared, **shop, **dialogue, **emotional))
+    columns = {"text": text, "query": query, "question": question}
+    table = {"fields": fields, "taxonomy": taxonomy, "to": to, **columns}
+    settings: dict[str, Any] = {**shared, **shop, **dialogue, **emotional, **table}
+    show_result(api.score(task, file, predictions, **settings))
 
 
 @commands.command()
@@ -83,7 +93,7 @@ def _show_changes(comparison: Comparison, most: int) -> None:
         (
             change.id,
             change.task,
-            *(str(output)[:_SHOWN_CHARACTERS] for output in change.outputs),
+            *(output[:_SHOWN_CHARACTERS] for output in change.outputs),
             *change.scores,
         )
         for change in changes[:most]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -10,8 +10,9 @@ from typing import Any
 import orjson
 
 from solution.errors import InputError
-from solution.runs.family import AnyFamily, Prediction, Runs
+from solution.runs.family import FALLBACK, AnyFamily, Prediction, Runs
 from solution.runs.folder import RunFolder
+from solution.runs.report_ids import own_ids
 from solution.runs.scorecard import SampleScore
 from solution.runs.statistics import Estimate, mean_over_tasks, task_values
 
@@ -31,9 +32,9 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    id: int  # in the first run
+    id: str  # the user's own, or else the place in the first run
     task: str
-    outputs: tuple[Any, Any]
+    outputs: tuple[str, str]  # of an output in parts, only those that differ
     scores: tuple[float | None, float | None]
 
     @property
@@ -53,7 +54,8 @@ class Comparison:
                 )
         self.names = _told_apart(list(map(_name_of, manifests)), paths)
         family = families[manifests[0]["task"]]
-        runs = [_by_contents(folder, family) for folder in self._folders]
+        is_one_file = len({manifest["input_sha256"] for manifest in manifests}) == 1
+        runs = [_by_contents(folder, family, is_one_file) for folder in self._folders]
         self.shared = [key for key in runs[0] if all(key in run for run in runs)]
         if not self.shared:
             raise InputError(
@@ -72,6 +74,9 @@ class Comparison:
         rules = {f.summary().get("metrics", {}).get("scoring", "kit") for f in self._folders}
         mixed = "The runs are scored by different rules; run one again with the other's --scoring."
         notes = [rows * differ, mixed * (len(rules) > 1), *self._paired.notes]
+        for name, run in zip(self.names, self._paired.runs, strict=True):
+            if count := sum(FALLBACK in prediction.marks for _, prediction in run):
+                notes.append(f"Fallbacks in {name}: {count:,} of {len(run):,} samples.")
         return " ".join(filter(None, notes)) or None
 
     def lines(self) -> list[Line]:
@@ -95,8 +100,14 @@ class Comparison:
 
     def changes(self) -> list[Change]:
         """Between the first run and the second, the largest first."""
+        ids = own_ids([sample.get("cells", ()) for sample in self._folders[0].stream_samples()])
         found = [
-            Change(old.id, old.task, (before.output, after.output), (old.score, new.score))
+            Change(
+                ids[old.id] if ids else str(old.id),
+                old.task,
+                _differences(before.output, after.output),
+                (old.score, new.score),
+            )
             for (old, before), (new, after) in zip(*self._paired.runs[:2], strict=True)
             if before.output != after.output
         ]
@@ -114,19 +125,41 @@ def _scored_by_all(runs: Runs) -> list[_Scores]:
     return [scores for scores in samples if all(s.score is not None for s in scores)]
 
 
+def _differences(before: Any, after: Any) -> tuple[str, str]:
+    """The shortest first, so that a judge's score comes before its reasoning."""
+    old, new = dict(_parts(before)), dict(_parts(after))
+    names = [name for name in old | new if old.get(name) != new.get(name)]
+    names.sort(key=lambda name: len(f"{old.get(name)}{new.get(name)}"))
+    first, second = (
+        "; ".join(
+            f"{name}: {parts[name]}" if name else parts[name] for name in names if name in parts
+        )
+        for parts in (old, new)
+    )
+    return first, second
+
+
+def _parts(output: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(output, dict | list):
+        for key, part in output.items() if isinstance(output, dict) else enumerate(output, 1):
+            yield from _parts(part, f"{name} {key}".strip())
+    else:
+        yield name, "none" if output is None else str(output)
+
+
 def _numbers_by_value(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _by_contents(
-    folder: RunFolder, family: AnyFamily
+    folder: RunFolder, family: AnyFamily, is_one_file: bool
 ) -> dict[_Key, tuple[SampleScore, Prediction]]:
     scores, journal = {scored.id: scored for scored in folder.scores()}, folder.journal.read()
     repeats: Counter[bytes] = Counter()
     keyed = {}
     for number, stored in enumerate(folder.stream_samples()):
         if number in scores and number in journal:
-            contents = orjson.dumps(family.pairing_key(scores[number], stored))
+            contents = orjson.dumps(family.pairing_key(scores[number], stored, is_one_file))
             keyed[contents, repeats[contents]] = scores[number], journal[number]
             repeats[contents] += 1
     return keyed
@@ -140,6 +173,8 @@ def _name_of(manifest: dict[str, Any]) -> str:
         sitting["served_as"] for sitting in manifest.get("made_by", []) if "served_as" in sitting
     ]
     name = PurePath(served[0] if served else manifest["model"]).name
+    if settings.get("escalate"):
+        name = f"{PurePath(settings['specialist']).name} + {name}"
     adapter = f" + {PurePath(settings['adapter']).name}" if settings.get("adapter") else ""
     protocol = "plain" if settings.get("plain") else settings.get("protocol", "shoptalk")
     return f"{name}{adapter}, {protocol}"

@@ -141,7 +141,7 @@ class Family(ABC, Generic[Sample, Question, Options]):
     def view(self, sample: Sample, scored: SampleScore, scorecard: Scorecard) -> SampleView:
         return SampleView(scored.prompt, scorecard.headline, self.scale.is_wrong(scored.score))
 
-    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any]) -> Any:
+    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any], is_one_file: bool) -> Any:
         """For `compare`: what is equal in every run of a sample, given its line of samples.jsonl."""
         return scored.task, scored.prompt, scored.reference
 

@@ -144,7 +144,7 @@ class SimulateTask(_Judged[Scenario, SimulateSettings]):
             [(_played(*pair), pair[1]) for pair in answered], settings.chosen_dimensions()
         )
 
-    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any]) -> Any:
+    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any], is_one_file: bool) -> Any:
         """Each run plays its own turns."""
         return stored["scenario"], [AgentProfile(**a).model_dump() for a in stored["agents"]]
 

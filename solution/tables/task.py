@@ -132,6 +132,10 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
     def view(self, sample: Row[Question], scored: SampleScore, scorecard: Scorecard) -> SampleView:
         return replace(super().view(sample, scored, scorecard), columns=sample.cells)
 
+    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any], is_one_file: bool) -> Any:
+        """Runs of one file may read other columns of a row. Between files, only those read count."""
+        return stored["cells"] if is_one_file else scored.prompt, scored.reference
+
     def exports(
         self, scored: Sequence[tuple[Row[Question], Prediction, float | None]]
     ) -> dict[str, bytes]:

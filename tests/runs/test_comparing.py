@@ -187,3 +187,28 @@ def test_extractions_are_compared_on_the_fields_that_they_share():
     lines, notes = lines_of("a", "d")
     assert lines == {"all": ("1", "0.6667", "0.6667", "0.0000")}
     assert "true values differ: 1" in notes
+
+
+def test_one_table_is_compared_whatever_was_read_with_its_fallbacks_and_the_shops_ids():
+    rows = "".join(f"Brava red mug {n},K-{n},{'Oak' * n},Brava,red\n" for n in range(3))
+    Path("in.csv").write_text(f"title,sku,more,true_brand,true_color\n{rows}")
+    flags = ("--text", "title", "--fields", "brand,color")
+    answers = [{"id": n, "output": {"brand": "Brava", "color": "red"}} for n in range(3)]
+    shoptalk("score", "extract", "in.csv", write_lines("x.jsonl", answers), *flags, "--out", "a")
+    script = Script.of(writes=[["", " Brava\ncolor: red"]], prefer=["Yes"], fails=["mug 1"])
+    script.run("extract", "in.csv", *flags, "--text", "more", out="b")
+    lines, notes = lines_of("a", "b")
+    assert lines == {"all": ("3", "1.0000", "0.8000", "-0.2000")}
+    assert notes == "note: Fallbacks in script.json, shoptalk: 1 of 3 samples.\n"
+    shown = " ".join(shoptalk("compare", "a", "b").stdout.split())
+    assert "K-1 all color: red; brand: Brava color: none; brand: none 1.000 0.000" in shown
+
+
+def test_a_changed_judgement_shows_its_score_and_a_failed_judge_blames_no_input():
+    for out, score in (("a", 3), ("b", 8), ("failed", None)):
+        goal = score and {"reasoning": f"{'They talked it over. ' * 5}{out}", "score": score}
+        answers = write_lines("x.jsonl", [{"id": 0, "output": [{"goal": goal}] * 2}])
+        solution.score("judge", SAMPLES / "episodes.jsonl", answers, limit=1, out=out)
+    shown = shoptalk("compare", "a", "b").stdout
+    assert ("2 goal score: 3" in shown, "2 goal score: 8" in shown) == (True, True)
+    assert "Every judgement failed" in Path("failed/report.html").read_text()

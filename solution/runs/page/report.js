@@ -93,7 +93,7 @@ function addSample(parent, sample) {
 }
 
 function holds(sample, words) {
-  const fields = [sample.prompt, sample.output, sample.reference ?? "", sample.task];
+  const fields = [sample.prompt, sample.output, sample.reference ?? "", sample.task, ...sample.marks];
   const searched = [...fields, ...sample.columns.map(([, cell]) => cell)];
   return searched.some((field) => asText(field).toLowerCase().includes(words));
 }

@@ -162,9 +162,9 @@ class ExtractTask(SpecialistTask[RowExtraction, ExtractSettings]):
     def score(self, answered: Answered[RowExtraction], settings: ExtractSettings) -> Scorecard:
         return score_values(answered, {field.name for field in settings.wanted() if field.multiple})
 
-    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any]) -> Any:
+    def pairing_key(self, scored: SampleScore, stored: Mapping[str, Any], is_one_file: bool) -> Any:
         """Not the reference, which has only the fields that a run asked for."""
-        return scored.prompt
+        return super().pairing_key(replace(scored, reference=None), stored, is_one_file)
 
     def paired(self, runs: Runs) -> Paired:
         return on_shared_fields(runs)
