@@ -18,7 +18,7 @@ import orjson
 
 from benchmarks.stored_outputs import stored_engine
 from solution.engine.contract import Deadline
-from solution.files.conversations.reading import read_conversations
+from solution.files.conversations.reader import read_conversations
 from solution.files.stored import write_json
 from solution.methods.chinese import unspaced
 from solution.methods.encoder import Vector, load_encoder

@@ -29,8 +29,8 @@ BATCHES = (1, 8, 32)
 def speeds(name: str) -> list[Any]:
     import torch
 
-    from solution.engine.backends.transformers.generating import GeneratedSequence, Vocabulary
-    from solution.engine.backends.transformers.loading import load_causal_model, number_format
+    from solution.engine.backends.transformers.generation import GeneratedSequence, Vocabulary
+    from solution.engine.backends.transformers.loader import load_causal_model, number_format
     from solution.engine.backends.transformers.runners import runner_for
     from solution.engine.backends.transformers.scheduler import Scheduler
 

@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from solution.files.conversations.reading import read_conversations
+from solution.files.conversations.reader import read_conversations
 from solution.multiturn.bleu import bleu
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from benchmarks.speed import peak_memory
 from solution.api import TASKS
 from solution.engine.hardware.gpus import GIB
 from solution.errors import InputError
-from solution.files.conversations.reading import read_conversations
+from solution.files.conversations.reader import read_conversations
 from solution.files.tables import read_sheet
 from solution.methods.chinese import session_pairs
 from solution.methods.specialists import read_description

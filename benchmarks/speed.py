@@ -48,7 +48,7 @@ def plain_transformers(name: str) -> Generate:
     import torch
     from transformers import AutoModelForCausalLM
 
-    from solution.engine.backends.transformers.loading import best_device, best_dtype
+    from solution.engine.backends.transformers.loader import best_device, best_dtype
 
     model = AutoModelForCausalLM.from_pretrained(
         name, dtype=best_dtype(best_device()), device_map=best_device()

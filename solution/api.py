@@ -9,8 +9,8 @@ from solution.errors import InputError, suggest
 from solution.multiturn.task import REPLY, SELECT
 from solution.persona.task import PERSONA
 from solution.runs.family import AnyFamily, Prediction
+from solution.runs.given_answers import score_predictions
 from solution.runs.loop import run_task
-from solution.runs.rescoring import score_predictions
 from solution.runs.results import RunResult
 from solution.shop.task import SHOP
 from solution.social.task import JUDGE, SIMULATE

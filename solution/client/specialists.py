@@ -10,9 +10,9 @@ from solution.errors import InputError
 from solution.methods.encoder import encoders_on_demand
 from solution.methods.specialists import Classifier, Tagger, read_description
 from solution.tables.categorize.categorizer import Categorization
-from solution.tables.categorize.second_opinion import SecondOpinion
 from solution.tables.categorize.specialist import ClassifierAnswerer
 from solution.tables.categorize.taxonomy import categories_of
+from solution.tables.categorize.vote import CategoryVote
 from solution.tables.examples import example_bank
 from solution.tables.extract.extractor import Extraction, Extractor
 from solution.tables.extract.specialist import TaggerAnswerer
@@ -58,7 +58,7 @@ class Specialists:
             classifier, helper = Classifier.load(folder), None
             categories = categories_of(settings.taxonomy, classifier.labels, settings.encoding)
             if settings.escalate:
-                helper = SecondOpinion(templates, categories, example_bank(classifier.examples))
+                helper = CategoryVote(templates, categories, example_bank(classifier.examples))
             self._classifier = ClassifierAnswerer(classifier, categories, helper)
 
     def for_question(self, question: object) -> Specialist[Any, Any] | None:

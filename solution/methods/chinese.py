@@ -8,7 +8,7 @@ from pathlib import Path
 from solution.engine.contract import EngineError, Prompt, Scoring
 from solution.engine.default_model import LAPTOP_MODEL
 from solution.errors import ShoptalkError
-from solution.files.conversations.reading import read_corpus
+from solution.files.conversations.reader import read_corpus
 from solution.methods.corpus import Pair
 from solution.methods.generate import SENTENCE_END, sample_texts, whole_sentences
 from solution.methods.model import Model

@@ -12,7 +12,7 @@ import orjson
 
 from solution.errors import InputError, ShoptalkError
 from solution.files.stored import read_versioned, sha256_of, write_json
-from solution.methods.sampling import reservoir
+from solution.methods.reservoir import reservoir
 from solution.methods.words import words_of
 from solution.notices import log
 from solution.resources import cache_folder

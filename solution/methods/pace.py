@@ -29,10 +29,10 @@ def seconds_for(
 
 
 def seconds_for_all(model: Model, prompts: Sequence[Prompt]) -> float:
-    """To read prompts whose common opening is read once."""
+    """To prefill prompts whose common prefix is computed once."""
     texts = [prompt.as_text() for prompt in prompts]
-    opening = commonprefix(texts)  # noqa: RUF071 - these are not paths
-    repeated = (len(texts) - 1) * len(opening.encode(errors="replace"))
+    prefix = commonprefix(texts)  # noqa: RUF071 - these are not paths
+    repeated = (len(texts) - 1) * len(prefix.encode(errors="replace"))
     share = 1 - repeated / sum(len(text.encode(errors="replace")) for text in texts)
     return share * sum(seconds_for(model, prompt) for prompt in prompts)
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BaseModel, Field
 
 from solution.errors import InputError
-from solution.files.conversations.reading import read_conversations, read_corpus
+from solution.files.conversations.reader import read_conversations, read_corpus
 from solution.methods.chinese import session_pairs, unspaced
 from solution.methods.corpus import Corpus, within_size_limit
 from solution.methods.encoder import assisting_encoder

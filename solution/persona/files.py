@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from solution.errors import InputError
 from solution.files.conversations.conversation import Conversation
 from solution.files.conversations.from_json import as_conversation
-from solution.files.conversations.reading import read_conversations, read_corpus, read_json_records
+from solution.files.conversations.reader import read_conversations, read_corpus, read_json_records
 from solution.files.records import Record
 from solution.files.text import looks_like_json
 from solution.methods.corpus import Pair

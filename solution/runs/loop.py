@@ -10,21 +10,21 @@ from typing import Any
 from solution.engine.launch import engine_spec
 from solution.notices import listening
 from solution.runs.budget import Budget
+from solution.runs.earlier_run import (
+    locate_run,
+    misread_samples,
+    resumable_predictions,
+)
 from solution.runs.family import BUDGET, FALLBACK, AnyFamily, Prediction
 from solution.runs.folder import RunFolder
 from solution.runs.manifest import Manifest
-from solution.runs.overwriting import refuse_overwriting
+from solution.runs.overwrite_check import refuse_overwriting
 from solution.runs.provenance import (
     Sitting,
     describe_sitting,
     refuse_other_weights,
 )
 from solution.runs.results import Answered, RunResult, Timing, finish_run
-from solution.runs.resuming import (
-    locate_run,
-    misread_samples,
-    resumable_predictions,
-)
 from solution.runs.solver import Solver
 from solution.settings import Settings
 

@@ -14,13 +14,13 @@ from solution.errors import InputError
 from solution.files.stored import write_atomically
 from solution.files.tables import column_name
 from solution.notices import log
+from solution.runs.earlier_run import has_other_input, resumable_predictions
 from solution.runs.family import CORRECTED, Prediction
 from solution.runs.folder import RESULTS, RESULTS_AS_WRITTEN
 from solution.runs.loop import Run
 from solution.runs.manifest import Manifest
 from solution.runs.provenance import Sitting
 from solution.runs.results import RunResult
-from solution.runs.resuming import has_other_input, resumable_predictions
 from solution.tables.columns import input_table
 from solution.tables.corrections import corrected_answers, read_corrections, store_edits
 from solution.tables.edits import read_edits

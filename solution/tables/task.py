@@ -156,7 +156,7 @@ class TableTask(Family[Row[Question], Question, Options], Generic[Question, Opti
         return rows
 
     def examples(self, settings: Options) -> list[Row[Question]]:
-        """The same few for every row, so that the engine reads them once."""
+        """The same few for every row, so that the engine prefills them once."""
         if not (rows := self.labelled(settings)):
             return []
         random.Random(settings.seed).shuffle(rows)

@@ -12,7 +12,7 @@ from solution.engine.contract import Message, Prompt
 from solution.errors import InputError
 from solution.files.conversations.from_json import as_conversation, is_conversation
 from solution.files.conversations.parlai import is_parlai
-from solution.files.conversations.reading import read_corpus, read_json_records
+from solution.files.conversations.reader import read_corpus, read_json_records
 from solution.files.tables.delimited import find_table
 from solution.files.text import leading_lines, looks_like_json
 from solution.methods.chinese import has_chinese

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from solution.errors import InputError
-from solution.files.conversations.reading import read_corpus
+from solution.files.conversations.reader import read_corpus
 from tests.support import ROOT
 
 

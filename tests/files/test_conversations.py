@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from solution.errors import InputError
-from solution.files.conversations.reading import read_conversations, read_corpus
+from solution.files.conversations.reader import read_conversations, read_corpus
 from tests.files.saving import CASES, ENCODINGS, NEWLINES, saved
 
 WATER, HOME = ["水 开 了 吗", "已 经 烧 好 了"], ["几 点 到 家", "七 点 半", "那 我 等 你"]

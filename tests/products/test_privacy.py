@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from solution.errors import InputError
-from tests.files.tables.test_reading import CASES, workbook
+from tests.files.tables.test_reader import CASES, workbook
 from tests.products.feeds import FEEDS, feed_of, offers, told
 from tests.support import Script
 

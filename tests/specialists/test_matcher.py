@@ -6,7 +6,7 @@ import pytest
 
 from solution import Assistant, InputError
 from solution.methods.specialists import Matcher, read_description
-from solution.training.specialists import conversations, fitting
+from solution.training.specialists import conversations, trainer
 from solution.training.specialists.matcher import train_matcher
 from solution.training.specialists.settings import SpecialistTraining
 from tests.support import Script, outputs, predictions, refusal, write_lines
@@ -61,7 +61,7 @@ def test_it_learns_whose_line_a_reply_is(base):
 
 
 def test_a_corpus_is_trained_on_in_shards_and_resumes_within_one(base, monkeypatch):
-    monkeypatch.setattr(fitting, "_ROWS_IN_MEMORY", 30)
+    monkeypatch.setattr(trainer, "_ROWS_IN_MEMORY", 30)
     flags = {"base": base, "epochs": 1, "save_steps": 1}
 
     def interrupt(done):

@@ -13,8 +13,8 @@ from solution.methods.specialists import Classifier, LabelledText, Tagger, read_
 from solution.methods.specialists.windows import split_unspaced_text, windows_of
 from solution.settings import MULTILINGUAL_ENCODER
 from solution.training.specialists.extract import Tagging
-from solution.training.specialists.fitting import TableObjective
 from solution.training.specialists.settings import TaggerTraining
+from solution.training.specialists.trainer import TableObjective
 from tests.specialists.tiny import LABELLED, PRODUCTS, read_rows, train, write_rows
 from tests.support import SAMPLES, refusal, shoptalk
 

@@ -10,7 +10,7 @@ from solution.errors import InputError
 from solution.files.tables import read_sheet
 from solution.training.specialists.labelled_rows import rows_to_extract
 from solution.training.specialists.settings import TaggerTraining
-from tests.files.tables.test_reading import workbook
+from tests.files.tables.test_reader import workbook
 from tests.support import DATA, ROOT, Script, needs_data, outputs, predictions, summary
 from tests.tables.test_tables import results
 

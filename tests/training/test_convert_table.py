@@ -8,8 +8,8 @@ from solution.shop.evaluation.files import read_shop
 from solution.shop.examples import labelled_examples
 from solution.training.convert.command import convert
 from solution.training.convert.source import PublishedDataset
-from solution.training.convert.table.asking import Asker
 from solution.training.convert.table.settings import TableColumns
+from solution.training.convert.table.wordings import Asker
 from tests.support import SAMPLES, refusal, shoptalk
 
 PRODUCTS = SAMPLES / "products_labelled.csv"

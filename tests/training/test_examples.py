@@ -7,7 +7,7 @@ import pytest
 from solution.runs.training_rows import NO_REQUEST, NOT_IN_TEXT
 from solution.settings import Settings
 from solution.shop import training_examples
-from solution.training.mixing import IN_A_TEST, TOO_LONG, mix
+from solution.training.mixture import IN_A_TEST, TOO_LONG, mix
 from solution.training.recipe import TrainingRecipe
 from tests.support import SAMPLES, Script, choice, refusal, write_lines
 from tests.training.rows import rows_of

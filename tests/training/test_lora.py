@@ -10,11 +10,11 @@ from solution.engine.hardware.gpus import GIB, Gpu
 from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained
 from solution.errors import ShoptalkError
-from solution.training.encoding import ExampleEncoder, Tokens
+from solution.training.example_tokens import ExampleEncoder, Tokens
 from solution.training.lora import callbacks
 from solution.training.lora.command import train_lora
 from solution.training.lora.job import DeviceLayout
-from solution.training.lora.launching import lay_out
+from solution.training.lora.launcher import lay_out
 from solution.training.lora.packing import as_inputs, keeps_apart, loss_of, packs_of
 from solution.training.lora.settings import LoraSettings
 from solution.training.merge import Merge

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from solution.engine.backends.transformers import loading
+from solution.engine.backends.transformers import loader
 from solution.engine.hardware.gpus import GIB, Gpu
 from solution.engine.hardware.planning import ModelShape
 from solution.errors import ShoptalkError
 from solution.training import capacity
-from solution.training.encoding import Tokens
-from solution.training.lora import launching
+from solution.training.example_tokens import Tokens
+from solution.training.lora import launcher
 from solution.training.lora.adapted_model import adapted_model
 from solution.training.lora.command import train_lora
 from solution.training.lora.job import DeviceLayout
@@ -44,11 +44,11 @@ def machine(monkeypatch):
     """With no BF16 instructions and no GPU."""
 
     def build(memory, disk=1000):
-        for module in (capacity, launching):
+        for module in (capacity, launcher):
             monkeypatch.setattr(module, "available_memory", lambda: memory * GIB)
         monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=disk * GIB))
 
-    monkeypatch.setattr(loading, "best_dtype", lambda _: torch.float32)
+    monkeypatch.setattr(loader, "best_dtype", lambda _: torch.float32)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     return build
 
@@ -68,7 +68,7 @@ def test_the_8b_model_trains_in_the_quickest_way_that_fits(
     machine, memory, flags, dtype, checkpointed, widens
 ):
     machine(memory)
-    layout = launching.lay_out(model(), [], LoraSettings(**flags))
+    layout = launcher.lay_out(model(), [], LoraSettings(**flags))
     assert layout == DeviceLayout(
         dtype=dtype, checkpointed_layers=checkpointed, widens_by_layer=widens
     )
@@ -95,7 +95,7 @@ def test_too_little_disk_or_gpu_memory_is_refused(machine):
         Merge([Path("adapter")], None, Path("out"))
     busy = Gpu("0", "Tesla T4", 15 * GIB, 4 * GIB, 7.5, "580")
     with pytest.raises(ShoptalkError, match=r"GiB of GPU memory, and 4\.0 GiB is free"):
-        launching.lay_out(shape, [busy], LoraSettings())
+        launcher.lay_out(shape, [busy], LoraSettings())
 
 
 def step(layout, **flags):

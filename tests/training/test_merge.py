@@ -6,7 +6,7 @@ import transformers
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
 
-from solution.engine.backends.transformers.loading import load_causal_model
+from solution.engine.backends.transformers.loader import load_causal_model
 from solution.engine.hub import load_pretrained
 from solution.errors import InputError
 from solution.training.merge import Merge

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from transformers import AutoTokenizer
 
 from solution.engine.backends.transformers.int4_cuda import CudaInt4Linear
-from solution.engine.backends.transformers.loading import load_causal_model
+from solution.engine.backends.transformers.loader import load_causal_model
 from solution.engine.hardware.planning import ModelShape
 from solution.training.quantize.layer_stream import LayerStream
 from solution.training.quantize.layers import quantize_layers

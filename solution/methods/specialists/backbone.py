@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
-from solution.engine.backends.transformers.loading import best_device, best_dtype
+from solution.engine.backends.transformers.loader import best_device, best_dtype
 from solution.engine.hub import load_pretrained, quieten_libraries
 from solution.errors import InputError
 from solution.files.stored import write_atomically

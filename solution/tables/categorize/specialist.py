@@ -6,13 +6,13 @@ from solution.methods.model import Model
 from solution.methods.specialists import Classified, Classifier
 from solution.runs.family import Answer
 from solution.tables.categorize.categorizer import Categorization, filed_under, needing_no_model
-from solution.tables.categorize.second_opinion import SecondOpinion
+from solution.tables.categorize.vote import CategoryVote
 from solution.tables.specialists.answerer import BY_SPECIALIST, Specialist
 
 
-class ClassifierAnswerer(Specialist[Categorization, SecondOpinion]):
+class ClassifierAnswerer(Specialist[Categorization, CategoryVote]):
     def __init__(
-        self, classifier: Classifier, ids: Mapping[str, str], helper: SecondOpinion | None = None
+        self, classifier: Classifier, ids: Mapping[str, str], helper: CategoryVote | None = None
     ) -> None:
         super().__init__(helper)
         self._classifier, self._ids = classifier, ids
@@ -32,7 +32,7 @@ class ClassifierAnswerer(Specialist[Categorization, SecondOpinion]):
         return [answer or _classified_answer(next(found), self._ids) for answer in answers]
 
     def _reconsider(
-        self, helper: SecondOpinion, question: Categorization, first: Answer, model: Model
+        self, helper: CategoryVote, question: Categorization, first: Answer, model: Model
     ) -> Answer:
         return helper.answer(question.text, first.details["likeliest"], model)
 

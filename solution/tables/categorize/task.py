@@ -18,9 +18,9 @@ from solution.runs.family import Answerer, Prediction
 from solution.runs.scorecard import SampleScore, Scorecard, mean, metrics_table
 from solution.tables.categorize.categorizer import Categorization, Categorizer, filed_under
 from solution.tables.categorize.own_column import CategoryColumn
-from solution.tables.categorize.second_opinion import SecondOpinion
 from solution.tables.categorize.specialist import ClassifierAnswerer
 from solution.tables.categorize.taxonomy import categories_of, plain_path
+from solution.tables.categorize.vote import CategoryVote
 from solution.tables.columns import joined_plain_texts, true_column
 from solution.tables.examples import example_bank
 from solution.tables.into import Filling
@@ -89,7 +89,7 @@ class CategorizeTask(SpecialistTask[Categorization, CategorizeSettings]):
         return truths
 
     def specialist(
-        self, folder: Path, settings: CategorizeSettings, helper: SecondOpinion | None = None
+        self, folder: Path, settings: CategorizeSettings, helper: CategoryVote | None = None
     ) -> ClassifierAnswerer:
         return ClassifierAnswerer(Classifier.load(folder), settings.categories(), helper)
 
@@ -100,7 +100,7 @@ class CategorizeTask(SpecialistTask[Categorization, CategorizeSettings]):
         templates, categories = Templates(settings.templates), settings.categories()
         examples = example_bank(self._examples(settings))
         if settings.specialist:
-            helper = SecondOpinion(templates, categories, examples)
+            helper = CategoryVote(templates, categories, examples)
             return self.specialist(settings.specialist, settings, helper)
         return Categorizer(templates, categories, encoders_on_demand(settings), examples)
 

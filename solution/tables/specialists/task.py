@@ -14,11 +14,11 @@ from solution.files.tables.cells import free_names
 from solution.methods.specialists import Description, read_description
 from solution.methods.specialists.stored import Kind
 from solution.notices import log
+from solution.runs.earlier_run import folder_of
 from solution.runs.family import Question
 from solution.runs.folder import RunFolder
 from solution.runs.manifest import Manifest, describe_run
 from solution.runs.provenance import describe_cpu_sitting
-from solution.runs.resuming import folder_of
 from solution.settings import MayChange, Settings
 from solution.tables.rows import Answered
 from solution.tables.run import TableRun

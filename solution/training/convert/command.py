@@ -15,7 +15,7 @@ from solution.training.convert.ecinstruct import ecinstruct_rows
 from solution.training.convert.esci import esci_rows
 from solution.training.convert.rows import RowWriter
 from solution.training.convert.source import PublishedDataset
-from solution.training.convert.table.reading import table_rows
+from solution.training.convert.table.reader import table_rows
 from solution.training.convert.table.settings import TableColumns
 
 DataSet = Literal["esci", "ecinstruct", "table"]

@@ -22,14 +22,14 @@ from solution.emotion.files import read_texts
 from solution.emotion.labels import NAMES
 from solution.errors import InputError
 from solution.files.stored import refuse_other_files, sha256_of
-from solution.methods.sampling import reservoir
+from solution.methods.reservoir import reservoir
 from solution.notices import say_once
 from solution.runs.scorecard import Table
 from solution.settings import Settings
 from solution.training.emotion.fine_tuning import Feeling
 from solution.training.emotion.linear import baseline, embedding_head, ngram_heads, stacked
-from solution.training.specialists.fitting import ProgressBar, fit_specialist
 from solution.training.specialists.settings import SpecialistTraining
+from solution.training.specialists.trainer import ProgressBar, fit_specialist
 
 _MOST_TEXTS = 200_000
 _FEWEST_TO_STACK = 40

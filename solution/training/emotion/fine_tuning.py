@@ -15,7 +15,7 @@ from solution.methods.encoder import Vector
 from solution.methods.specialists import Description
 from solution.methods.specialists.exchange import as_read
 from solution.training.emotion.linear import worth_of
-from solution.training.specialists.fitting import Objective, held_out_count
+from solution.training.specialists.trainer import Objective, held_out_count
 
 if TYPE_CHECKING:
     from solution.methods.specialists.backbone import Backbone

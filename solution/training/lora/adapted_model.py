@@ -8,7 +8,7 @@ import torch
 import transformers
 from torch.nn.utils import parametrize
 
-from solution.engine.backends.transformers.loading import INT8, load_causal_model
+from solution.engine.backends.transformers.loader import INT8, load_causal_model
 from solution.engine.hub import load_pretrained
 from solution.errors import import_extra
 from solution.training.lora.int8_backward import add_backward, keep_freed_memory

@@ -15,12 +15,12 @@ from solution.files.stored import read_versioned, refuse_other_files, sha256_of,
 from solution.notices import log
 from solution.runs.scorecard import Table
 from solution.training.capacity import require_disk
-from solution.training.encoding import ExampleEncoder
+from solution.training.example_tokens import ExampleEncoder
 from solution.training.lora.job import CHECKPOINTS, FORMAT, MANIFEST, Job, last_checkpoint
-from solution.training.lora.launching import claim_gpus, launch, lay_out
+from solution.training.lora.launcher import claim_gpus, launch, lay_out
 from solution.training.lora.memory import disk_bytes
 from solution.training.lora.settings import DEFAULT_LENGTH, MAY_CHANGE, LoraSettings
-from solution.training.mixing import mix
+from solution.training.mixture import mix
 from solution.training.recipe import TrainingRecipe
 from solution.training.scoring import ScoredFile, scores_table
 from solution.training.sources import RecipeSource

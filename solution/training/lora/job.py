@@ -6,7 +6,7 @@ from typing import Any
 
 from solution.engine.contract import Deadline
 from solution.files.stored import read_versioned
-from solution.training.encoding import Tokens
+from solution.training.example_tokens import Tokens
 from solution.training.lora.settings import LoraSettings
 from solution.training.scoring import ScoredFile
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from solution.engine.backends.transformers.packing import TokenTree
-from solution.training.encoding import Tokens
+from solution.training.example_tokens import Tokens
 
 Pack = list[Tokens]
 

@@ -20,7 +20,7 @@ from solution.shop.evaluation.files import read_shop
 from solution.shop.prompts import ShopPrompts
 from solution.shop.routing.router import route
 from solution.templates import Templates
-from solution.training.encoding import ExampleEncoder
+from solution.training.example_tokens import ExampleEncoder
 from solution.training.sources import RecipeSource
 
 FORMAT = 1

@@ -17,15 +17,15 @@ from solution.methods.specialists.confidence import fit_calibration
 from solution.methods.specialists.label_paths import distinct_names
 from solution.runs.scorecard import Table, mean
 from solution.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
-from solution.training.specialists.fitting import (
+from solution.training.specialists.labelled_rows import rows_to_categorize
+from solution.training.specialists.settings import ClassifierTraining
+from solution.training.specialists.trainer import (
     ProgressBar,
     TableObjective,
     confident_half,
     enough_rows,
     fit_specialist,
 )
-from solution.training.specialists.labelled_rows import rows_to_categorize
-from solution.training.specialists.settings import ClassifierTraining
 
 if TYPE_CHECKING:
     from solution.methods.specialists.backbone import Backbone

@@ -20,15 +20,15 @@ from solution.methods.specialists.windows import (
 from solution.notices import log
 from solution.runs.scorecard import Table
 from solution.settings import MULTILINGUAL_ENCODER
-from solution.training.specialists.fitting import (
+from solution.training.specialists.labelled_rows import rows_to_extract
+from solution.training.specialists.settings import TaggerTraining
+from solution.training.specialists.trainer import (
     ProgressBar,
     TableObjective,
     confident_half,
     enough_rows,
     fit_specialist,
 )
-from solution.training.specialists.labelled_rows import rows_to_extract
-from solution.training.specialists.settings import TaggerTraining
 
 if TYPE_CHECKING:
     from solution.methods.specialists.backbone import Backbone

@@ -16,14 +16,14 @@ from solution.methods.specialists.exchange import Role, lines_before_a_reply
 from solution.runs.scorecard import Table
 from solution.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from solution.training.specialists.conversations import drawn_conversations
-from solution.training.specialists.fitting import (
+from solution.training.specialists.settings import SpecialistTraining
+from solution.training.specialists.trainer import (
     FEWEST_ROWS,
     Objective,
     ProgressBar,
     fit_specialist,
     held_out_count,
 )
-from solution.training.specialists.settings import SpecialistTraining
 
 if TYPE_CHECKING:
     from solution.methods.specialists.backbone import Backbone

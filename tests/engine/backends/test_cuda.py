@@ -8,7 +8,7 @@ import torch
 from solution import notices
 from solution.engine.backends.transformers.int4_cuda import CudaInt4Linear, use_triton
 from solution.engine.backends.transformers.int4_weights import PackedWeights, paired
-from solution.engine.backends.transformers.loading import load_causal_model, number_format
+from solution.engine.backends.transformers.loader import load_causal_model, number_format
 from tests.engine.backends.packed import pack
 from tests.engine.backends.tiny import Loop, generating, tiny_model
 

@@ -10,7 +10,7 @@ from solution.engine.backends.transformers.int4_avx2 import Avx2Int4Linear
 from solution.engine.backends.transformers.int4_cuda import device_map
 from solution.engine.backends.transformers.int4_model import load_packed_for_gpus
 from solution.engine.backends.transformers.int4_weights import PackedWeights
-from solution.engine.backends.transformers.loading import load_causal_model, number_format
+from solution.engine.backends.transformers.loader import load_causal_model, number_format
 from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import weights_folder
 from solution.errors import InputError, ShoptalkError

@@ -7,7 +7,7 @@ import transformers
 from safetensors.torch import load_file, save
 
 from solution.engine.backends.transformers.int8_layers import Int8Linear, layer_graph
-from solution.engine.backends.transformers.loading import load_causal_model
+from solution.engine.backends.transformers.loader import load_causal_model
 from solution.engine.backends.transformers.onnx_attention import onnx_attention
 from solution.errors import InputError
 from tests.engine.backends.tiny import tiny_model

@@ -9,7 +9,7 @@ from accelerate.utils import send_to_device
 from solution import notices
 from solution.engine.backends.transformers.engine import TransformersEngine
 from solution.engine.contract import EngineSpec
-from solution.training.encoding import Tokens
+from solution.training.example_tokens import Tokens
 from solution.training.lora.packing import loss_of
 from tests.engine.backends.tiny import Loop, tiny_model
 from tests.support import SMALL_MODEL

@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 
-from solution.engine.backends.transformers.loading import best_dtype
+from solution.engine.backends.transformers.loader import best_dtype
 from solution.engine.contract import Message, Prompt
 from solution.engine.hub import load_pretrained
 from solution.engine.prompting.tokenising import PromptTokeniser

@@ -3,7 +3,7 @@
 import torch
 import transformers
 
-from solution.engine.backends.transformers.generating import GeneratedSequence, Vocabulary
+from solution.engine.backends.transformers.generation import GeneratedSequence, Vocabulary
 from solution.engine.backends.transformers.runners import runner_for
 from solution.engine.backends.transformers.scheduler import Scheduler
 from solution.engine.backends.transformers.scoring import ScoredSequence, trees_of

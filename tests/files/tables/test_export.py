@@ -11,7 +11,7 @@ from pyarrow import parquet
 from solution.errors import InputError
 from solution.files.tables import read_sheet
 from solution.files.tables.export import check_export, export_table
-from tests.files.tables.test_reading import CASES, parquet_of
+from tests.files.tables.test_reader import CASES, parquet_of
 from tests.support import write_lines
 
 ROUNDTRIP = CASES.parent / "roundtrip.csv"

@@ -12,8 +12,8 @@ import torch
 from transformers import AutoTokenizer
 
 from solution.engine.backends.transformers.constraints import GrammarCompiler
-from solution.engine.backends.transformers.generating import GeneratedSequence, Vocabulary
-from solution.engine.backends.transformers.loading import load_causal_model, number_format
+from solution.engine.backends.transformers.generation import GeneratedSequence, Vocabulary
+from solution.engine.backends.transformers.loader import load_causal_model, number_format
 from solution.engine.backends.transformers.peak_log import PEAK_LOG_VARIABLE, PeakLog
 from solution.engine.backends.transformers.runners import runner_for
 from solution.engine.backends.transformers.scheduler import MOST_SEQUENCES, Scheduler

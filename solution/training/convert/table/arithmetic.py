@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from solution.methods.units import amounts_in, base_unit, convert
 from solution.shop.evaluation.samples import ShopSample
-from solution.training.convert.table.asking import Asker
+from solution.training.convert.table.wordings import Asker
 
 _PACK = re.compile(r"\b(?:pack|set|case) of (\d+)\b|\b(\d+)[ -]?(?:pack|pk)\b", re.I)
 _UNITS = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from solution.methods.copying import SourceText
 from solution.shop.evaluation.samples import ShopSample
 from solution.training.convert.rows import RANKED
-from solution.training.convert.table.asking import CANDIDATES, SELECTED, WRONG_CHOICES, Asker
+from solution.training.convert.table.wordings import CANDIDATES, SELECTED, WRONG_CHOICES, Asker
 
 Questions = Iterator[ShopSample]
 

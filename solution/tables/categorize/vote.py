@@ -21,7 +21,7 @@ _LEAST_PROBABILITY = 1e-4
 _LEAST_VOTE = np.log(0.01)  # so no vote overturns odds of more than ten to one
 
 
-class SecondOpinion:
+class CategoryVote:
     def __init__(
         self, templates: Templates, categories: Mapping[str, str], examples: Examples | None
     ) -> None:

@@ -10,8 +10,8 @@ from solution.shop.evaluation.samples import ShopSample
 from solution.tables.rank.task import read_gain
 from solution.training.convert.table import questions
 from solution.training.convert.table.arithmetic import from_amounts
-from solution.training.convert.table.asking import Asker
 from solution.training.convert.table.settings import TableColumns
+from solution.training.convert.table.wordings import Asker
 
 _SHARE_GROWTH = 4
 

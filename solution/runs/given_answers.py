@@ -11,12 +11,12 @@ from solution.errors import InputError
 from solution.files.records import Record, read_records
 from solution.files.stored import sha256_of
 from solution.notices import listening
+from solution.runs.earlier_run import folder_of
 from solution.runs.family import AnyFamily, Prediction, Status
 from solution.runs.loop import Run
 from solution.runs.manifest import describe_run
-from solution.runs.overwriting import refuse_overwriting
+from solution.runs.overwrite_check import refuse_overwriting
 from solution.runs.results import RunResult
-from solution.runs.resuming import folder_of
 from solution.settings import Settings
 
 

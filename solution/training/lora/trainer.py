@@ -7,7 +7,7 @@ import torch
 import transformers
 from accelerate.utils import gather_object
 
-from solution.engine.backends.transformers.loading import best_device
+from solution.engine.backends.transformers.loader import best_device
 from solution.engine.hub import quieten_libraries
 from solution.notices import log
 from solution.training.lora.adapted_model import adapted_model

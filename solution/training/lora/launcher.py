@@ -50,7 +50,7 @@ def lay_out(shape: ModelShape, gpus: Sequence[Gpu], settings: LoraSettings) -> D
 
 def _on_the_cpu(shape: ModelShape, settings: LoraSettings) -> DeviceLayout:
     """The quickest way that fits."""
-    from solution.engine.backends.transformers.loading import best_device, best_dtype
+    from solution.engine.backends.transformers.loader import best_device, best_dtype
 
     in_8_bits = shape.suits_int8 and best_device() == "cpu"  # as it is when it answers
     usual = "int8" if in_8_bits else str(best_dtype("cpu")).removeprefix("torch.")
@@ -125,7 +125,7 @@ def _join(rank: int, job: Job, store: Path) -> None:
 
 
 def _fit(job: Job) -> None:
-    from solution.training.lora.fitting import fit
+    from solution.training.lora.trainer import fit
 
     # The trainer prints its logs, and standard output is for the results.
     with contextlib.redirect_stdout(sys.stderr):
