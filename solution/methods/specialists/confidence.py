@@ -45,6 +45,12 @@ def fit_calibration(judged: Sequence[tuple[Sequence[float], bool]]) -> Calibrati
     return tuple(minimize(loss, unchanged, bounds=bounds).x.tolist())
 
 
+def most_confident_half(confidences: Sequence[float]) -> list[int]:
+    """Their places. One answer is its own half."""
+    ranked = sorted(range(len(confidences)), key=lambda at: -confidences[at])
+    return ranked[: max(1, len(ranked) // 2)]
+
+
 def _features(evidence: Evidence) -> NDArray[np.float64]:
     given = np.array(evidence, dtype=np.float64)
     probabilities = given[:, 0].clip(_DOUBT, 1 - _DOUBT)

@@ -12,6 +12,7 @@ from pydantic import Field
 from solution.engine.contract import Deadline
 from solution.files.tables.cells import free_names
 from solution.methods.specialists import Description, read_description
+from solution.methods.specialists.confidence import most_confident_half
 from solution.methods.specialists.stored import Kind
 from solution.notices import log
 from solution.runs.earlier_run import folder_of
@@ -100,8 +101,7 @@ def confidence_columns(
 
 def confident_half(answered: Answered[Any]) -> list[int]:
     """The places of the more confident half of the rows, if all have a confidence."""
-    confidences = [p.details.get("confidence") for _, p in answered]
+    confidences: list[Any] = [p.details.get("confidence") for _, p in answered]
     if len(answered) < 2 or not all(isinstance(c, int | float) for c in confidences):
         return []
-    ranked = sorted(range(len(answered)), key=lambda at: -answered[at][1].details["confidence"])
-    return ranked[: len(ranked) // 2]
+    return most_confident_half(confidences)

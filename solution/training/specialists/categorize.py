@@ -13,7 +13,7 @@ import numpy as np
 from solution.errors import InputError
 from solution.methods.specialists import Classifier, Description, LabelledText
 from solution.methods.specialists.classifier import LABEL, MOST_CHARACTERS, Signals
-from solution.methods.specialists.confidence import fit_calibration
+from solution.methods.specialists.confidence import fit_calibration, most_confident_half
 from solution.methods.specialists.label_paths import distinct_names
 from solution.runs.scorecard import Table, mean
 from solution.settings import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
@@ -22,7 +22,6 @@ from solution.training.specialists.settings import ClassifierTraining
 from solution.training.specialists.trainer import (
     ProgressBar,
     TableObjective,
-    confident_half,
     enough_rows,
     fit_specialist,
 )
@@ -114,7 +113,7 @@ class Classifying(TableObjective["LabelledIds"]):
             "categories": len(self._names),
             "held-out accuracy": mean(right),
             "held-out accuracy, the more confident half": mean(
-                [right[at] for at in confident_half(confidences)]
+                [right[at] for at in most_confident_half(confidences)]
             ),
         }
         calibration = fit_calibration([([c], r) for c, r in zip(confidences, right, strict=True)])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from solution.errors import InputError
 from solution.methods.specialists import Description, LabelledText, Tagged, Tagger
-from solution.methods.specialists.confidence import fit_calibration
+from solution.methods.specialists.confidence import fit_calibration, most_confident_half
 from solution.methods.specialists.windows import (
     MOST_CHARACTERS,
     Window,
@@ -25,7 +25,6 @@ from solution.training.specialists.settings import TaggerTraining
 from solution.training.specialists.trainer import (
     ProgressBar,
     TableObjective,
-    confident_half,
     enough_rows,
     fit_specialist,
 )
@@ -147,7 +146,7 @@ class Tagging(TableObjective["TaggedWindow"]):
             update={"empty_calibration": fit_calibration(empties)}
         )
         rows = list(zip(held_out, map(tagger.choose, texts, candidates), strict=True))
-        half = confident_half([tagged.confidence for _, tagged in rows])
+        half = most_confident_half([tagged.confidence for _, tagged in rows])
         figures = {
             "held-out F1": _f1(rows),
             "held-out F1, the more confident half": _f1([rows[at] for at in half]),

@@ -184,9 +184,3 @@ def enough_rows(
             "and does well from a few hundred"
         )
     return examples
-
-
-def confident_half(confidences: Sequence[float]) -> list[int]:
-    """The places of the more confident half of the rows."""
-    ranked = sorted(range(len(confidences)), key=lambda at: -confidences[at])
-    return ranked[: (len(ranked) + 1) // 2]
