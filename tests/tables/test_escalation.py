@@ -1,11 +1,13 @@
 """Specialists in runs and in the assistant. Their networks are scripted, to set each confidence."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import solution
+from solution.client.skills import AssistantSettings, start_skills
 from solution.methods.specialists import (
     Classified,
     Classifier,
@@ -16,6 +18,7 @@ from solution.methods.specialists import (
 )
 from solution.methods.specialists.stored import finish_folder
 from solution.methods.specialists.tagger import CandidateValue
+from solution.tables.categorize.categorizer import Categorization
 from solution.tables.specialists.escalation import Escalation
 from tests.support import Script, count_lines
 from tests.tables.test_tables import results, saved
@@ -199,6 +202,14 @@ def test_the_assistant_escalates_a_share_of_a_list_and_a_doubtful_text(script):
         assert [at for at, brand in enumerate(brands) if brand == "Brava"] == [1, 3]
         alone = [assistant.extract(f"Luma Brava {n}").details["answered_by"] for n in (90, 5)]
         assert alone == ["specialist", "model"]
+
+
+def test_the_services_solver_escalates_only_a_doubtful_text(script):
+    settings = AssistantSettings.load(**script.settings, specialist="categorize", escalate=0.2)
+    with closing(start_skills(settings)) as solver:
+        sure, doubtful = (solver.solve_in_order([Categorization(t)])[0] for t in ("a 95", "a 5"))
+    assert (sure.output, sure.details["model_calls"]) == (BULBS, 0)
+    assert (doubtful.output, doubtful.details["confidence"]) == (LAMPS, 0.05)
 
 
 def test_texts_that_come_one_by_one_are_escalated_at_the_asked_rate():
