@@ -78,7 +78,7 @@ def show(rows: Sequence[Row], columns: Columns) -> None:
     for (_, name), places in sorted(groups.items()):
         members = {column: [scores[at] for at in places] for column, scores in columns.items()}
         print("", name, len(places), *cells_of(members), "", sep=" | ")
-    if places := groups.get((2, str(Kind.CHOICE))):
+    if places := groups.get((2, str(Kind.CHOICE)), []):
         pooled = {
             c: [replace(scores[at], task="") for at in places] for c, scores in columns.items()
         }
