@@ -28,6 +28,9 @@ def test_the_answer_is_the_title_alone(written, output, marks):
     [
         (f"Der Titel lautet: „{GERMAN}“.", GERMAN),
         (f"Titel für den Shop: **{GERMAN}**", GERMAN),
+        (f"以下が日本語のタイトルです。{JAPANESE}", JAPANESE),
+        (f"タイトル:{JAPANESE}", JAPANESE),
+        (f"Gern! {GERMAN}", GERMAN),
         (f"タイトルは「{JAPANESE}」です。", JAPANESE),
         ("Voici le titre : « Bouilloire d'acier Brava, 1,7 l »", "Bouilloire d'acier Brava, 1,7 l"),
         ('Título: "Hervidor de acero Brava, 1,7 l, plat', "Hervidor de acero Brava, 1,7 l, plat"),

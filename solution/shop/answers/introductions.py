@@ -12,7 +12,8 @@ _QUOTED = re.compile(
     rf"""(?P<colon>[:：])[\s*]*['{_OPENING}](?P<tail>.+(?=['{_CLOSING}][\s*.。]*\Z)|[^'{_CLOSING}]+\Z)"""
     rf"""|(?<![\dA-Za-z])[{_OPENING}](?P<within>.+)[{_CLOSING}]"""
 )
-_AFTER_COLON = re.compile(r"(?::\s|：)[\s*]*(.+?)[\s*]*\Z")
+_AFTER_COLON = re.compile(r"(?::\s|：|(?<=[^\x00-\x7f]):)[\s*]*(.+?)[\s*]*\Z")
+_AFTER_SENTENCE = re.compile(r"(?:[.!]\s|[。！])[\s*]*(.+?)[\s*]*\Z")
 _SHORTEST_TRANSLATION = 0.7  # of its source's width
 
 
@@ -28,7 +29,7 @@ def title_alone(written: str) -> str:
 
 
 def translation_alone(written: str, source: str) -> str:
-    """The quotation, or what follows a colon, if that is a whole translation of `source`."""
+    """The quotation, or what follows a colon or a sentence, if that is a whole translation of `source`."""
     quoted, after_colon = _QUOTED.search(written), _AFTER_COLON.search(written)
     has_new_colon = sum(map(written.count, _COLONS)) > sum(map(source.count, _COLONS))
     is_announced = bool(quoted and quoted["colon"] and has_new_colon)
@@ -38,6 +39,8 @@ def translation_alone(written: str, source: str) -> str:
         inner = (quoted["tail"] or quoted["within"]).strip()
     elif after_colon and has_new_colon:
         inner = after_colon[1]
+    elif (after_sentence := _AFTER_SENTENCE.search(written)) and not _AFTER_SENTENCE.search(source):
+        inner = after_sentence[1]
     else:
         return written
     own = words_of(source)
