@@ -23,7 +23,7 @@ _ROUNDING = 1e-6
 @dataclass(frozen=True, slots=True)
 class Estimate:
     value: float
-    low: float | None  # None where one sample of an unbounded score is all there is
+    low: float | None  # None where an unbounded score has one sample, or equal ones
     high: float | None
 
 
@@ -107,7 +107,7 @@ def _student(
     # A few pairs may agree by chance. Agresti and Min's remedy adds two, as half of each outcome.
     if widest := max(task.widest_change for task in members):
         squares, freedom, centre = squares + widest**2, freedom + 2, mean * samples / (samples + 2)
-    if not freedom:
+    if not (freedom and squares):
         return None, None
     reach = float(stdtrit(freedom, 1 - _TAIL) * (squares / freedom / samples) ** 0.5)
     limit = widest or np.inf

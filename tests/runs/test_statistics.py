@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from solution.runs.scorecard import SampleScore
+from solution.runs.scorecard import UNBOUNDED, SampleScore
 from solution.runs.statistics import mean_over_tasks, task_values
 
 TRIALS = 600
@@ -58,3 +58,9 @@ def test_a_higher_score_never_lowers_a_bound():
     found = [mean_over_tasks(tasks_of(scores).values()) for scores in runs]
     assert np.diff([(e.low, e.high) for e in found], axis=0).min() > -1e-9
     assert found[1].high == pytest.approx(found[0].high, abs=1e-3)
+
+
+def test_unbounded_scores_that_agree_by_chance_claim_no_certainty():
+    tasks = task_values([SampleScore(at, "", None, 2.5) for at in range(2)], UNBOUNDED)
+    estimate = mean_over_tasks(tasks.values())
+    assert (estimate.value, estimate.low, estimate.high) == (2.5, None, None)
