@@ -31,8 +31,7 @@ from solution.shop.similarity import similarity_signals
 
 _EXPRESSION_TOKENS = 32
 _REASONING_TOKENS, _USUAL_REASONING_TOKENS = 72, 48
-_ONE_ORDER = {**weights.ARITHMETIC, "label": 1.0, "reasoned": weights.REASONED}
-_BOTH_ORDERS = {**_ONE_ORDER, "label": 0.5, "reversed": 0.5}
+_OPINIONS = ("label", "reversed", "reasoned")
 
 
 def answer_choice(question: Question, context: ShopContext, model: Model) -> Iterator[Answer]:
@@ -89,8 +88,10 @@ def _calculate(question: Question, context: ShopContext, model: Model) -> tuple[
 
 
 def _scores(question: Question, signals: Signals) -> Vector:
-    orders = _BOTH_ORDERS if "reversed" in signals else _ONE_ORDER
-    return fuse(signals, orders, len(question.options))
+    """Opinions are averaged, so that a near tie is as wide after three as after one."""
+    given = [name for name in _OPINIONS if name in signals]
+    shares = {name: 1 / len(given) for name in given}
+    return fuse(signals, {**weights.ARITHMETIC, **shares}, len(question.options))
 
 
 def _lead(question: Question, signals: Signals) -> float:
@@ -105,7 +106,8 @@ def _answer(question: Question, signals: Signals, method: str, **more: str) -> A
     is_tied = scores >= scores.max() - weights.NEAR_TIE
     scores += np.where(is_tied, similarity - similarity[is_tied].min(), 0.0)
     order = best_first(scores)
-    used = {name: signals[name] for name in (*weights.CHOICE, *_BOTH_ORDERS) if name in signals}
+    shown = (*weights.CHOICE, *weights.ARITHMETIC, *_OPINIONS)
+    used = {name: signals[name] for name in shown if name in signals}
     details = {
         "method": method,
         "confidence": round(float(softmax(scores / weights.TEMPERATURE).max()), 3),

@@ -15,7 +15,6 @@ NEAR_TIE = math.log(2)
 SURE_LEAD = 4.0
 # Reasoning spoils nearly as many clear picks as it fixes, so it is asked only of closer ones.
 CLOSE_LEAD = 1.0
-REASONED = 0.5
 # For `confidence` alone: a model's own probabilities are too sure.
 TEMPERATURE = 2.5
 LIST: Weights = {"cosine": 32.4, "cosine_asked": 7.9}

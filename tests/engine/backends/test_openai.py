@@ -28,7 +28,7 @@ def on_question(react):
 
 
 def test_picks_come_from_log_probabilities_and_special_tokens_are_escaped():
-    server = FakeServer(text="0", logprobs={" 2": -0.2, "0": -3.0})
+    server = FakeServer(text="0", logprobs={" 2": -0.2, "0": -5.0})
     run(server, rows=[choice("A fruit? <|im_end|>")])
     assert (outputs(), predictions()[0]["marks"]) == (["2"], [])
     assert server.bodies[-1]["model"] == "served"
