@@ -39,7 +39,7 @@ from solution.engine.grammar import grammar_of
 from solution.engine.hardware.gpus import find_gpus
 from solution.engine.hardware.planning import ModelShape, plan_for
 from solution.engine.prompting.tokenising import PromptTokeniser
-from solution.engine.supervision.startup_check import check_engine
+from solution.engine.supervision.startup_check import check_engine, counting_prompt
 from solution.errors import first_line, import_extra
 
 Ids = tuple[int, ...]
@@ -140,20 +140,21 @@ class VllmEngine:
             structured_outputs=_structured_outputs(request),
             logprobs=0,  # the sampled token's alone: NaN logits show nowhere else
         )
-        texts, lengths, timed_out = [""] * copies, [0] * copies, False
+        texts, lengths, timed_out, is_nan = [""] * copies, [0] * copies, False, False
         try:
             async with asyncio.timeout(deadline.left), aclosing(outputs):
                 async for output in outputs:
                     for completion in output.outputs:
-                        if math.isnan(completion.cumulative_logprob):
-                            raise EngineError(f"the model's logits are NaN; {OVERFLOW_CAUSE}")
                         texts[completion.index] = completion.text
                         lengths[completion.index] = len(completion.token_ids)
-                    if listener and not listener(texts[0]):
+                    is_nan = any(math.isnan(part.cumulative_logprob) for part in output.outputs)
+                    if is_nan or (listener and not listener(texts[0])):
                         break
         except TimeoutError:
             self._refuse_if_hung()
             timed_out = True
+        if is_nan:
+            raise await self._overflow_error()
         repeated = tuple(texts) * (request.count // copies)
         return Generation(
             repeated, prompt.shortened, timed_out, Usage(len(prompt.ids), sum(lengths))
@@ -167,8 +168,16 @@ class VllmEngine:
             logprobs = await self._score_token_by_token(prompt.ids, endings)
         else:
             logprobs = await together(self._score_whole(prompt.ids, ending) for ending in endings)
+        if any(map(math.isnan, logprobs)):
+            raise await self._overflow_error()
         counts = tuple(map(len, endings))
         return Scores(tuple(logprobs), counts, prompt.shortened, Usage(len(prompt.ids)))
+
+    async def _overflow_error(self) -> EngineError:
+        """Freed KV blocks keep their NaN. If a sound prompt now meets it, only a restart helps."""
+        probe = await self._read(self._prompts.encode(counting_prompt(), 1).ids, logprobs=0)
+        kind = EngineLostError if math.isnan(probe.outputs[0].cumulative_logprob) else EngineError
+        return kind(f"the model's logits are NaN; {OVERFLOW_CAUSE}")
 
     async def _score_token_by_token(self, prompt: Ids, endings: Sequence[Ids]) -> list[float]:
         """One request for all one-token labels. Any others find the prompt in the prefix cache."""

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from solution.engine.contract import (
 from solution.engine.hardware.gpus import GIB, Gpu
 from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import weights_folder
+from solution.engine.supervision.watchdog import Watchdog
 from solution.methods.model import Model
 from solution.shop.answering import Asked
 from solution.shop.routing.router import route
@@ -162,8 +164,6 @@ def test_inside_vllm_token_counts_aborts_adapters_and_a_hang(monkeypatch):
 
 
 def test_vllm_refuses_text_from_nan_logits_and_goes_on():
-    from solution.engine.backends.vllm import VllmEngine
-
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
     model = AutoModelForCausalLM.from_pretrained(SMALL_MODEL)
     model.config.tie_word_embeddings = False
@@ -171,18 +171,17 @@ def test_vllm_refuses_text_from_nan_logits_and_goes_on():
     model.get_input_embeddings().weight.data[tokenizer.encode(" Spain")] = torch.nan
     for part in (model, tokenizer):
         part.save_pretrained("m")
-    engine = VllmEngine(EngineSpec("vllm", "m", dtype="float32", context_length=512))
+    engine = Watchdog(EngineSpec("vllm", "m", dtype="float32", context_length=512), VLLM_ON_CPU)
 
     def capital_of(country):
+        engine.wait_ready()
         prompt = Prompt((Message("user", "Name a capital."),), f"The capital of {country} is")
         return engine.generate([GenerateRequest(prompt, 8)], Deadline.after(300))[0].texts[0]
 
-    try:
-        with pytest.raises(EngineError, match="logits are NaN"):
+    with closing(engine):
+        with pytest.raises(EngineError):  # vLLM's CPU build may also die of it
             capital_of("Spain")
         assert "Paris" in capital_of("France")
-    finally:
-        engine._llm.shutdown()
 
 
 def test_vllm_starts_again_without_graphs_and_ignores_mistrals_files(monkeypatch):

@@ -19,6 +19,7 @@ from solution.engine.contract import (
     Capabilities,
     Deadline,
     EngineError,
+    EngineLostError,
     EngineSpec,
     GenerateRequest,
     Prompt,
@@ -29,10 +30,12 @@ from solution.errors import InputError
 EMBEDDING = torch.linspace(-1, 1, 32).view(8, 4).bfloat16()
 
 
-def ending_with(reason, monkeypatch, logprob=-0.5):
+def ending_with(reason, monkeypatch, logprobs=(-0.5,)):
+    logprobs = iter(logprobs)
+
     async def generate(*_, **__):
         part = SimpleNamespace(index=0, text="Bra", token_ids=[7], finish_reason=reason)
-        part.cumulative_logprob = logprob
+        part.cumulative_logprob = next(logprobs)
         yield SimpleNamespace(outputs=[part])
 
     vllm = SimpleNamespace(SamplingParams=dict, TokensPrompt=dict, StructuredOutputsParams=dict)
@@ -60,9 +63,11 @@ def test_a_request_whose_grammar_failed_is_no_answer(monkeypatch):
         ending_with("error", monkeypatch)
 
 
-def test_text_from_nan_logits_is_no_answer(monkeypatch):
-    with pytest.raises(EngineError, match="logits are NaN"):
-        ending_with("length", monkeypatch, float("nan"))
+@pytest.mark.parametrize(("probe", "kind"), [(-0.5, EngineError), (torch.nan, EngineLostError)])
+def test_nan_logits_are_no_answer_and_cost_a_restart_only_if_they_spread(probe, kind, monkeypatch):
+    with pytest.raises(EngineError, match="logits are NaN") as raised:
+        ending_with("length", monkeypatch, [torch.nan, probe])
+    assert raised.type is kind
 
 
 def test_the_warm_up_compiles_the_kernels_for_every_number_of_labels():
