@@ -32,6 +32,8 @@ from solution.shop.similarity import similarity_signals
 _EXPRESSION_TOKENS = 32
 _REASONING_TOKENS, _USUAL_REASONING_TOKENS = 72, 48
 _OPINIONS = ("label", "reversed", "reasoned")
+# By the signal that each leaves.
+_STEPS = {"label": "label", "working": "working", "reversed": "reversed", "reasoned": "reasoning"}
 
 
 def answer_choice(question: Question, context: ShopContext, model: Model) -> Iterator[Answer]:
@@ -39,18 +41,17 @@ def answer_choice(question: Question, context: ShopContext, model: Model) -> Ite
     signals = rules.rule_signal(question)
     if not (is_arithmetic or question.is_rating):
         signals |= similarity_signals(question, context.encoders)
-    yield _answer(question, signals, "evidence")
+    yield _answer(question, signals)
 
     started = time.monotonic()
     labels = [option.shown_label for option in question.options]
     signals["label"] = label_logprobs(model, context.prompts.label(question), labels)
-    label_seconds, method, written = time.monotonic() - started, "label", {}
-    yield _answer(question, signals, method)
+    label_seconds, written = time.monotonic() - started, {}
+    yield _answer(question, signals)
 
     if is_arithmetic and model.deadline.left > 1.5 * label_seconds and not model.hurried:
         written["working"], signals["working"] = _calculate(question, context, model)
-        method += "+working"
-        yield _answer(question, signals, method, **written)
+        yield _answer(question, signals, **written)
 
     if GENERATED in model.marks:  # a label read from text has no probability to be unsure by
         return
@@ -58,15 +59,15 @@ def answer_choice(question: Question, context: ShopContext, model: Model) -> Ite
         ask = partial(label_logprobs, prompt=context.prompts.label(turned), labels=labels[::-1])
         if (opinion := second_opinion(model, label_seconds, ask)) is None:
             return
-        signals["reversed"], method = opinion, f"{method}+reversed"
-        yield _answer(question, signals, method, **written)
+        signals["reversed"] = opinion
+        yield _answer(question, signals, **written)
 
     can_reason = context.reasons and scores_after_any_text(model)
     if can_reason and _lead(question, signals) < weights.CLOSE_LEAD:
         seconds = seconds_for(model, context.prompts.reasoning(question), _USUAL_REASONING_TOKENS)
         if reasoned := second_opinion(model, seconds, partial(_reason, question, context)):
             written["reasoning"], signals["reasoned"] = reasoned
-            yield _answer(question, signals, f"{method}+reasoning", **written)
+            yield _answer(question, signals, **written)
 
 
 def _reason(question: Question, context: ShopContext, model: Model) -> tuple[str, Vector]:
@@ -100,7 +101,7 @@ def _lead(question: Question, signals: Signals) -> float:
     return float(scores[-1] - scores[-2]) if len(scores) > 1 else np.inf
 
 
-def _answer(question: Question, signals: Signals, method: str, **more: str) -> Answer:
+def _answer(question: Question, signals: Signals, **more: str) -> Answer:
     scores = _scores(question, signals)
     similarity = fuse(signals, weights.CHOICE, len(question.options))
     is_tied = scores >= scores.max() - weights.NEAR_TIE
@@ -109,7 +110,7 @@ def _answer(question: Question, signals: Signals, method: str, **more: str) -> A
     shown = (*weights.CHOICE, *weights.ARITHMETIC, *_OPINIONS)
     used = {name: signals[name] for name in shown if name in signals}
     details = {
-        "method": method,
+        "method": "+".join(step for name, step in _STEPS.items() if name in signals) or "evidence",
         "confidence": round(float(softmax(scores / weights.TEMPERATURE).max()), 3),
         "signals": {n: v.round(3).tolist() for n, v in (used | {"fused": scores}).items()},
         **more,
