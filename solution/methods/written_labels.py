@@ -26,21 +26,30 @@ def named_labels(text: str, labels: Sequence[str], count: int) -> tuple[list[int
     """
     text = unicodedata.normalize("NFKC", text)
     mentions = list(re.finditer(_LABEL % "|".join(map(re.escape, labels)), text))
-    chosen = _verdict(text, mentions) if count == 1 else _listed(text, mentions, count)
-    # Reasoning ends with its conclusion.
-    order = _distinct([*chosen, *(reversed(mentions) if count == 1 else mentions)])
-    is_clear = bool(chosen) or (count > 1 and len(order) == len(mentions) <= count + 1)
+    if count == 1:
+        chosen, is_clear = _verdict(text, mentions)
+        order = _distinct([*chosen, *reversed(mentions)])  # reasoning ends with its conclusion
+    else:
+        order = _distinct([*(chosen := _listed(text, mentions, count)), *mentions])
+        is_clear = bool(chosen) or len(order) == len(mentions) <= count + 1
     return list(map(labels.index, order)), is_clear
 
 
-def _verdict(text: str, mentions: list[re.Match[str]]) -> list[re.Match[str]]:
-    """The one label that is called the answer, or else opens a line, or else ends a clause."""
+def _verdict(text: str, mentions: list[re.Match[str]]) -> tuple[list[re.Match[str]], bool]:
+    """The one label that is called the answer, or else opens a line, or else ends a clause.
+
+    It is in doubt if it is only part of a sentence and another label follows: it may be rejected.
+    """
     cued = [m for m in mentions if _ANSWER_CUE.search(text, 0, m.start())]
     opening = [
         m for m in mentions if not any(map(str.isalnum, text[: m.start()].rpartition("\n")[2]))
     ]
     closing = [m for m in mentions if _CLAUSE_END.match(text, m.end())]
-    return next((found for found in (cued, opening, closing) if len(_distinct(found)) == 1), [])
+    found = next((way for way in (cued, opening, closing) if len(_distinct(way)) == 1), [])
+    if not found:
+        return [], False
+    stands_alone = found is opening and any(m in closing for m in found)
+    return found, found is cued or stands_alone or found[0][0] == mentions[-1][0]
 
 
 def _listed(text: str, mentions: list[re.Match[str]], count: int) -> list[re.Match[str]]:

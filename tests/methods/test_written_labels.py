@@ -29,7 +29,6 @@ def test_a_reply_that_chooses_nothing_is_marked():
         "选项0漏热，所以选２",
         "Die mit 0,5 Litern, also 2",
         "1. Compare walls\n3. Check lids\nAnswer: (2)",
-        "2 is the answer. Option 0 leaks heat",
         "I choose option 2 over option 3.",
         "0 is wrong, so I pick 2 as it is insulated",
         "I would not pick 0 as it leaks, so 2",
@@ -39,6 +38,19 @@ def test_a_reply_that_chooses_nothing_is_marked():
 def test_one_label(text):
     named, is_clear = named_labels(text, list("0123"), 1)
     assert (named[0], is_clear) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("Not 0. The flask (2) is best", 0),
+        ("0 leaks, whereas 2 keeps heat", 0),
+        ("2 is the answer. Option 0 leaks heat", 2),
+    ],
+)
+def test_a_label_in_a_sentence_is_in_doubt_if_another_follows(text, first):
+    named, is_clear = named_labels(text, list("0123"), 1)
+    assert (named[0], is_clear) == (first, False)
 
 
 @pytest.mark.parametrize("text", ["Step 1: compare the", "The 0.5 litre 3rd one", "A flask"])
