@@ -17,6 +17,7 @@ MAX_SAMPLE_CHARACTERS = 1_000_000
 _LEADING_LINES = 40
 _LEADING_CHARACTERS = 1 << 16
 _JSON_START = re.compile(r'\s*+(?:\{\s*+["\'}]|\[\s*+[\[\]{"]|[\[{]?\s*+$)')
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -60,6 +61,9 @@ def numbered_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[in
             if "\0" in line:
                 say_once(f"{path} holds NUL characters, which are left out")
                 line = line.replace("\0", "")
+            line, codes = _COLOUR_CODE.subn("", line)
+            if codes:
+                say_once(f"{path} holds a terminal's colour codes, which are left out")
             # Files joined with `cat` keep their byte-order marks.
             yield number, line.removeprefix(_BYTE_ORDER_MARK)
 

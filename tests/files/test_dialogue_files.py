@@ -97,6 +97,13 @@ def test_peacoks_wordings_in_triples(wording, relation, ending):
     assert facts(saved([triple])) == facts(saved(triple)) == [("a", relation, "b")]
 
 
+def test_parlai_text_that_was_saved_from_a_terminal_keeps_its_persona(notes):
+    lines = ["1 your persona: i keep bees.", "2 hello\thi there"]
+    coloured = saved("".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in lines))
+    assert turns(coloured) == [(["i keep bees."], ["A: hello"], "hi there")]
+    assert "colour codes" in notes[0]
+
+
 def test_one_nul_spoils_no_post(notes):
     posts = read_posts(CASES / "one_nul.tsv")
     assert (len(posts), posts[0].post, posts[-1].label) == (8, "会议改到下午三点", 3)
