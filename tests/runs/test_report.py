@@ -170,6 +170,9 @@ def test_a_cut_list_has_every_marked_row_and_a_search_says_that_it_is_cut(monkey
     expect(page.locator(".sample .id")).to_have_text([f"K-{n}" for n in range(355, 400)])
     expect(page.locator(".sample").first).to_contain_text("[user] 355 355")
     expect(page.locator(".sample").last).to_contain_text("The prompts are in predictions.jsonl")
+    page.select_option("#show", "all")
+    page.fill("#search", "not_in_text")
+    expect(page.locator("#count")).to_contain_text("1 to 45 of 45")
     page.fill("#search", "K-200")
     expect(page.locator("#count")).to_have_text(
         "none match, but the list is cut: 355 more samples were not searched"

@@ -20,7 +20,7 @@ from solution.methods.specialists.stored import finish_folder
 from solution.methods.specialists.tagger import CandidateValue
 from solution.tables.categorize.categorizer import Categorization
 from solution.tables.specialists.escalation import Escalation
-from tests.support import Script, count_lines
+from tests.support import Script, count_lines, shoptalk
 from tests.tables.test_tables import results, saved
 
 TITLES = [f"Luma Brava lamp {sureness}" for sureness in (95, 20, 80, 30, 70, 99, 75, 85, 90, 65)]
@@ -130,6 +130,13 @@ def test_escalating_resumes_after_the_model_could_not_load(script, tagger):
     script.path.write_text(saved_script)
     run(script, escalate=0.2)
     assert (by_model(), tagger.batches) == (["20", "30"], [10, 1, 1])
+
+
+def test_compare_names_the_specialist_of_a_run_that_escalates(script):
+    run(script, escalate=0.2, out="few")
+    run(script, escalate=0.5, out="many")
+    shown = shoptalk("compare", "few", "many", "--format", "csv").stdout
+    assert f"extract + {script.path.name}, shoptalk (few)" in shown
 
 
 def test_the_specialists_answer_stands_where_the_model_fails():
