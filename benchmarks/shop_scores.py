@@ -35,7 +35,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 Row = tuple[str, ShopSample]  # with its file's name
 Columns = Mapping[str, Sequence[SampleScore]]
 
-_ROWS_AT_ONCE = 6
+_ROWS_AT_ONCE = 16
 
 
 def score_rows(rows: Sequence[Row], variants: Mapping[str, ShopSettings], store: Path) -> Columns:
