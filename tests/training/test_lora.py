@@ -109,11 +109,15 @@ def test_lora_resumes_learns_merges_and_serves(base):
     assert predictions()[0]["signals"]["label"][2] > -0.05
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize(
+    ("dtype", "best"),
+    [("float32", torch.float32), ("int8", torch.float32), ("int8", torch.bfloat16)],
+)
 @pytest.mark.usefixtures("own_threads")
 def test_a_training_on_narrow_weights_resumes_scores_and_saves_a_plain_adapter(
-    base, monkeypatch, dtype
+    base, monkeypatch, dtype, best
 ):
+    monkeypatch.setattr("solution.training.lora.adapted_model.best_dtype", lambda _: best)
     base.bfloat16().save_pretrained("base")
     lean = DeviceLayout(dtype=dtype, checkpointed_layers=1, widens_by_layer=dtype == "float32")
     monkeypatch.setattr("solution.training.lora.command.lay_out", lambda *_: lean)

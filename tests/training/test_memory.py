@@ -18,7 +18,7 @@ from solution.training.lora import launcher
 from solution.training.lora.adapted_model import adapted_model
 from solution.training.lora.command import train_lora
 from solution.training.lora.job import DeviceLayout
-from solution.training.lora.packing import as_inputs, summed_loss
+from solution.training.lora.packing import as_inputs, mask_dtype, summed_loss
 from solution.training.lora.settings import LoraSettings
 from solution.training.merge import Merge
 from tests.engine.backends.test_int8 import own_threads  # noqa: F401
@@ -109,7 +109,7 @@ def step(layout, **flags):
     with torch.autograd.graph.saved_tensors_hooks(
         lambda saved: kept.append(saved.nbytes) or saved, lambda saved: saved
     ):
-        summed_loss(adapted, inputs, torch.float32).backward()
+        summed_loss(adapted, inputs, mask_dtype(adapted)).backward()
     return {name: p.grad for name, p in trained.items()}, sum(kept), adapted
 
 
@@ -124,8 +124,14 @@ def test_the_lean_ways_keep_16_bits_and_fewer_activations_and_give_the_same_grad
 
 
 @pytest.mark.usefixtures("own_threads")
-def test_8_bit_layers_give_float32s_gradients_though_tokens_have_nearly_the_same_weights():
-    base = tiny_model("llama", vocab_size=128)
+@pytest.mark.parametrize("best", [torch.float32, torch.bfloat16])
+def test_8_bit_layers_give_float32s_gradients_though_tokens_have_nearly_the_same_weights(
+    monkeypatch, best
+):
+    monkeypatch.setattr("solution.training.lora.adapted_model.best_dtype", lambda _: best)
+    base = tiny_model("llama", vocab_size=128, attention_bias=True)
+    for layer in base.model.layers:
+        torch.nn.init.normal_(layer.self_attn.v_proj.bias, std=0.1)
     base.lm_head.weight.data += torch.randn(64) / 4
     base.model.norm.weight.data /= 10
     base.bfloat16().save_pretrained("base")

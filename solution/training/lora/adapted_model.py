@@ -8,12 +8,14 @@ import torch
 import transformers
 from torch.nn.utils import parametrize
 
-from solution.engine.backends.transformers.loader import INT8, load_causal_model
+from solution.engine.backends.transformers.loader import INT8, best_dtype, load_causal_model
+from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained
 from solution.errors import import_extra
 from solution.training.lora.int8_backward import add_backward, keep_freed_memory
 from solution.training.lora.job import DeviceLayout
 from solution.training.lora.settings import LoraSettings
+from solution.training.lora.vnni_layers import multiply_in_8_bits
 
 
 def adapted_model(name: str, layout: DeviceLayout, settings: LoraSettings) -> Any:
@@ -25,6 +27,10 @@ def adapted_model(name: str, layout: DeviceLayout, settings: LoraSettings) -> An
         where = {"target_modules": _linear_names(model), "layers_to_transform": list(adapted)}
     config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, task_type="CAUSAL_LM", **where)
     with_adapter = peft.get_peft_model(model, config)
+    if layout.dtype == INT8:
+        for layer in with_adapter.modules():
+            if isinstance(layer, peft.tuners.lora.Linear):
+                layer.forward = partial(_add_in_place, layer)
     if layout.checkpointed_layers:
         _checkpoint_below(model, adapted.start + layout.checkpointed_layers)
     return with_adapter
@@ -33,8 +39,10 @@ def adapted_model(name: str, layout: DeviceLayout, settings: LoraSettings) -> An
 def _frozen_model(name: str, layout: DeviceLayout) -> Any:
     load = partial(load_pretrained, transformers.AutoModelForCausalLM.from_pretrained, name)
     if layout.dtype == INT8:
-        model = load_causal_model(name, INT8)
-        add_backward(model, load(dtype="auto"))
+        if _suits_vnni_layers(ModelShape.of(name)):
+            multiply_in_8_bits(model := load(dtype=torch.bfloat16))
+        else:
+            add_backward(model := load_causal_model(name, INT8), load(dtype="auto"))
         keep_freed_memory()
         return model
     if layout.widens_by_layer:
@@ -51,6 +59,23 @@ def _frozen_model(name: str, layout: DeviceLayout) -> Any:
         device_map="auto" if layout.splits_model else {"": torch.cuda.current_device()},
     )
     return peft.prepare_model_for_kbit_training(model, False)
+
+
+def _suits_vnni_layers(shape: ModelShape) -> bool:
+    """Weights that are stored in another format would be copied whole, and not stay mapped."""
+    is_plain = not (shape.quantisation or shape.expert_parameters)
+    return is_plain and shape.stored_dtype == "bfloat16" and best_dtype("cpu") is torch.bfloat16
+
+
+def _add_in_place(layer: Any, inputs: torch.Tensor) -> Any:
+    """PEFT's own sum makes three copies of the output, which costs a CPU a tenth of its time."""
+    [name] = layer.active_adapters
+    down, up = (
+        matrices[name].weight.T.to(inputs.dtype) for matrices in (layer.lora_A, layer.lora_B)
+    )
+    outputs = layer.base_layer(inputs)
+    add = outputs.addmm_ if inputs.ndim == 2 else outputs.baddbmm_
+    return add(inputs @ down, up.expand(*inputs.shape[:-2], -1, -1), alpha=layer.scaling[name])
 
 
 def _linear_names(model: Any) -> list[str]:

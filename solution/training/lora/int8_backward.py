@@ -18,7 +18,7 @@ from solution.engine.backends.transformers.onnx_layers import release_freed_memo
 _Product = Callable[[torch.Tensor], Any]
 
 _ROWS_WIDENED = 1024
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_MAX = 1, -1, -4  # from glibc's malloc.h
 
 
 def add_backward(model: Any, original: Any) -> None:
@@ -29,7 +29,7 @@ def add_backward(model: Any, original: Any) -> None:
             # Rival tokens have nearly the same weights in the head, and 8 bits blur the difference.
             is_exact = layer is model.get_output_embeddings() or len(weight) % BLOCK
             transposed = partial(_float32_product, weight) if is_exact else _Transposed(weight)
-            layer.forward = partial(_FrozenProduct.apply, layer.forward, transposed)  # type: ignore[method-assign]
+            layer.forward = partial(FrozenProduct.apply, layer.forward, transposed)  # type: ignore[method-assign]
 
 
 def keep_freed_memory() -> None:
@@ -37,6 +37,7 @@ def keep_freed_memory() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
+        mallopt(_M_MXFAST, 0)  # small leftovers would keep freed tensors from being joined
 
 
 class _Transposed:
@@ -55,7 +56,7 @@ class _Transposed:
         return layer
 
 
-class _FrozenProduct(torch.autograd.Function):
+class FrozenProduct(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, layer: _Product, transposed: _Product, inputs: torch.Tensor) -> Any:
         context.transposed = transposed

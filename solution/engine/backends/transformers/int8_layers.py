@@ -18,7 +18,7 @@ BLOCK = 64
 _LARGEST_WEIGHT = 64
 _LARGEST_INPUT = 127
 _ROWS_AT_ONCE = 2048
-_ROTATION = (hadamard(BLOCK) / BLOCK**0.5).astype(np.float32)
+ROTATION = (hadamard(BLOCK) / BLOCK**0.5).astype(np.float32)
 
 
 class Int8Linear(OnnxLinear):
@@ -33,7 +33,7 @@ def layer_graph(weight: torch.Tensor) -> bytes:
     constants = {
         "weights": torch.cat([part.T for part in integers], dim=1).numpy(),
         "weight_scales": torch.cat(scales).numpy(),
-        "rotation": _ROTATION,
+        "rotation": ROTATION,
         "in_blocks": np.array([-1, BLOCK]),
         "in_rows": np.array([-1, weight.shape[1]]),
         "tiny": np.array(1e-12, np.float32),
@@ -62,6 +62,6 @@ def layer_graph(weight: torch.Tensor) -> bytes:
 
 
 def _quantised(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    rotated = (rows.float().reshape(-1, BLOCK) @ torch.from_numpy(_ROTATION)).view(rows.shape)
+    rotated = (rows.float().reshape(-1, BLOCK) @ torch.from_numpy(ROTATION)).view(rows.shape)
     scales = rotated.abs().amax(dim=1).clamp_min(1e-12) / _LARGEST_WEIGHT
     return rotated.div_(scales[:, None]).round_().to(torch.int8), scales
