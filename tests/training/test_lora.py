@@ -11,7 +11,7 @@ from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained
 from solution.errors import ShoptalkError
 from solution.training.example_tokens import ExampleEncoder, Tokens
-from solution.training.lora import callbacks
+from solution.training.lora import callbacks, heap
 from solution.training.lora.command import train_lora
 from solution.training.lora.job import DeviceLayout
 from solution.training.lora.launcher import lay_out
@@ -44,6 +44,10 @@ def base(tokenizer):
     write_lines("in.jsonl", [choice(f"Fruit {n}?") for n in range(40)])
     write_lines("test.jsonl", [choice(f"Fruit {n}?") for n in range(38, 42)])
     return model
+
+
+def one_to_a_pack(examples, *_, **__):
+    return [[example] for example in examples]
 
 
 def manifest():
@@ -133,6 +137,20 @@ def test_a_training_on_narrow_weights_resumes_scores_and_saves_a_plain_adapter(
     merged = load_file("merged/model.safetensors")[name]
     assert merged.dtype == torch.bfloat16
     assert not torch.equal(merged, base.state_dict()[name])
+
+
+@pytest.mark.parametrize(("planned", "trims"), [(1, 4), (1 << 50, 0)])
+@pytest.mark.usefixtures("own_threads")
+def test_a_heap_that_outgrows_its_plan_is_trimmed_after_each_pack(
+    base, monkeypatch, planned, trims
+):
+    trimmed = []
+    monkeypatch.setattr("solution.training.lora.trainer.cpu_bytes", lambda *_: planned)
+    monkeypatch.setattr(heap, "release_freed_memory", lambda: trimmed.append(True))
+    monkeypatch.setattr("solution.training.lora.trainer.packs_of", one_to_a_pack)
+    settings = LoraSettings(model="base", dtype="int8", max_steps=2, batch_size=2, encoder="none")
+    train_lora([Path("in.jsonl")], Path("adapter"), settings)
+    assert len(trimmed) == trims
 
 
 def test_slow_updates_are_saved_before_save_steps_have_passed(base, monkeypatch):

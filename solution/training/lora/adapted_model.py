@@ -12,7 +12,7 @@ from solution.engine.backends.transformers.loader import INT8, best_dtype, load_
 from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import load_pretrained
 from solution.errors import import_extra
-from solution.training.lora.int8_backward import add_backward, keep_freed_memory
+from solution.training.lora.int8_backward import add_backward
 from solution.training.lora.job import DeviceLayout
 from solution.training.lora.settings import LoraSettings
 from solution.training.lora.vnni_layers import multiply_in_8_bits
@@ -43,7 +43,6 @@ def _frozen_model(name: str, layout: DeviceLayout) -> Any:
             multiply_in_8_bits(model := load(dtype=torch.bfloat16))
         else:
             add_backward(model := load_causal_model(name, INT8), load(dtype="auto"))
-        keep_freed_memory()
         return model
     if layout.widens_by_layer:
         return _widened_by_layer(load(dtype="auto"))

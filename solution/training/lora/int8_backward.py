@@ -5,7 +5,6 @@ A frozen layer's backward pass is one product with its transposed weight, which 
 and a scale for each token. The forward pass's rounding counts as having a slope of one.
 """
 
-import ctypes
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -18,7 +17,6 @@ from solution.engine.backends.transformers.onnx_layers import release_freed_memo
 _Product = Callable[[torch.Tensor], Any]
 
 _ROWS_WIDENED = 1024
-_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_MAX = 1, -1, -4  # from glibc's malloc.h
 
 
 def add_backward(model: Any, original: Any) -> None:
@@ -30,14 +28,6 @@ def add_backward(model: Any, original: Any) -> None:
             is_exact = layer is model.get_output_embeddings() or len(weight) % BLOCK
             transposed = partial(_float32_product, weight) if is_exact else _Transposed(weight)
             layer.forward = partial(FrozenProduct.apply, layer.forward, transposed)  # type: ignore[method-assign]
-
-
-def keep_freed_memory() -> None:
-    """glibc would give each pack's activations back, and the next would fault them in again."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, -1)
-        mallopt(_M_MXFAST, 0)  # small leftovers would keep freed tensors from being joined
 
 
 class _Transposed:

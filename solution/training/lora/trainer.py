@@ -8,11 +8,14 @@ import transformers
 from accelerate.utils import gather_object
 
 from solution.engine.backends.transformers.loader import best_device
+from solution.engine.hardware.planning import ModelShape
 from solution.engine.hub import quieten_libraries
 from solution.notices import log
 from solution.training.lora.adapted_model import adapted_model
 from solution.training.lora.callbacks import Pacing, ScoringCallback, TrainingLog
+from solution.training.lora.heap import KeptHeap
 from solution.training.lora.job import CHECKPOINTS, Job, last_checkpoint
+from solution.training.lora.memory import cpu_bytes
 from solution.training.lora.packing import (
     Pack,
     as_inputs,
@@ -55,6 +58,9 @@ def fit(job: Job) -> None:
     trainer = _Trainer(
         model, arguments, lambda packs: as_inputs(*packs), training, callbacks=[pacing, scoring]
     )
+    if job.layout.dtype == "int8":
+        planned = cpu_bytes(ModelShape.of(job.model), job.layout, settings) / processes
+        trainer.add_callback(KeptHeap(planned))
     trainer.examples_a_pack, trainer.model_accepts_loss_kwargs = examples_a_pack, False
     if "loss_before" not in record.manifest:
         scoring.score_untuned()
