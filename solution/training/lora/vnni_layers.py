@@ -12,7 +12,7 @@ import torch
 from solution.engine.backends.transformers.int8_layers import BLOCK, ROTATION
 from solution.training.lora.int8_backward import FrozenProduct
 
-_LARGEST = 127
+_LARGEST = 126  # a scale that is rounded to bfloat16 may leave 127
 _ROTATION = torch.from_numpy(ROTATION).bfloat16()  # every entry is ±1/8, so this is exact
 
 
@@ -36,8 +36,8 @@ class _Product:
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
         weights, weight_scales = self._quantised
         integers, scales = _rotated_to_8_bits(inputs.reshape(-1, inputs.shape[-1]))
-        product = torch._int_mm(integers, weights.T).float().mul_(scales).mul_(weight_scales.T)
-        outputs = product.bfloat16().view(*inputs.shape[:-1], -1)
+        product = torch._int_mm(integers, weights.T).bfloat16()
+        outputs = product.mul_(scales).mul_(weight_scales.T).view(*inputs.shape[:-1], -1)
         return outputs if self._bias is None else outputs.add_(self._bias)
 
     @cached_property
@@ -46,7 +46,7 @@ class _Product:
 
 
 def _rotated_to_8_bits(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    rotated = (rows.reshape(-1, BLOCK) @ _ROTATION).view(rows.shape).float()
+    rotated = (rows.reshape(-1, BLOCK) @ _ROTATION).view(rows.shape)
     largest = torch.maximum(rotated.amax(1, keepdim=True), -rotated.amin(1, keepdim=True))
     scales = largest.clamp_min(1e-12) / _LARGEST
     return rotated.div_(scales).round_().to(torch.int8), scales
