@@ -78,6 +78,20 @@ def test_the_probe_finds_out_a_real_small_model():
     assert "does not write Chinese" in refusal("reply", SESSIONS, "--model", SMALL_MODEL, code=1)
 
 
+@pytest.mark.parametrize("flags", [(), ("--plain",)])
+def test_a_model_that_translates_its_probe_and_mentions_the_poster_writes_chinese(flags):
+    glossed = ["Reply in Chinese", "我去爬山了。(At the weekend, I went climbing in the hills)"]
+    script = Script.of(writes=[glossed, ["帖子", "@微博用户：真让人难过"]])
+    script.run("emotion", POSTS, "--emotion", 2, "--limit", 1, *flags)
+    assert (outputs(), predictions()[0]["marks"]) == (["真让人难过"], [])
+
+
+def test_an_emotional_reply_that_quotes_the_post_loses_to_one_that_does_not():
+    script = chinese_script(["帖子", ["外面下雪了，难过", "回不了家，想哭"]])
+    script.run("emotion", POSTS, "--emotion", 2, "--limit", 1)
+    assert outputs() == ["回不了家，想哭"]
+
+
 def test_the_model_writes_and_judges_emotional_replies():
     script = chinese_script(
         ["帖子", ["So sad!", "好\ufffd难过", "下雪天真让人难过"]], prefer=["Sadness", "2"]

@@ -15,7 +15,13 @@ from solution.emotion.labeller import model_probabilities
 from solution.emotion.labels import NAMES
 from solution.engine.contract import EngineError, Prompt
 from solution.engine.prompting.shortening import cut_middle
-from solution.methods.chinese import chinese_samples, greedy_reply, require_chinese, unspaced
+from solution.methods.chinese import (
+    chinese_samples,
+    greedy_reply,
+    least_quoting,
+    require_chinese,
+    unspaced,
+)
 from solution.methods.corpus import Corpus, Pair, search_terms
 from solution.methods.encoder import Encoder, Vector
 from solution.methods.generate import Candidate, distinct_candidates, says_again
@@ -115,11 +121,8 @@ class EmotionAnswerer(Answerer[Wanted]):
             text = greedy_reply(model, prompt)
             yield Answer(text, {"source": "model"}) if text else replace(cheap, marks=UNUSABLE)
             return
-        written = [
-            Candidate(text, "model")
-            for text in chinese_samples(model, prompt)
-            if not says_again(text, [wanted.post])
-        ]
+        texts = [t for t in chinese_samples(model, prompt) if not says_again(t, [wanted.post])]
+        written = [Candidate(text, "model") for text in least_quoting(texts, [wanted.post])]
         if not written:
             yield replace(cheap, marks=UNUSABLE)
             return

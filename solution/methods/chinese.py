@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from solution.engine.contract import EngineError, Prompt, Scoring
@@ -20,7 +20,7 @@ _HAN = re.compile(r"[\u3400-\u9fff]")
 _BROKEN = re.compile(r"[\ufffd\x00-\x1f\ue000-\uf8ff\u3040-\u30ff]|https?:|@|(.{2,8})\1{3}")
 _LATIN = re.compile(r"[A-Za-z]")
 _PROBE_TOKENS = 24
-_SPEAKER = re.compile(r"^(?:[甲乙我]|回复)[:：]")
+_SPEAKER = re.compile(r"^(?:[甲乙我]|回复|(?:回复)?@\w+)[:：]")
 _IN_QUOTES = re.compile(r'^["“]([^"“”]*)["”]?$')
 _CANDIDATES = 6
 # At 0.8 the 3B model's Chinese is often ungrammatical.
@@ -28,6 +28,8 @@ _TEMPERATURE = 0.6
 _REPLY_TOKENS, _PLAIN_TOKENS = 28, 48
 _SHARE_FOR_CHOOSING = 0.25  # of the time that is left
 _SURELY_UNCUT = 18  # characters
+_BORROWED_RUN = 3  # characters
+_MOST_QUOTED = 0.5  # of a candidate's characters
 _MOST_TOKENS_A_CHARACTER = 1.2
 _MOST_NATS_A_CHARACTER = 2.2
 
@@ -70,6 +72,20 @@ def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
     return list(filter(is_chinese_reply, dict.fromkeys(candidates)))
 
 
+def least_quoting(candidates: list[str], context: Sequence[str]) -> list[str]:
+    """Models say a turn back before they answer it. Those that do are kept only if all do."""
+    return [text for text in candidates if not _quotes(text, context)] or candidates
+
+
+def _quotes(text: str, context: Sequence[str]) -> bool:
+    if any(len(turn) >= _BORROWED_RUN and turn in text for turn in context):
+        return True
+    said = "\n".join(context)
+    runs = [text[at : at + _BORROWED_RUN] for at in range(len(text) - _BORROWED_RUN + 1)]
+    quoted = {at + n for at, run in enumerate(runs) if run in said for n in range(_BORROWED_RUN)}
+    return len(quoted) >= _MOST_QUOTED * len(text)
+
+
 def session_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:
     """Each Chinese utterance of a session file, with the one that it answers."""
     for conversation in read_corpus(path, encoding):
@@ -95,7 +111,8 @@ def writes_chinese(model: Model, templates: Templates) -> bool:
         ]
     except EngineError as error:
         raise ShoptalkError(f"the model failed when asked for Chinese: {error}") from error
-    return all(map(is_chinese_reply, texts))
+    # Asked in English, a model may add a translation.
+    return all(is_chinese_reply(SENTENCE_END.split(text)[0]) for text in texts)
 
 
 def require_chinese(model: Model, templates: Templates, *, has_corpus: bool) -> bool:

@@ -12,6 +12,7 @@ from solution.engine.contract import Prompt, Scoring
 from solution.methods.chinese import (
     chinese_samples,
     greedy_reply,
+    least_quoting,
     require_chinese,
     unspaced,
 )
@@ -44,8 +45,6 @@ _REPLY_CHARACTERS = 1.5
 _RETRIEVED = 40
 _PRIOR_REPLIES = 5000
 _COMMON_REPLIES = 8
-_BORROWED_RUN = 3  # characters
-_MOST_QUOTED = 0.5  # of a candidate's characters
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
 # Of the log-odds that a candidate makes sense, beside its log-probability a token. By logistic
@@ -95,7 +94,7 @@ class ReplyAnswerer(Answerer[list[str]]):
             yield Answer(text, {"source": "model"}) if text else replace(cheap, marks=UNUSABLE)
             return
         candidates = [text for text in chinese_samples(model, prompt) if not _echoes(text, context)]
-        written = [text for text in candidates if _is_its_own(text, context)] or candidates
+        written = least_quoting(candidates, context)
         _add(likely, "model", written)
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
@@ -158,16 +157,6 @@ def _best(
 def _echoes(text: str, context: list[str]) -> bool:
     """Overlap rewards saying the context back, which no reader takes for a reply."""
     return says_again(text, [*context, context[-1].translate(_OTHER_PERSON)])
-
-
-def _is_its_own(text: str, context: list[str]) -> bool:
-    """Models say a turn back before they answer it."""
-    if any(len(turn) >= _BORROWED_RUN and turn in text for turn in context):
-        return False
-    said = "\n".join(context)
-    runs = [text[at : at + _BORROWED_RUN] for at in range(len(text) - _BORROWED_RUN + 1)]
-    quoted = {at + n for at, run in enumerate(runs) if run in said for n in range(_BORROWED_RUN)}
-    return len(quoted) < _MOST_QUOTED * len(text)
 
 
 def _add(likely: LikelyReply, kind: str, texts: Sequence[str]) -> None:
