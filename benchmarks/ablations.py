@@ -14,7 +14,6 @@ from solution.methods.model import Model
 from solution.methods.rate import rate
 from solution.multiturn.reply_answerer import ReplyAnswerer
 from solution.multiturn.select_answerer import SelectAnswerer
-from solution.persona.answerer import PersonaAnswerer
 from solution.persona.chooser import Chooser
 from solution.persona.knowledge import KnowledgeGraph
 from solution.persona.verdicts import Verdict, Vetting
@@ -61,12 +60,11 @@ def _zero_shot() -> list[Any]:
     return [patch.object(Templates, "prompt", prompt)]
 
 
-_NO_FACTS: list[Any] = [
-    patch.object(KnowledgeGraph, "facts_for", lambda *_: []),
-    patch.object(PersonaAnswerer, "_infer_facts", lambda *_: []),
-]
+_NO_FACTS = patch.object(KnowledgeGraph, "facts_for", lambda *_: [])
 _IN_SAMPLED_ORDER = patch.object(Chooser, "ranked", lambda *given: dict.fromkeys(given[-1], 0.0))
-_ALL_PASS = patch.object(Vetting, "verdicts", lambda _, replies: dict.fromkeys(replies, Verdict()))
+_ALL_PASS = patch.object(Vetting, "verdict", lambda *_: Verdict())
+_QUESTIONS = Vetting._questions
+_ONE_QUESTION = patch.object(Vetting, "_questions", lambda *given: _QUESTIONS(*given)[:1])
 _FIRST_CANDIDATE = patch.object(
     EmotionAnswerer, "_ranked", lambda _, wanted, candidates, shown: [(c, 0.0) for c in candidates]
 )
@@ -79,10 +77,10 @@ _QUESTION_ALONE = patch("solution.methods.rate._YES_OR_NO_WEIGHT", 1.0)
 ABLATIONS = {
     "persona": {
         "no-vetting": Arm([_ALL_PASS]),
-        "no-second-question": Arm(_unasked("persona/responds")),
+        "no-second-question": Arm([_ONE_QUESTION]),
         "no-expected-f1": Arm([_IN_SAMPLED_ORDER]),
         "no-corpus": Arm(settings={"corpus": None}),
-        "no-facts": Arm(_NO_FACTS),
+        "no-facts": Arm([_NO_FACTS]),
     },
     "reply": {
         "no-vetting": Arm([patch.object(ReplyAnswerer, "_reread", lambda *_: ())]),

@@ -45,7 +45,7 @@ class ChatAnswerer(Answerer[Talk]):
             facts = self._templates.lines(
                 "persona/linked_facts", facts=self._graph.facts_for(persona)
             )
-            grounding = Grounding(persona[::-1], facts, [])
+            grounding = Grounding(persona, facts)
             prompt = self._templates.prompt(
                 "persona/reply", grounding=grounding, history=history, replies=1
             )

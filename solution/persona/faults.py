@@ -38,18 +38,14 @@ def fault_of(candidate: Candidate, turn: PersonaTurn, instruction: str = "") -> 
     return "ungrounded" if is_borrowed and _is_from_another_life(candidate.text, turn) else None
 
 
-def self_disclosures(utterances: Sequence[str]) -> list[str]:
-    """The sentences in which a speaker says something about themselves."""
-    sentences = (sentence for text in utterances for sentence in sentences_of(text))
-    return [
-        s for s in sentences if _FIRST_PERSON.search(s) and not s.endswith("?") and topics_of(s)
-    ]
-
-
 def _runs(words: Sequence[str], length: int) -> list[tuple[str, ...]]:
     return [tuple(words[at : at + length]) for at in range(len(words) - length + 1)]
 
 
 def _is_from_another_life(text: str, turn: PersonaTurn) -> bool:
     """A retrieved reply may claim nothing of its speaker, and bring in no topic of its own."""
-    return bool(self_disclosures([text])) or not topics_of(text) <= topics_of(turn.last_heard)
+    claims = any(
+        _FIRST_PERSON.search(sentence) and not sentence.endswith("?") and topics_of(sentence)
+        for sentence in sentences_of(text)
+    )
+    return claims or not topics_of(text) <= topics_of(turn.last_heard)

@@ -24,11 +24,15 @@ def within_limits(given: PersonaTurn) -> PersonaTurn:
     shorter = turn.model_copy(update={"dialogue": dialogue[::-1]})
     persona = [cut_middle(statement, _STATEMENT_CHARACTERS) for statement in turn.persona]
     if len(persona) > _STATEMENTS or sum(map(len, persona)) > _PERSONA_CHARACTERS:
-        heard = topics_of(shorter.last_heard)
-        nearest = sorted(persona, key=lambda statement: -len(topics_of(statement) & heard))
+        nearest = nearest_statements(persona, shorter.last_heard)
         persona = _fitting(nearest[:_STATEMENTS], _PERSONA_CHARACTERS)
     shorter.persona = persona
     return given if shorter == given else shorter
+
+
+def nearest_statements(persona: Sequence[str], heard: str) -> list[str]:
+    topics = topics_of(heard)
+    return sorted(persona, key=lambda statement: -len(topics_of(statement) & topics))
 
 
 def _fitting(texts: Sequence[str], characters: int) -> list[str]:

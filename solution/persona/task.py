@@ -9,7 +9,6 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator, Field
 
 from solution.methods.corpus import Corpus, within_size_limit
-from solution.methods.encoder import assisting_encoder
 from solution.methods.generate import variety
 from solution.persona.answerer import PersonaAnswerer, PlainPersonaAnswerer, PromptTrackAnswerer
 from solution.persona.chooser import Chooser
@@ -31,7 +30,7 @@ from solution.templates import Templates
 
 
 class PersonaSettings(Settings):
-    cost = Cost(prefill=1800, decode=96, samples=8)
+    cost = Cost(prefill=1800, decode=64, samples=8)
 
     corpus: Annotated[Path | None, AfterValidator(within_size_limit)] = Field(
         None, description="Dialogues to draw replies and word statistics from: a file or a folder."
@@ -46,10 +45,7 @@ class PersonaSettings(Settings):
 
 def persona_answerer(settings: PersonaSettings) -> PersonaAnswerer:
     graph = open_graph(settings.knowledge, settings.encoding)
-    chooser = Chooser(_open_corpus(settings))
-    return PersonaAnswerer(
-        Templates(settings.templates), chooser, graph, assisting_encoder(settings)
-    )
+    return PersonaAnswerer(Templates(settings.templates), Chooser(_open_corpus(settings)), graph)
 
 
 def _open_corpus(settings: PersonaSettings) -> Corpus | None:

@@ -3,16 +3,12 @@
 These are two questions, because the 3B model cannot tell the faults apart when asked once.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from solution.engine.contract import EngineError, Prompt, Scoring
-from solution.methods.encoder import Vector
+from solution.engine.contract import EngineError, Prompt
 from solution.methods.model import Model
-from solution.methods.pace import UNVETTED, has_time_for, seconds_for, seconds_for_all
-from solution.methods.pick import NoLabelError, likelihoods, yes_log_odds
+from solution.methods.pace import UNVETTED, seconds_for
+from solution.methods.pick import NoLabelError, yes_log_odds
 from solution.persona.files import PersonaTurn
 from solution.templates import Templates
 
@@ -21,16 +17,32 @@ _OWN_LINES_SHOWN = 3
 # Log-odds. The 3B model gave irrelevant replies -5 or less, and apt ones mostly above this.
 _RESPONDS_FROM = -2.5
 _LEAST_GAP = 1.0  # in log-odds, between a plain contradiction and a reply that fits
-_SHORTLIST = 5
-# Of log-odds, beside a candidate's log-probability a token. By logistic regression on the 3B
-# model's candidates for training turns, which a model labelled.
+# By logistic regression on the 3B model's candidates for training turns, which a model labelled.
 _RESPONDS_WEIGHT, _CONTRADICTS_WEIGHT = 0.3, -0.8
+_CLEAR = 0.5  # in log-odds, on both questions
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    fault: str | None = None
-    merit: float = 0.0  # among the candidates that were vetted with it
+    """Log-odds. The defaults are those of a clear pass."""
+
+    contradicts: float = -_CLEAR
+    responds: float = _CLEAR
+
+    @property
+    def fault(self) -> str | None:
+        if self.contradicts > 0:
+            return "contradicts"
+        return OFF_TOPIC if self.responds < _RESPONDS_FROM else None
+
+    @property
+    def is_clear(self) -> bool:
+        return self.contradicts <= -_CLEAR and self.responds >= _CLEAR
+
+    @property
+    def merit(self) -> tuple[bool, float]:
+        weighed = _RESPONDS_WEIGHT * self.responds + _CONTRADICTS_WEIGHT * self.contradicts
+        return self.is_clear, weighed
 
 
 def can_vet(templates: Templates, model: Model) -> bool:
@@ -51,59 +63,23 @@ def can_vet(templates: Templates, model: Model) -> bool:
 @dataclass(frozen=True)
 class Vetting:
     turn: PersonaTurn
-    prompt: Prompt  # that the candidates were written for
     templates: Templates
     model: Model
 
-    def seconds(self, replies: Sequence[str]) -> float:
-        seconds = sum(seconds_for_all(self.model, asked) for asked in self._questions(replies))
-        if len(replies) == 1:
-            return seconds
-        uncached = replace(
-            self.prompt, messages=self.prompt.messages[-1:], prefill="".join(replies)
-        )
-        return seconds + seconds_for(self.model, uncached)
+    def seconds(self, reply: str) -> float:
+        return sum(seconds_for(self.model, prompt) for prompt in self._questions(reply))
 
-    def shortlist(self, replies: Sequence[str]) -> Sequence[str]:
-        """The first few that there is time for, or only one where each is a call of its own."""
-        in_one_call = self.model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD)
-        replies = replies[: _SHORTLIST if in_one_call else 1]
-        while replies and not has_time_for(self.model, self.seconds(replies)):
-            replies = replies[:-1]
-        return replies
-
-    def verdicts(self, replies: Sequence[str]) -> dict[str, Verdict]:
+    def verdict(self, reply: str) -> Verdict:
         try:
-            contradicts, responds = (
-                yes_log_odds(self.model, asked) for asked in self._questions(replies)
-            )
+            return Verdict(*(yes_log_odds(self.model, [q])[0] for q in self._questions(reply)))
         except NoLabelError:
             self.model.marks.add(UNVETTED)
-            return dict.fromkeys(replies, Verdict())
-        if not self.turn.last_heard:
-            responds = np.zeros(len(replies))
-        merits = _RESPONDS_WEIGHT * responds + _CONTRADICTS_WEIGHT * contradicts
-        faults = map(_fault, contradicts, responds)
-        return dict(
-            zip(replies, map(Verdict, faults, merits + self._fluency(replies)), strict=True)
-        )
+            return Verdict()
 
-    def _fluency(self, replies: Sequence[str]) -> Vector:
-        if len(replies) == 1:
-            return np.zeros(1)
-        [logprobs], tokens = likelihoods(self.model, [self.prompt], replies)
-        return np.asarray(logprobs / tokens)
-
-    def _questions(self, replies: Sequence[str]) -> list[list[Prompt]]:
+    def _questions(self, reply: str) -> list[Prompt]:
         turn, prompt = self.turn, self.templates.prompt
         ours = {"persona": turn.persona, "said": turn.said_by("B")[-_OWN_LINES_SHOWN:]}
-        return [
-            [prompt("persona/contradicts", **ours, reply=reply) for reply in replies],
-            [prompt("persona/responds", heard=turn.last_heard, reply=reply) for reply in replies],
-        ]
-
-
-def _fault(contradicts: float, responds: float) -> str | None:
-    if contradicts > 0:
-        return "contradicts"
-    return OFF_TOPIC if responds < _RESPONDS_FROM else None
+        questions = [prompt("persona/contradicts", **ours, reply=reply)]
+        if turn.last_heard:
+            questions.append(prompt("persona/responds", heard=turn.last_heard, reply=reply))
+        return questions

@@ -162,9 +162,7 @@ def _models(settings: Settings, track: Track) -> dict[str, str]:
     models = {}
     if track.name != "persona-api" and settings.model:
         models["model"] = settings.model
-    if settings.encoder != "none" and not settings.plain:
+    if track.task == "shop" and settings.encoder != "none" and not settings.plain:
         models["encoder"] = settings.encoder
-        models |= (
-            {"multilingual_encoder": settings.multilingual_encoder} if track.task == "shop" else {}
-        )
+        models["multilingual_encoder"] = settings.multilingual_encoder
     return models

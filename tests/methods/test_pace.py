@@ -9,14 +9,14 @@ from solution.engine.contract import (
     Message,
     Pace,
     Prompt,
+    Scores,
     Scoring,
 )
 from solution.methods.generate import sample_texts
 from solution.methods.model import Model
 from solution.methods.pace import seconds_for, seconds_for_all
 from solution.persona.files import PersonaTurn
-from solution.persona.verdicts import Vetting
-from solution.templates import Templates
+from solution.persona.task import PersonaSettings, persona_answerer
 
 PROMPT = Prompt((Message("user", "Hello."),))
 # Each sample of ten tokens then costs 800 s, so the test's own time changes nothing.
@@ -24,8 +24,8 @@ SLOW = Pace(step_seconds=0, token_seconds=100)
 
 
 class Engine:
-    def __init__(self, pace, scoring=Scoring.PACKED):
-        self.capabilities = Capabilities(scoring, 4096, pace=pace)
+    def __init__(self, pace):
+        self.capabilities = Capabilities(Scoring.PACKED, 4096, pace=pace)
 
     def generate(self, requests, deadline):
         return [Generation(("Hi.",) * request.count) for request in requests]
@@ -71,17 +71,16 @@ def test_an_opening_that_prompts_share_is_paid_for_once():
     assert seconds_for_all(model, unlike) == pytest.approx(3 * one, rel=0.05)
 
 
-@pytest.mark.parametrize(
-    ("scoring", "seconds", "count"),
-    [
-        (Scoring.PACKED, 1e6, 5),
-        (Scoring.PACKED, 16_000, 3),
-        (Scoring.PACKED, 60, 0),
-        (Scoring.LABELS, 1e6, 1),
-    ],
-)
-def test_as_many_candidates_are_vetted_as_fit_the_time(scoring, seconds, count):
-    model = Model(Engine(SLOW, scoring), Deadline.after(seconds))
-    vetting = Vetting(PersonaTurn(persona=[], dialogue=[]), PROMPT, Templates(), model)
-    replies = [f"{number} is a fine number." for number in range(8)]
-    assert vetting.shortlist(replies) == replies[:count]
+@pytest.mark.parametrize(("seconds", "marks"), [(1e6, ()), (6000, ("unvetted",))])
+def test_a_reply_is_vetted_only_if_that_fits_the_time(seconds, marks):
+    class Approving(Engine):
+        def generate(self, requests, deadline):
+            return [Generation(("I like jazz.",) * request.count) for request in requests]
+
+        def score(self, requests, deadline):
+            return [Scores((-1.0, -1.0), (1, 1)) for _ in requests]
+
+    turn = PersonaTurn(persona=["i like jazz."] * 9, dialogue=[])
+    model = Model(Approving(SLOW), Deadline.after(seconds))
+    *_, answer = persona_answerer(PersonaSettings()).answers(turn, model)
+    assert (answer.output, answer.marks) == ("I like jazz.", marks)

@@ -53,7 +53,7 @@ def test_faults_of_candidates(text, source, fault):
 def test_the_sound_candidate_is_picked_and_every_dropped_one_is_counted():
     # The two that the model faults are the nearest to the other candidates, and so are tried first.
     denial, aside = "I don't like jazz a lot.", "I like to eat a lot."
-    picks = [[f"facts?\nB: {denial}", "Yes"], [f"like ?\nB: {aside}", "No"]]
+    picks = [[f"B: {denial}\nDoes", "Yes"], [f"B: {aside}\nCould", "No"]]
     candidates = ["As an AI, I like jazz.", *[denial] * 3, *[aside] * 3, GOOD]
     script = Script.of(
         writes=[["music", candidates]], picks=[*picks, ["I have never had a pet", "Yes"]]
@@ -66,24 +66,49 @@ def test_the_sound_candidate_is_picked_and_every_dropped_one_is_counted():
     assert (prediction["output"], prediction["source"], summary()["score"]) == (GOOD, "model", 1)
     assert prediction["rejected"] == {"assistant": 1, "contradicts": 3, "off_topic": 3}
     assert "I often work night shifts." in prediction["facts"]
-    assert "clocks" in prediction["partner_revealed"][0]
 
 
-def test_the_models_reading_overrules_overlap_among_sound_candidates():
-    asked = ["what music then ?", "any music at home ?", "any music at work ?", "and live music ?"]
-    turns = [{"persona B": PERSONA, "dialogue": [{"persona_id": "A", "text": t}]} for t in asked]
-    turns[3]["persona B"] = [*PERSONA, "i swim."]
-    responds, fluent = [f"home ?\nB: {APT}", "Yes"], ["work ?", APT]
-    fits = [
-        f"i swim.\nDoes this statement by B directly contradict one of those facts?\nB: {APT}",
-        "No",
-    ]
-    script = Script.of(
-        writes=[["music", [GOOD, GOOD, GOOD, APT]]],
-        picks=[responds, fluent, fits, ["I have never had a pet", "Yes"]],
+def vetting_script(candidates, *picks):
+    return Script.of(
+        writes=[["music", candidates]], picks=[*picks, ["I have never had a pet", "Yes"]]
     )
-    script.run("persona", write_lines("in.json", [{"turn_0": turn} for turn in turns]))
-    assert [(p["output"], p["marks"]) for p in predictions()] == [(GOOD, []), *[(APT, [])] * 3]
+
+
+def test_vetting_stops_at_the_first_clear_pass():
+    script = vetting_script([GOOD, GOOD, GOOD, APT], ["Could", "Yes"], ["i am a nurse", "No"])
+    script.run("persona", write_lines("in.json", [{"turn_0": TURN}]))
+    assert [(p["output"], p["marks"]) for p in predictions()] == [(GOOD, [])]
+    assert [any(r in prompt for prompt in script.logged("prompt")) for r in (GOOD, APT)] == [1, 0]
+
+
+@pytest.mark.parametrize("pick", [[f"B: {APT}\nCould", "Yes"], [f"B: {APT}\nDoes", "No"]])
+def test_the_models_reading_overrules_overlap_where_no_pass_is_clear(pick):
+    script = vetting_script([GOOD, GOOD, GOOD, APT], pick)
+    script.run("persona", write_lines("in.json", [{"turn_0": TURN}]))
+    assert [(p["output"], p["marks"]) for p in predictions()] == [(APT, [])]
+
+
+def test_a_candidate_may_end_in_anothers_question_unless_that_was_asked_before():
+    fresh, asked = "Do you like jazz?", "What music do you like?"
+    candidates = [GOOD, GOOD, f"Swing. {fresh}", f"Bebop. {fresh}", f"Blues. {asked}"]
+    script = vetting_script(candidates)
+    script.run("persona", write_lines("in.json", [{"turn_0": TURN}]))
+    assert outputs() == [f"{GOOD} {fresh}"]
+
+
+def test_every_turn_has_the_same_system_prompt_without_the_partners_words():
+    later = TURN | {"dialogue": [*TURN["dialogue"][:2], {"persona_id": "A", "text": "any meat ?"}]}
+    script = Script.of()
+    script.run("persona", write_lines("in.json", [{"turn_0": TURN, "turn_1": later}]))
+    [system] = {first for first in script.logged("first") if "About you" in first}
+    assert " ".join(PERSONA) in system
+    assert "clocks" not in system
+
+
+def test_a_long_persona_keeps_the_statement_that_was_asked_about():
+    persona = [*(f"i own {n} hats." for n in range(30)), "i write music."]
+    Script.of().run("persona", write_lines("in.json", [{"turn_0": TURN | {"persona B": persona}}]))
+    assert predictions()[0]["statements"] == [*persona[:19], "i write music."]
 
 
 def test_a_model_that_finds_every_reply_contradictory_vets_none():
@@ -106,14 +131,6 @@ def test_a_turn_sees_neither_its_reference_nor_a_later_turn():
         word in prompt for prompt in script.logged("prompt") for word in ("shift at", "piano")
     )
     assert script.logged("prompt")
-
-
-def test_facts_are_inferred_once_for_a_persona():
-    script = Script.of(writes=[["probably true", "I own a smoker.\nI am a strong swimmer.\n"]])
-    turn = TURN | {"persona B": ["i keep bees."]}
-    script.run("persona", write_lines("in.json", [{"turn_0": turn, "turn_1": turn}]))
-    assert [p["facts"] for p in predictions()] == [["I own a smoker."]] * 2
-    assert sum("probably true" in prompt for prompt in script.logged("prompt")) == 1
 
 
 def test_parlai_text_gives_turns_and_a_corpus():
