@@ -11,7 +11,6 @@ import numpy as np
 from solution.emotion.answerer import EmotionAnswerer
 from solution.engine.contract import Message, Prompt, ScoreRequest, Scores
 from solution.methods.model import Model
-from solution.methods.rate import rate
 from solution.multiturn.reply_answerer import ReplyAnswerer
 from solution.multiturn.select_answerer import SelectAnswerer
 from solution.persona.chooser import Chooser
@@ -71,8 +70,7 @@ _FIRST_CANDIDATE = patch.object(
 _NO_SIGNALS = patch.object(
     SelectAnswerer, "_match", lambda _, context, candidates, model: np.zeros(len(candidates))
 )
-_SCALE_ALONE = patch("solution.social.judge.rate", lambda *given: rate(*given[:4]))
-_QUESTION_ALONE = patch("solution.methods.rate._YES_OR_NO_WEIGHT", 1.0)
+_BY_THE_SCALE = patch("solution.social.judge._is_a_question", lambda *_: False)
 
 ABLATIONS = {
     "persona": {
@@ -96,8 +94,5 @@ ABLATIONS = {
         "no-signals": Arm([_NO_SIGNALS]),
         "no-model": Arm(_unasked("multiturn/transcript")),
     },
-    "judge": {
-        "no-second-question": Arm([_SCALE_ALONE]),
-        "no-scale": Arm([*_unasked("social/judge"), _QUESTION_ALONE]),
-    },
+    "judge": {"no-question": Arm([_BY_THE_SCALE])},
 }

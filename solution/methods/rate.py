@@ -11,7 +11,6 @@ from solution.methods.model import Model
 from solution.methods.pick import label_logprobs
 
 _MOST_VALUES = 101
-_YES_OR_NO_WEIGHT = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,17 +19,10 @@ class Rating:
     expected: float
 
 
-def rate(
-    model: Model,
-    ask: Callable[[int, int], Prompt],
-    low: int,
-    high: int,
-    yes_or_no: Prompt | None = None,
-) -> Rating:
+def rate(model: Model, ask: Callable[[int, int], Prompt], low: int, high: int) -> Rating:
     """`ask(low, high)` gives a prompt whose answer is a number in that range.
 
-    A range that the engine cannot score is asked for on a smaller one, and stretched. `yes_or_no` asks
-    the same thing another way, which small models answer better: its Yes counts as `high`.
+    A range that the engine cannot score is asked for on a smaller one, and stretched.
     """
     asked = range(low, high + 1)
     one_digit = low >= 0 and high <= 9
@@ -39,10 +31,15 @@ def rate(
     elif high - low >= _MOST_VALUES:
         asked = range(_MOST_VALUES)
     probabilities = _probabilities(model, ask(asked[0], asked[-1]), [str(value) for value in asked])
-    share = float(probabilities @ np.linspace(0, 1, len(asked)))
-    if yes_or_no and model.capabilities.scoring is not Scoring.NONE:
-        yes = float(np.exp(label_logprobs(model, yes_or_no, ["Yes", "No"])[0]))
-        share += _YES_OR_NO_WEIGHT * (yes - share)
+    return _at(float(probabilities @ np.linspace(0, 1, len(asked))), low, high)
+
+
+def rate_by_question(model: Model, yes_or_no: Prompt, low: int, high: int) -> Rating:
+    """Yes counts as `high`, and No as `low`."""
+    return _at(float(_probabilities(model, yes_or_no, ["Yes", "No"])[0]), low, high)
+
+
+def _at(share: float, low: int, high: int) -> Rating:
     expected = low + (high - low) * share
     return Rating(min(high, max(low, round(expected))), round(expected, 3))
 

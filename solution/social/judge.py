@@ -10,16 +10,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from solution.engine.contract import EngineError, EngineTimeoutError, Prompt
+from solution.engine.contract import EngineError, EngineTimeoutError, Prompt, Scoring
 from solution.methods.generate import SENTENCE_END, whole_sentences
 from solution.methods.meter import Meter
 from solution.methods.model import PARTIAL, Model
-from solution.methods.rate import Rating, rate
+from solution.methods.rate import Rating, rate, rate_by_question
 from solution.notices import say_once
 from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
 from solution.social.contrasts import weakness_of
-from solution.social.dimensions import Dimension, rubric_of
+from solution.social.dimensions import Dimension, built_in_dimensions, rubric_of
 from solution.social.episodes import AgentProfile, Episode
 from solution.templates import Templates
 
@@ -132,9 +132,9 @@ class Judge(Answerer[Episode]):
         low, high = dimension.range_low, dimension.range_high
         if self.plain:
             return _written_rating(model, ask(low, high), dimension)
-        if dimension.name == "goal" and agent.goal:
+        if _is_a_question(dimension, agent, model):
             met = self.templates.prompt("social/goal_met", episode=episode, agent=agent)
-            return rate(model, ask, low, high, met)
+            return rate_by_question(model, met, low, high)
         return rate(model, ask, low, high)
 
     def _prompt(
@@ -143,6 +143,12 @@ class Judge(Answerer[Episode]):
         rubric = rubric_of(dimension, low, high, self.templates)
         values = {"episode": episode, "agent": agent, "dimension": dimension, "rubric": rubric}
         return self.templates.prompt("social/judge", **values, low=low, high=high)
+
+
+def _is_a_question(dimension: Dimension, agent: AgentProfile, model: Model) -> bool:
+    """People agree far better with the probability that a goal was met than with a number for it."""
+    has_probabilities = model.capabilities.scoring is not Scoring.NONE
+    return dimension == built_in_dimensions()["goal"] and bool(agent.goal) and has_probabilities
 
 
 def _written_rating(model: Model, prompt: Prompt, dimension: Dimension) -> Rating:

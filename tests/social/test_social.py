@@ -179,16 +179,27 @@ def test_any_number_of_dimensions_and_any_range(count, low, high, score):
     assert len(set(script.logged("first")[-4 * count :])) == 1
 
 
+@pytest.mark.parametrize(("answers", "score"), [(["Yes"], 10), (["No"], 0), (["Yes", "No"], 5)])
+def test_the_goal_is_scored_by_the_probability_that_it_was_met(answers, score):
+    Script.of(prefer=["3", *answers]).run("judge", EPISODES, "--dimensions", "goal", "--limit", 1)
+    assert outputs()[0][1]["goal"]["score"] == score
+
+
+def test_a_goal_of_ones_own_is_scored_as_it_is_described():
+    own = [{"name": "goal", "description": "How bold was it?", "range_low": 0, "range_high": 10}]
+    flags = ("--dimensions", write_lines("own.json", own), "--limit", 1)
+    Script.of(prefer=["3", "Yes"]).run("judge", EPISODES, *flags)
+    assert outputs()[0][1]["goal"]["score"] == 3
+
+
 def test_the_reasoning_is_written_for_the_score_that_is_shown_with_it():
-    script = Script.of(
-        prefer=["0", "Yes"], writes=[["Reasoning", " They got a part of it. And th"]]
-    )
-    script.run("judge", EPISODES, "--dimensions", "goal", "--limit", 1)
-    judged = outputs()[0][1]["goal"]
-    assert (judged["score"], judged["reasoning"]) == (6, "They got a part of it.")
+    script = Script.of(prefer=["6"], writes=[["Reasoning", " They learnt a little. And th"]])
+    script.run("judge", EPISODES, "--dimensions", "knowledge", "--limit", 1)
+    judged = outputs()[0][1]["knowledge"]
+    assert (judged["score"], judged["reasoning"]) == (6, "They learnt a little.")
     assert script.logged("prompt")[-1].endswith(
-        'Score: 6\nThat is: part of the way from "they got a part of it, or a compromise"'
-        ' to "they got all of it".\nReasoning, in one sentence:'
+        'Score: 6\nThat is: part of the way from "they learnt something of use"'
+        ' to "they learnt much that matters to them".\nReasoning, in one sentence:'
     )
 
 
