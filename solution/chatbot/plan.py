@@ -1,4 +1,7 @@
-"""The model's plan for a turn: its form as a grammar, and reading it. `planner` checks it."""
+"""The model's plan for a turn: its form as a grammar, and reading it. `planner` checks it.
+
+The plan has the search words too, since a prompt that only rewrote the conversation did no better.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
