@@ -34,6 +34,7 @@ API_INPUT_TOKENS = 1420
 API_OUTPUT_TOKENS = 140
 _STATEMENTS_SHOWN = 20  # the challenge has up to 19
 _CANDIDATES = 8
+_ENOUGH_VETTED = 3  # to settle for a doubtful pass
 _PLAIN_TOKENS = 64
 # Several times what the API is asked for.
 _RESPONSE_CHARACTERS = 4000
@@ -87,7 +88,8 @@ class PersonaAnswerer(_WithStockReplies):
             verdict = verdicts.get(answer.output)
             is_vetted = verdict or answer.details["source"] != "model"
             yield answer if is_vetted else replace(answer, marks=(*answer.marks, UNVETTED))
-            if (verdict and verdict.is_clear) or not (unread and self._vets) or model.hurried:
+            is_settled = verdict and (verdict.is_clear or len(verdicts) >= _ENOUGH_VETTED)
+            if is_settled or not (unread and self._vets) or model.hurried:
                 return
             if not has_time_for(model, vetting.seconds(unread[0])):
                 return

@@ -14,8 +14,8 @@ from solution.templates import Templates
 
 OFF_TOPIC = "off_topic"
 _OWN_LINES_SHOWN = 3
-# Log-odds. The 3B model gave irrelevant replies -5 or less, and apt ones mostly above this.
-_RESPONDS_FROM = -2.5
+# Log-odds at which a reply is dropped. Nearer to zero, both models often fault a sound one.
+_SURE = 2.5
 _LEAST_GAP = 1.0  # in log-odds, between a plain contradiction and a reply that fits
 # By logistic regression on the 3B model's candidates for training turns, which a model labelled.
 _RESPONDS_WEIGHT, _CONTRADICTS_WEIGHT = 0.3, -0.8
@@ -31,9 +31,9 @@ class Verdict:
 
     @property
     def fault(self) -> str | None:
-        if self.contradicts > 0:
+        if self.contradicts > _SURE:
             return "contradicts"
-        return OFF_TOPIC if self.responds < _RESPONDS_FROM else None
+        return OFF_TOPIC if self.responds < -_SURE else None
 
     @property
     def is_clear(self) -> bool:
