@@ -61,7 +61,6 @@ def _zero_shot() -> list[Any]:
 
 _NO_FACTS = patch.object(KnowledgeGraph, "facts_for", lambda *_: [])
 _IN_SAMPLED_ORDER = patch.object(Chooser, "ranked", lambda *given: dict.fromkeys(given[-1], 0.0))
-_OWN_QUESTIONS = patch.object(Chooser, "with_best_questions", lambda *_: {})
 _ALL_PASS = patch.object(Vetting, "verdict", lambda *_: Verdict())
 _QUESTIONS = Vetting._questions
 _ONE_QUESTION = patch.object(Vetting, "_questions", lambda *given: _QUESTIONS(*given)[:1])
@@ -78,7 +77,6 @@ ABLATIONS = {
         "no-vetting": Arm([_ALL_PASS]),
         "no-second-question": Arm([_ONE_QUESTION]),
         # Vetting other candidates would cost as much again, so compare these with no-vetting.
-        "no-vetting-or-borrowing": Arm([_ALL_PASS, _OWN_QUESTIONS]),
         "no-vetting-or-expected-f1": Arm([_ALL_PASS, _IN_SAMPLED_ORDER]),
         "no-vetting-or-corpus": Arm([_ALL_PASS], {"corpus": None}),
         "no-facts": Arm([_NO_FACTS]),

@@ -81,10 +81,9 @@ class PersonaAnswerer(_WithStockReplies):
         reserved = vetting.seconds(question.last_heard) if self._vets else 0.0
         prompt = self.prompt(question, grounding)
         written = sample_texts(model, prompt, _CANDIDATES, tokens, reserved=reserved)
-        candidates = self._candidates(question, written)
         verdicts: dict[str, Verdict] = {}
         while True:
-            answer, unread = self._chosen(question, grounding, candidates, verdicts)
+            answer, unread = self._chosen(question, grounding, written, verdicts)
             verdict = verdicts.get(answer.output)
             is_vetted = verdict or answer.details["source"] != "model"
             yield answer if is_vetted else replace(answer, marks=(*answer.marks, UNVETTED))
@@ -110,9 +109,7 @@ class PersonaAnswerer(_WithStockReplies):
         self, turn: PersonaTurn, grounding: Grounding, written: Sequence[str] | None
     ) -> Answer:
         """`written` is None before the model has been asked."""
-        turn = within_limits(turn)
-        candidates = None if written is None else self._candidates(turn, written)
-        return self._chosen(turn, grounding, candidates, {})[0]
+        return self._chosen(within_limits(turn), grounding, written, {})[0]
 
     def api_prompt(self, turn: PersonaTurn, grounding: Grounding) -> Prompt:
         """One call that asks for three candidates, within a turn's share of the prompt track's tokens."""
@@ -125,21 +122,15 @@ class PersonaAnswerer(_WithStockReplies):
             "persona/reply", grounding=grounding, history=history, replies=replies
         )
 
-    def _candidates(self, turn: PersonaTurn, written: Sequence[str]) -> list[Candidate]:
-        candidates = [Candidate(finished(text), "model") for text in written]
-        sound = [c.text for c, fault in self._faults(turn, candidates, {}).items() if not fault]
-        better = self._chooser.with_best_questions(turn, sound)
-        return [replace(c, text=better.get(c.text, c.text)) for c in candidates]
-
     def _chosen(
         self,
         turn: PersonaTurn,
         grounding: Grounding,
-        written: Sequence[Candidate] | None,
+        written: Sequence[str] | None,
         verdicts: Mapping[str, Verdict],
     ) -> tuple[Answer, list[str]]:
         """The answer, and the model's candidates that are still to be vetted, by expected F1."""
-        candidates = written or ()
+        candidates = [Candidate(finished(text), "model") for text in written or ()]
         faults = self._faults(turn, distinct_candidates(candidates), verdicts)
         fit = [candidate for candidate in candidates if faults[candidate] is None]
         # An irrelevant reply is still nearer than one that was written for no one.

@@ -1,4 +1,7 @@
-"""Candidates that are fit to say, in order of their expected word F1."""
+"""Candidates that are fit to say, in order of their expected word F1.
+
+Letting one end in another's question added 0.003 to F1, and made more replies unacceptable.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +13,6 @@ from solution.methods.generate import Candidate, LikelyReply
 from solution.methods.pick import best_first
 from solution.methods.sentences import sentences_of
 from solution.methods.words import stems_of
-from solution.persona.faults import fault_of
 from solution.persona.files import PersonaTurn
 from solution.persona.metrics import normalised_words
 
@@ -58,24 +60,6 @@ class Chooser:
             likely.expected_f1(normalised_words(candidate.text), length) for candidate in candidates
         ]
         return {candidates[at]: round(worths[at], 4) for at in best_first(np.array(worths))}
-
-    def with_best_questions(self, turn: PersonaTurn, texts: Sequence[str]) -> dict[str, str]:
-        """What each candidate becomes if it may end in another's question, which costs no tokens."""
-        parts = {text: _closing_question_apart(text) for text in texts}
-        questions = [question for opening, question in parts.values() if opening and question]
-        forms = {
-            text: [text, *(f"{opening} {question}" for question in questions if opening)]
-            for text, (opening, _) in parts.items()
-        }
-        every = (Candidate(form, "model") for own in forms.values() for form in own)
-        sound = [candidate for candidate in every if fault_of(candidate, turn) is None]
-        order = [candidate.text for candidate in self.ranked(turn, sound)]
-        return {text: next((t for t in order if t in own), text) for text, own in forms.items()}
-
-
-def _closing_question_apart(text: str) -> tuple[str, str]:
-    *opening, last = sentences_of(text)
-    return (" ".join(opening), last) if last.endswith("?") else (text, "")
 
 
 def tidy(text: str) -> str:

@@ -88,12 +88,12 @@ def test_the_models_reading_overrules_overlap_where_no_pass_is_clear(pick):
     assert [(p["output"], p["marks"]) for p in predictions()] == [(APT, [])]
 
 
-def test_a_candidate_may_end_in_anothers_question_unless_that_was_asked_before():
-    fresh, asked = "Do you like jazz?", "What music do you like?"
-    candidates = [GOOD, GOOD, f"Swing. {fresh}", f"Bebop. {fresh}", f"Blues. {asked}"]
+def test_a_doubtful_pass_is_settled_for_after_three_candidates():
+    candidates = [f"I like {kind} jazz." for kind in ("old", "new", "cool", "free", "live")]
     script = vetting_script(candidates)
     script.run("persona", write_lines("in.json", [{"turn_0": TURN}]))
-    assert outputs() == [f"{GOOD} {fresh}"]
+    assert predictions()[0]["marks"] == []
+    assert sum("naturally come next" in prompt for prompt in script.logged("prompt")) == 3
 
 
 def test_every_turn_has_the_same_system_prompt_without_the_partners_words():
