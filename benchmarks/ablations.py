@@ -59,7 +59,7 @@ def _zero_shot() -> list[Any]:
     return [patch.object(Templates, "prompt", prompt)]
 
 
-_NO_FACTS = patch.object(KnowledgeGraph, "facts_for", lambda *_: [])
+_NO_FACTS: Any = patch.object(KnowledgeGraph, "facts_for", lambda *_: [])
 _IN_SAMPLED_ORDER = patch.object(Chooser, "ranked", lambda *given: dict.fromkeys(given[-1], 0.0))
 _ALL_PASS = patch.object(Vetting, "verdict", lambda *_: Verdict())
 _QUESTIONS = Vetting._questions

@@ -24,7 +24,7 @@ def multiply_in_8_bits(model: Any) -> None:
         if not (layer.in_features % BLOCK or layer.out_features % BLOCK):
             weight = layer.weight.data
             products = _Product(weight, layer.bias), _Product(weight.T, None)
-            layer.forward = partial(FrozenProduct.apply, *products)  # type: ignore[method-assign]
+            layer.forward = partial(FrozenProduct.apply, *products)
 
 
 class _Product:
