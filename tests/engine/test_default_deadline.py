@@ -36,7 +36,7 @@ def recorded_deadline(folder="out"):
     [
         (TWO_CORES, SHOP, {}, 15),
         (TWO_CORES, SubmitSettings, {}, 15),
-        (TWO_CORES, PERSONA, {}, 210),
+        (TWO_CORES, PERSONA, {}, 180),
         (TWO_CORES, TASKS["rank"].settings_type, RANK, 465),
         (TWO_CORES, ChatSettings, {}, 345),
         (TWO_CORES, AssistantSettings, {}, 345),
@@ -65,7 +65,7 @@ def test_on_a_slow_cpu_only_a_benchmark_steps_down(monkeypatch, cpu, kind, model
     assert engine_spec(kind.load()).model == model
 
 
-@pytest.mark.parametrize(("seconds", "deadline"), [(0.01, 15), (3, 240), (55, 1800), (None, 15)])
+@pytest.mark.parametrize(("seconds", "deadline"), [(0.01, 15), (3, 195), (55, 1800), (None, 15)])
 def test_an_engine_that_gives_no_pace_is_timed(monkeypatch, seconds, deadline):
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
@@ -87,8 +87,8 @@ def test_a_slow_model_runs_the_whole_method_unless_a_deadline_is_given():
         picks=[["beef", "Yes"], ["never", "Yes"], ["contradict", "No"], ["respond", "Yes"]],
     )
     said = script.run("persona", SAMPLES / "persona.json", "--limit", 2).stderr
-    assert "the deadline is 4725 s" in said
-    assert recorded_deadline() == 4725
+    assert "the deadline is 4050 s" in said
+    assert recorded_deadline() == 4050
     assert [(row["drafts"], row["marks"]) for row in predictions()] == [(8, [])] * 2
 
     said = script.run("persona", SAMPLES / "persona.json", "--limit", 3, "--deadline", 15).stderr
