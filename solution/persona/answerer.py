@@ -1,8 +1,8 @@
 """A reply that is grounded in the persona and the facts that follow from it.
 
-The system prompt is the same at every turn, so the KV cache holds all but the latest lines. It leaves
-out what the partner has said of themselves, which models took for their own. Few-shot transcripts,
-and an instruction not to claim the partner's interests, made replies worse.
+Unless a long persona is cut, the system prompt is the same at every turn, and stays in the KV cache.
+It leaves out what the partner has said of themselves, which models took for their own. Few-shot
+transcripts, and an instruction not to claim the partner's interests, made replies worse.
 """
 
 import itertools

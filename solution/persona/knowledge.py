@@ -11,7 +11,7 @@ from solution.persona.facts import Fact, read_facts
 from solution.persona.metrics import topics_of
 from solution.resources import SAMPLES
 
-MOST_FACTS = 5
+_MOST_FACTS = 5
 _SHIPPED_GRAPH = SAMPLES / "persona_knowledge.jsonl"
 # "my brother is a nurse" and "i do not cook" say nothing of the kind about us.
 _NOT_ABOUT_US = re.compile(
@@ -44,9 +44,9 @@ class KnowledgeGraph:
                 if head <= topics
             ]
             if heads:
-                linked.append(self._facts[max(heads, key=len)][:MOST_FACTS])
+                linked.append(self._facts[max(heads, key=len)][:_MOST_FACTS])
         by_tail = {fact.tail: fact for facts in zip_longest(*linked) for fact in facts if fact}
-        return list(by_tail.values())[:MOST_FACTS]
+        return list(by_tail.values())[:_MOST_FACTS]
 
 
 def open_graph(path: Path | None, encoding: str | None) -> KnowledgeGraph:
