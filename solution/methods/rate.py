@@ -1,6 +1,6 @@
 """A score on a scale, from the model's probabilities over the allowed values. It is always in range."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +34,11 @@ def rate(model: Model, ask: Callable[[int, int], Prompt], low: int, high: int) -
     return _at(float(probabilities @ np.linspace(0, 1, len(asked))), low, high)
 
 
-def rate_by_question(model: Model, yes_or_no: Prompt, low: int, high: int) -> Rating:
-    """Yes counts as `high`, and No as `low`."""
-    return _at(float(_probabilities(model, yes_or_no, ["Yes", "No"])[0]), low, high)
+def rate_by_questions(model: Model, yes_or_no: Sequence[Prompt], low: int, high: int) -> Rating:
+    """The mean of the answers, where Yes counts as `high` and No as `low`."""
+    # One at a time, so that the later ones find what they share in the KV cache.
+    yes = [_probabilities(model, prompt, ["Yes", "No"])[0] for prompt in yes_or_no]
+    return _at(float(np.mean(yes)), low, high)
 
 
 def _at(share: float, low: int, high: int) -> Rating:

@@ -1,7 +1,6 @@
 """Scoring each agent of an episode on each dimension, each under a deadline of its own.
 
-Reasoning comes after the score: written first, it lowered the agreement with people. More yes-or-no
-questions about the goal added nothing.
+Reasoning comes after the score: written first, it lowered the agreement with people.
 """
 
 import re
@@ -14,7 +13,7 @@ from solution.engine.contract import EngineError, EngineTimeoutError, Prompt, Sc
 from solution.methods.generate import SENTENCE_END, whole_sentences
 from solution.methods.meter import Meter
 from solution.methods.model import PARTIAL, Model
-from solution.methods.rate import Rating, rate, rate_by_question
+from solution.methods.rate import Rating, rate, rate_by_questions
 from solution.notices import say_once
 from solution.runs.admission.dispatcher import Dispatcher, SampleJob
 from solution.runs.family import FALLBACK, Answer, Answerer, Status
@@ -133,8 +132,9 @@ class Judge(Answerer[Episode]):
         if self.plain:
             return _written_rating(model, ask(low, high), dimension)
         if _is_a_question(dimension, agent, model):
-            met = self.templates.prompt("social/goal_met", episode=episode, agent=agent)
-            return rate_by_question(model, met, low, high)
+            met = partial(self.templates.prompt, "social/goal_met", episode=episode, agent=agent)
+            wordings = [met(as_it_stands=False), met(as_it_stands=True)]
+            return rate_by_questions(model, wordings, low, high)
         return rate(model, ask, low, high)
 
     def _prompt(

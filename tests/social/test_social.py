@@ -185,6 +185,12 @@ def test_the_goal_is_scored_by_the_probability_that_it_was_met(answers, score):
     assert outputs()[0][1]["goal"]["score"] == score
 
 
+def test_a_goal_that_is_met_by_one_wording_only_gets_half_marks():
+    script = Script.of(picks=[["get it by the end", "No"], ["As things stand", "Yes"]])
+    script.run("judge", EPISODES, "--dimensions", "goal", "--limit", 1)
+    assert [verdict["goal"]["score"] for verdict in outputs()[0]] == [5, 5]
+
+
 def test_a_goal_of_ones_own_is_scored_as_it_is_described():
     own = [{"name": "goal", "description": "How bold was it?", "range_low": 0, "range_high": 10}]
     flags = ("--dimensions", write_lines("own.json", own), "--limit", 1)
