@@ -114,6 +114,10 @@ class Capabilities:
     takes_grammars: bool = False
     pace: Pace | None = field(default=None, compare=False)  # if it batches and times its own steps
 
+    @property
+    def scores_any_text(self) -> bool:
+        return self.scoring in (Scoring.PACKED, Scoring.REREAD)
+
 
 @dataclass(frozen=True, slots=True)
 class EngineSpec:

@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from solution.engine.contract import EngineError, Prompt, Scoring
+import numpy as np
+
+from solution.engine.contract import EngineError, Prompt
 from solution.engine.default_model import LAPTOP_MODEL
 from solution.errors import ShoptalkError
 from solution.files.conversations.reader import read_corpus
 from solution.methods.corpus import Pair
+from solution.methods.encoder import Vector
 from solution.methods.generate import SENTENCE_END, sample_texts, whole_sentences
 from solution.methods.model import Model
 from solution.methods.pick import likelihoods
@@ -72,6 +75,12 @@ def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
     return list(filter(is_chinese_reply, dict.fromkeys(candidates)))
 
 
+def fluency_of(model: Model, prompt: Prompt, candidates: Sequence[str]) -> Vector:
+    """Log-probability a token. Sampling's slips of grammar and sense are unlikely tokens."""
+    [logprobs], tokens = likelihoods(model, [prompt], candidates)
+    return np.asarray(logprobs / tokens)
+
+
 def least_quoting(candidates: list[str], context: Sequence[str]) -> list[str]:
     """Models say a turn back before they answer it. Those that do are kept only if all do."""
     return [text for text in candidates if not _quotes(text, context)] or candidates
@@ -96,7 +105,7 @@ def session_pairs(path: Path, encoding: str | None = None) -> Iterator[Pair]:
 def writes_chinese(model: Model, templates: Templates) -> bool:
     """Ask for some, and where the engine can score, see whether everyday Chinese surprises the model."""
     try:
-        if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+        if model.capabilities.scores_any_text:
             passage = templates.prompt("shared/chinese_passage").as_text()
             logprobs, tokens = likelihoods(
                 model, [templates.prompt("shared/chinese_probe", topic=0)], [passage]

@@ -55,7 +55,7 @@ def label_logprobs_of_each(
     model: Model, prompts: Sequence[Prompt], labels: Sequence[str]
 ) -> Vector:
     """A row for each prompt. They go in one call where the engine scores any label."""
-    if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD) and prompts:
+    if model.capabilities.scores_any_text and prompts:
         results = model.score([ScoreRequest(prompt, tuple(labels)) for prompt in prompts])
         rows = [_among_labels(scores, labels) for scores in results]
     else:
@@ -84,7 +84,7 @@ def label_probabilities(scores: Scores, labels: Sequence[str]) -> Vector:
 def scores_after_any_text(model: Model) -> bool:
     """Whether labels can be scored in the middle of a reply, which most servers cannot do."""
     able = model.capabilities
-    return able.continues_text and able.scoring in (Scoring.PACKED, Scoring.REREAD)
+    return able.continues_text and able.scores_any_text
 
 
 def pick_in_turn(

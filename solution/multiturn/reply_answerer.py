@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from solution.engine.contract import Prompt, Scoring
+from solution.engine.contract import Prompt
 from solution.methods.chinese import (
     chinese_samples,
+    fluency_of,
     greedy_reply,
     least_quoting,
     require_chinese,
@@ -21,7 +22,7 @@ from solution.methods.encoder import Vector
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
 from solution.methods.pace import UNVETTED, has_time_for, seconds_for_all
-from solution.methods.pick import likelihoods, yes_log_odds
+from solution.methods.pick import yes_log_odds
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
@@ -98,15 +99,13 @@ class ReplyAnswerer(Answerer[list[str]]):
         _add(likely, "model", written)
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
-        if len(written) > 1 and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+        if len(written) > 1 and model.capabilities.scores_any_text:
             yield from self._reread(written, context, prompt, model)
 
     def _reread(
         self, candidates: list[str], context: list[str], prompt: Prompt, model: Model
     ) -> Iterator[Answer]:
-        """Sampling's slips of grammar and sense are unlikely tokens, which overlap cannot see."""
-        [logprobs], tokens = likelihoods(model, [prompt], candidates)
-        fluency = logprobs / tokens
+        fluency = fluency_of(model, prompt, candidates)
 
         def answer(scores: Vector) -> Answer:
             best = int(scores.argmax())

@@ -110,7 +110,7 @@ class SelectAnswerer(Answerer[SelectQuestion]):
         return scores
 
     def _ask(self, context: list[str], candidates: list[str], model: Model) -> Signals:
-        if self._signals and model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+        if self._signals and model.capabilities.scores_any_text:
             gain = likelihood_gain(context, candidates, self._templates, model)
             return {"likelihood": _LIKELIHOOD_WEIGHT * gain}
         labels = one_token_labels(range(len(candidates)))

@@ -100,7 +100,7 @@ class OptionCandidates(Candidates):
             return {"": logprobs, "_leaning": leaning(softmax(logprobs))}
         places = np.eye(len(kept))
         signals = {"": logprobs, "_first": places[0], "_second": places[1], "_last": places[-1]}
-        if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+        if model.capabilities.scores_any_text:
             if (form, *labels) not in priors:
                 empty = prompts.empty_label(question.labels, form)
                 priors[form, *labels] = np.maximum(

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from solution.engine.contract import EngineError, Prompt, ScoreRequest, Scoring
+from solution.engine.contract import EngineError, Prompt, ScoreRequest
 from solution.engine.prompting.shortening import cut_middle
 from solution.methods.model import Model
 from solution.methods.pick import NoLabelError, best_first, label_logprobs
@@ -73,7 +73,7 @@ def _wants_all(routing: Routing, templates: Templates, model: Model) -> float:
 
 def cache_prefix(templates: Templates, model: Model) -> None:
     """Put the long prefix in a local engine's KV cache. On a laptop it takes most of a deadline."""
-    if model.capabilities.scoring in (Scoring.PACKED, Scoring.REREAD):
+    if model.capabilities.scores_any_text:
         label = form_labels(templates)[_FORMS[0]]
         with suppress(EngineError):  # the samples meet the same fault, and are marked
             model.score([ScoreRequest(templates.prompt("shop/form", request=""), (label,))])
