@@ -9,9 +9,8 @@ from unittest.mock import patch
 import numpy as np
 
 from solution.emotion.answerer import EmotionAnswerer
-from solution.engine.contract import Message, Prompt, ScoreRequest, Scores
+from solution.engine.contract import Capabilities, Message, Prompt, ScoreRequest, Scores
 from solution.methods.model import Model
-from solution.multiturn.reply_answerer import ReplyAnswerer
 from solution.multiturn.select_answerer import SelectAnswerer
 from solution.persona.chooser import Chooser
 from solution.persona.knowledge import KnowledgeGraph
@@ -68,6 +67,7 @@ _FIRST_CANDIDATE = patch.object(
     EmotionAnswerer, "_ranked", lambda _, wanted, candidates, *rest: [(c, 0.0) for c in candidates]
 )
 _ALL_AS_FLUENT = patch("solution.emotion.answerer.fluency_of", lambda *_: 0.0)
+_BY_OVERLAP = patch.object(Capabilities, "scores_any_text", False)
 _NO_SIGNALS = patch.object(
     SelectAnswerer, "_match", lambda _, context, candidates, model: np.zeros(len(candidates))
 )
@@ -83,8 +83,7 @@ ABLATIONS = {
         "no-facts": Arm([_NO_FACTS]),
     },
     "reply": {
-        "no-vetting": Arm([patch.object(ReplyAnswerer, "_reread", lambda *_: ())]),
-        "no-second-question": Arm(_unasked("multiturn/makes_sense")),
+        "no-vetting": Arm([_BY_OVERLAP]),
         "no-examples": Arm(_zero_shot()),
     },
     "emotion": {

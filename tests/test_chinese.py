@@ -196,15 +196,6 @@ def test_the_likeliest_candidate_wins_where_the_engine_can_score_it(scoring, rep
     assert outputs() == [reply]
 
 
-def test_of_like_candidates_the_one_that_makes_sense_to_the_model_wins():
-    Path("in.txt").write_text("好久不见\n你在哪个学校\n")
-    candidates = ["还在读书呢", "已经毕业了"]
-    for at, sensible in enumerate(candidates):
-        script = chinese_script(["好久不见", candidates], picks=[[f"B: {sensible}", "Yes"]])
-        script.run("reply", "in.txt", out=f"out{at}")
-        assert [(p["output"], p["marks"]) for p in predictions(f"out{at}")] == [(sensible, [])]
-
-
 def test_quotation_marks_inside_a_reply_stay_in_pairs():
     for out, written in (("inside", "那就说“好”"), ("around", "“那就说好”")):
         chinese_script(["朋友：", written]).run("reply", SESSIONS, "--limit", 1, out=out)

@@ -1,14 +1,11 @@
 """Fitting optional work to a sample's time, on an engine that times its own steps."""
 
-from collections.abc import Sequence
 from functools import partial
-from os.path import commonprefix
 
 from solution.engine.contract import Prompt
 from solution.methods.model import Model
 
 FEWER_SAMPLES = "fewer_samples"
-UNVETTED = "unvetted"
 
 _BYTES_A_TOKEN = 3.5  # of English and of Chinese
 _TOKENS_A_MESSAGE = 5
@@ -26,15 +23,6 @@ def seconds_for(
     prefill = (tokens + _TOKENS_A_MESSAGE * len(prompt.messages)) * pace.token_seconds
     step = pace.step_seconds + samples * pace.token_seconds
     return (0.0 if is_cached else prefill) + _USUAL_SHARE_OF_CAP * max_tokens * step
-
-
-def seconds_for_all(model: Model, prompts: Sequence[Prompt]) -> float:
-    """To prefill prompts whose common prefix is computed once."""
-    texts = [prompt.as_text() for prompt in prompts]
-    prefix = commonprefix(texts)  # noqa: RUF071 - these are not paths
-    repeated = (len(texts) - 1) * len(prefix.encode(errors="replace"))
-    share = 1 - repeated / sum(len(text.encode(errors="replace")) for text in texts)
-    return share * sum(seconds_for(model, prompt) for prompt in prompts)
 
 
 def has_time_for(model: Model, seconds: float) -> bool:

@@ -1,7 +1,8 @@
-"""The next turn of a session: the candidate that the model finds most fluent and sensible.
+"""The next turn of a session: the candidate that the model finds most fluent.
 
 Expected overlap with the true reply chooses among the corpus's replies, and where the engine cannot score.
-Among the model's candidates it raised BLEU, but its choice was less often acceptable.
+Among the model's candidates it raised BLEU, but its choice was less often acceptable. So was the
+choice of a model that was also asked whether each candidate makes sense.
 """
 
 from collections import Counter
@@ -18,11 +19,8 @@ from solution.methods.chinese import (
     unspaced,
 )
 from solution.methods.corpus import Corpus
-from solution.methods.encoder import Vector
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
-from solution.methods.pace import UNVETTED, has_time_for, seconds_for_all
-from solution.methods.pick import yes_log_odds
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
@@ -48,9 +46,6 @@ _PRIOR_REPLIES = 5000
 _COMMON_REPLIES = 8
 _OTHER_PERSON = str.maketrans("你我", "我你")
 _CONTEXT_CHARACTERS = 200
-# Of the log-odds that a candidate makes sense, beside its log-probability a token. By logistic
-# regression on the 3B model's candidates for training sessions, which a model labelled.
-_SENSE_WEIGHT = 0.7
 
 
 class ReplyAnswerer(Answerer[list[str]]):
@@ -100,25 +95,9 @@ class ReplyAnswerer(Answerer[list[str]]):
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
         if len(written) > 1 and model.capabilities.scores_any_text:
-            yield from self._reread(written, context, prompt, model)
-
-    def _reread(
-        self, candidates: list[str], context: list[str], prompt: Prompt, model: Model
-    ) -> Iterator[Answer]:
-        fluency = fluency_of(model, prompt, candidates)
-
-        def answer(scores: Vector) -> Answer:
-            best = int(scores.argmax())
-            details = {"source": "model", "logprob_a_token": round(float(fluency[best]), 3)}
-            return Answer(candidates[best], details)
-
-        yield replace(answer(fluency), marks=(UNVETTED,))
-        prompts = [
-            self._templates.prompt("multiturn/makes_sense", context=context, reply=text)
-            for text in candidates
-        ]
-        if not model.hurried and has_time_for(model, seconds_for_all(model, prompts)):
-            yield answer(fluency + _SENSE_WEIGHT * yes_log_odds(model, prompts))
+            fluency = fluency_of(model, prompt, written)
+            details = {"source": "model", "logprob_a_token": round(float(fluency.max()), 3)}
+            yield Answer(written[fluency.argmax()], details)
 
     def training_examples(self, question: list[str], reference: str) -> Iterator[TrainingExample]:
         yield TrainingExample(self._prompt(question), unspaced(reference))

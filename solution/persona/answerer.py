@@ -17,14 +17,14 @@ from solution.engine.prompting.shortening import shorten_to_fit
 from solution.engine.surrogates import without_surrogates
 from solution.methods.generate import Candidate, distinct_candidates, sample_texts
 from solution.methods.model import SHORTENED, Model
-from solution.methods.pace import UNVETTED, has_time_for
+from solution.methods.pace import has_time_for
 from solution.notices import say_once
 from solution.persona.chooser import Chooser, finished, tidy
 from solution.persona.faults import fault_of
 from solution.persona.files import PersonaTurn
 from solution.persona.knowledge import KnowledgeGraph
 from solution.persona.limits import nearest_statements, within_limits
-from solution.persona.verdicts import OFF_TOPIC, Verdict, Vetting, can_vet
+from solution.persona.verdicts import OFF_TOPIC, UNVETTED, Verdict, Vetting, can_vet
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
 from solution.templates import Templates

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from solution.engine.contract import EngineError, Prompt
 from solution.methods.model import Model
-from solution.methods.pace import UNVETTED, seconds_for
+from solution.methods.pace import seconds_for
 from solution.methods.pick import NoLabelError, yes_log_odds
 from solution.persona.files import PersonaTurn
 from solution.templates import Templates
 
 OFF_TOPIC = "off_topic"
+UNVETTED = "unvetted"
 _OWN_LINES_SHOWN = 3
 # Log-odds at which a reply is dropped. Nearer to zero, both models often fault a sound one.
 _SURE = 2.5

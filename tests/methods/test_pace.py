@@ -14,7 +14,6 @@ from solution.engine.contract import (
 )
 from solution.methods.generate import sample_texts
 from solution.methods.model import Model
-from solution.methods.pace import seconds_for, seconds_for_all
 from solution.persona.files import PersonaTurn
 from solution.persona.task import PersonaSettings, persona_answerer
 
@@ -62,18 +61,9 @@ def test_a_prompt_costs_samples_only_if_it_was_not_cached(monkeypatch, prefill_s
     assert len(sample_texts(model, prompt, 8, 10)) == count
 
 
-def test_an_opening_that_prompts_share_is_paid_for_once():
-    model = Model(Engine(SLOW), Deadline.after(60))
-    alike = [Prompt((Message("user", "word " * 99 + ending),)) for ending in "abc"]
-    unlike = [Prompt((Message("user", opening + "word " * 99),)) for opening in "abc"]
-    one = seconds_for(model, alike[0])
-    assert seconds_for_all(model, alike) == pytest.approx(one, rel=0.05)
-    assert seconds_for_all(model, unlike) == pytest.approx(3 * one, rel=0.05)
-
-
 @pytest.mark.parametrize(("seconds", "marks"), [(1e6, ()), (6000, ("unvetted",))])
 def test_a_reply_is_vetted_only_if_that_fits_the_time(seconds, marks):
-    class Approving(Engine):
+    class Undecided(Engine):
         def generate(self, requests, deadline):
             return [Generation(("I like jazz.",) * request.count) for request in requests]
 
@@ -81,6 +71,6 @@ def test_a_reply_is_vetted_only_if_that_fits_the_time(seconds, marks):
             return [Scores((-1.0, -1.0), (1, 1)) for _ in requests]
 
     turn = PersonaTurn(persona=["i like jazz."] * 9, dialogue=[])
-    model = Model(Approving(SLOW), Deadline.after(seconds))
+    model = Model(Undecided(SLOW), Deadline.after(seconds))
     *_, answer = persona_answerer(PersonaSettings()).answers(turn, model)
     assert (answer.output, answer.marks) == ("I like jazz.", marks)
