@@ -64,9 +64,8 @@ _ALL_PASS = patch.object(Vetting, "verdict", lambda *_: Verdict())
 _QUESTIONS = Vetting._questions
 _ONE_QUESTION = patch.object(Vetting, "_questions", lambda *given: _QUESTIONS(*given)[:1])
 _FIRST_CANDIDATE = patch.object(
-    EmotionAnswerer, "_ranked", lambda _, wanted, candidates, *rest: [(c, 0.0) for c in candidates]
+    EmotionAnswerer, "_ranked", lambda _, wanted, candidates, shown: [(c, 0.0) for c in candidates]
 )
-_ALL_AS_FLUENT = patch("solution.emotion.answerer.fluency_of", lambda *_: 0.0)
 _BY_OVERLAP = patch.object(Capabilities, "scores_any_text", False)
 _NO_SIGNALS = patch.object(
     SelectAnswerer, "_match", lambda _, context, candidates, model: np.zeros(len(candidates))
@@ -87,8 +86,7 @@ ABLATIONS = {
         "no-examples": Arm(_zero_shot()),
     },
     "emotion": {
-        "no-vetting": Arm([*_unasked("emotion/classify"), _ALL_AS_FLUENT, _FIRST_CANDIDATE]),
-        "no-fluency": Arm([_ALL_AS_FLUENT]),
+        "no-vetting": Arm([*_unasked("emotion/classify"), _FIRST_CANDIDATE]),
         "no-examples": Arm(_zero_shot()),
     },
     "select": {

@@ -92,13 +92,6 @@ def test_an_emotional_reply_that_quotes_the_post_loses_to_one_that_does_not():
     assert outputs() == ["回不了家，想哭"]
 
 
-@pytest.mark.parametrize("fluent", ["回不了家，想哭", "路都封了，真难过"])
-def test_of_emotional_replies_the_likeliest_wins(fluent):
-    script = chinese_script(["帖子", ["回不了家，想哭", "路都封了，真难过"]], prefer=[fluent])
-    script.run("emotion", POSTS, "--emotion", 2, "--limit", 1)
-    assert outputs() == [fluent]
-
-
 def test_the_model_writes_and_judges_emotional_replies():
     script = chinese_script(
         ["帖子", ["So sad!", "好\ufffd难过", "下雪天真让人难过"]], prefer=["Sadness", "2"]

@@ -1,6 +1,7 @@
-"""A Chinese reply in an asked emotion: the candidate that shows it, keeps to the post and is fluent.
+"""A Chinese reply in an asked emotion: the candidate that shows it best and keeps to the post.
 
-The candidates are the model's. The corpus is the fallback where the model gives none.
+The candidates are the model's. The corpus is the fallback where the model gives none. Preferring
+likelier candidates made no more replies acceptable, and fewer showed the emotion.
 """
 
 from collections import defaultdict
@@ -17,7 +18,6 @@ from solution.engine.contract import EngineError, Prompt
 from solution.engine.prompting.shortening import cut_middle
 from solution.methods.chinese import (
     chinese_samples,
-    fluency_of,
     greedy_reply,
     least_quoting,
     require_chinese,
@@ -123,19 +123,16 @@ class EmotionAnswerer(Answerer[Wanted]):
             yield Answer(text, {"source": "model"}) if text else replace(cheap, marks=UNUSABLE)
             return
         texts = [t for t in chinese_samples(model, prompt) if not says_again(t, [wanted.post])]
-        texts = least_quoting(texts, [wanted.post])
-        written = [Candidate(text, "model") for text in texts]
+        written = [Candidate(text, "model") for text in least_quoting(texts, [wanted.post])]
         if not written:
             yield replace(cheap, marks=UNUSABLE)
             return
-        shown = self._shown(wanted, written, set())
-        yield (answer := _answer(self._ranked(wanted, written, shown), ranked))
+        answer = _answer(self._ranked(wanted, written, self._shown(wanted, written, set())), ranked)
+        yield answer
         if classifier is None and not model.hurried:
-            shown = model_probabilities(model, templates, texts)[:, wanted.emotion]
-            yield (answer := _answer(self._ranked(wanted, written, shown), ranked))
-        if len(written) > 1 and model.capabilities.scores_any_text and not model.hurried:
-            fluency = fluency_of(model, prompt, texts)
-            yield (answer := _answer(self._ranked(wanted, written, shown, fluency), ranked))
+            shown = model_probabilities(model, templates, [candidate.text for candidate in written])
+            answer = _answer(self._ranked(wanted, written, shown[:, wanted.emotion]), ranked)
+            yield answer
         judged = self._judged(wanted, answer.output, model)
         yield replace(answer, details={**answer.details, **judged})
 
@@ -191,11 +188,7 @@ class EmotionAnswerer(Answerer[Wanted]):
         )
 
     def _ranked(
-        self,
-        wanted: Wanted,
-        candidates: Sequence[Candidate],
-        shown: Vector,
-        fluency: Vector | float = 0.0,
+        self, wanted: Wanted, candidates: Sequence[Candidate], shown: Vector
     ) -> list[tuple[Candidate, float]]:
         terms = set(search_terms(wanted.post))
         texts = [candidate.text for candidate in candidates]
@@ -209,8 +202,7 @@ class EmotionAnswerer(Answerer[Wanted]):
         # The model's candidates were written for this post, and the nearest one only says it again.
         is_written = np.array([candidate.source == "model" for candidate in candidates])
         worth = (
-            fluency
-            + _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN)
+            _EMOTION_WEIGHT * np.minimum(shown, _CLEARLY_SHOWN)
             + np.where(is_written, np.minimum(near, _NEAR_ENOUGH) + _TIE_WEIGHT * shown, near)
             - _STOCK_PENALTY * np.array([candidate.source == "stock" for candidate in candidates])
         )

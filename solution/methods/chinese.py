@@ -5,14 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from solution.engine.contract import EngineError, Prompt
 from solution.engine.default_model import LAPTOP_MODEL
 from solution.errors import ShoptalkError
 from solution.files.conversations.reader import read_corpus
 from solution.methods.corpus import Pair
-from solution.methods.encoder import Vector
 from solution.methods.generate import SENTENCE_END, sample_texts, whole_sentences
 from solution.methods.model import Model
 from solution.methods.pick import likelihoods
@@ -73,12 +70,6 @@ def chinese_samples(model: Model, prompt: Prompt) -> list[str]:
             text = whole_sentences(text) if SENTENCE_END.search(f"{text} ") else ""
         candidates.append(text)
     return list(filter(is_chinese_reply, dict.fromkeys(candidates)))
-
-
-def fluency_of(model: Model, prompt: Prompt, candidates: Sequence[str]) -> Vector:
-    """Log-probability a token. Sampling's slips of grammar and sense are unlikely tokens."""
-    [logprobs], tokens = likelihoods(model, [prompt], candidates)
-    return np.asarray(logprobs / tokens)
 
 
 def least_quoting(candidates: list[str], context: Sequence[str]) -> list[str]:

@@ -12,7 +12,6 @@ from dataclasses import replace
 from solution.engine.contract import Prompt
 from solution.methods.chinese import (
     chinese_samples,
-    fluency_of,
     greedy_reply,
     least_quoting,
     require_chinese,
@@ -21,6 +20,7 @@ from solution.methods.chinese import (
 from solution.methods.corpus import Corpus
 from solution.methods.generate import Candidate, LikelyReply, distinct_candidates, says_again
 from solution.methods.model import Model
+from solution.methods.pick import likelihoods
 from solution.multiturn.limits import latest_turns
 from solution.runs.family import UNUSABLE, Answer, Answerer
 from solution.runs.training_rows import TrainingExample
@@ -95,7 +95,9 @@ class ReplyAnswerer(Answerer[list[str]]):
         best = _best([Candidate(text, "model") for text in written], likely, context)
         yield best or replace(cheap, marks=UNUSABLE)
         if len(written) > 1 and model.capabilities.scores_any_text:
-            fluency = fluency_of(model, prompt, written)
+            # Sampling's slips of grammar and sense are unlikely tokens, which overlap cannot see.
+            [logprobs], tokens = likelihoods(model, [prompt], written)
+            fluency = logprobs / tokens
             details = {"source": "model", "logprob_a_token": round(float(fluency.max()), 3)}
             yield Answer(written[fluency.argmax()], details)
 
