@@ -1,6 +1,7 @@
 """The true reply among candidates.
 
-Beside the likelihood, few-shot chats and asking for the best candidate's label added nothing.
+Beside the likelihood, few-shot chats and asking for the best candidate's label added nothing, nor
+did setting it against another chat's context, or scaling it by its spread.
 """
 
 from collections.abc import Iterator
@@ -33,8 +34,9 @@ from solution.runs.family import Answer, Answerer
 from solution.templates import Templates
 
 WEIGHTS_FILE = Path(__file__).with_name("select_weights.json")
-# Beside the matching signals' sum. From `benchmarks.fit_select --model` with the 3B model.
-_LIKELIHOOD_WEIGHT = 1.3
+# Beside the matching signals' sum. `benchmarks.fit_select --model` gives the 3B model more, but at
+# that weight a model with weaker Chinese overrules the signals and does worse than none.
+_LIKELIHOOD_WEIGHT = 0.7
 # From `benchmarks.fit_select --matcher`.
 _MATCHER_WEIGHT, _SIGNALS_BESIDE_A_MATCHER = 0.51, 0.74
 # Where each candidate costs two more readings of the prompt.
