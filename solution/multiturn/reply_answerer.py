@@ -1,8 +1,8 @@
 """The next turn of a session: the candidate that the model finds most fluent.
 
 Expected overlap with the true reply chooses among the corpus's replies, and where the engine cannot score.
-Among the model's candidates it raised BLEU, but its choice was less often acceptable. So was the
-choice of a model that was also asked whether each candidate makes sense.
+Among the model's candidates its choice was less often acceptable, with no better BLEU. Also asking
+the model whether each candidate makes sense gained nothing.
 """
 
 from collections import Counter
