@@ -79,7 +79,7 @@ ABLATIONS = {
         # Vetting other candidates would cost as much again, so compare these with no-vetting.
         "no-vetting-or-expected-f1": Arm([_ALL_PASS, _IN_SAMPLED_ORDER]),
         "no-vetting-or-corpus": Arm([_ALL_PASS], {"corpus": None}),
-        "no-facts": Arm([_NO_FACTS]),
+        "no-vetting-or-facts": Arm([_ALL_PASS, _NO_FACTS]),
     },
     "reply": {
         "no-vetting": Arm([_BY_OVERLAP]),
