@@ -2,7 +2,8 @@
 
 Unless a long persona is cut, the system prompt is the same at every turn, and stays in the KV cache.
 It leaves out what the partner has said of themselves, which models took for their own. Few-shot
-transcripts, and an instruction not to claim the partner's interests, made replies worse.
+transcripts, and an instruction not to claim the partner's interests, made replies worse. Facts that
+the model inferred from the persona gained nothing.
 """
 
 import itertools
