@@ -20,7 +20,7 @@ from solution.methods.generate import Candidate, distinct_candidates, sample_tex
 from solution.methods.model import SHORTENED, Model
 from solution.methods.pace import has_time_for
 from solution.notices import say_once
-from solution.persona.chooser import Chooser, finished, tidy
+from solution.persona.chooser import Chooser, finished, tidy, without_own_name
 from solution.persona.faults import fault_of
 from solution.persona.files import PersonaTurn
 from solution.persona.knowledge import KnowledgeGraph
@@ -131,7 +131,8 @@ class PersonaAnswerer(_WithStockReplies):
         verdicts: Mapping[str, Verdict],
     ) -> tuple[Answer, list[str]]:
         """The answer, and the model's candidates that are still to be vetted, by expected F1."""
-        candidates = [Candidate(finished(text), "model") for text in written or ()]
+        texts = (without_own_name(text, turn.persona) for text in written or ())
+        candidates = [Candidate(finished(text), "model") for text in texts]
         faults = self._faults(turn, distinct_candidates(candidates), verdicts)
         fit = [candidate for candidate in candidates if faults[candidate] is None]
         # An irrelevant reply is still nearer than one that was written for no one.

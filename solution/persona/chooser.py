@@ -12,7 +12,7 @@ from solution.methods.corpus import Corpus
 from solution.methods.generate import Candidate, LikelyReply
 from solution.methods.pick import best_first
 from solution.methods.sentences import sentences_of
-from solution.methods.words import stems_of
+from solution.methods.words import stems_of, words_of
 from solution.persona.files import PersonaTurn
 from solution.persona.metrics import normalised_words
 
@@ -67,6 +67,13 @@ def tidy(text: str) -> str:
     text = " ".join(_SPEAKER.sub("", text).strip().strip('"').replace("’", "'").split())
     text = re.sub(r"\bi\b", "I", re.sub(r" ([.,!?;:])", r"\1", text))
     return re.sub(r"(^|[.!?] )([a-z])", lambda found: found[1] + found[2].upper(), text)
+
+
+def without_own_name(written: str, persona: Sequence[str]) -> str:
+    """A model that was told its name may open with it, as in a script."""
+    name, colon, said = written.partition(": ")
+    is_name = colon and name.istitle() and any(name.lower() in words_of(s) for s in persona)
+    return said if is_name else written
 
 
 def finished(written: str) -> str:

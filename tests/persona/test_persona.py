@@ -124,6 +124,17 @@ def test_a_candidate_that_recites_the_instruction_is_not_said():
     assert predictions()[0]["output"] == GOOD
 
 
+@pytest.mark.parametrize(
+    ("written", "said"), [(f"Toni: {GOOD}", GOOD), (f"Confession: {GOOD}", f"Confession: {GOOD}")]
+)
+def test_a_reply_does_not_open_with_the_speakers_name(written, said):
+    turn = TURN | {"persona B": ["My name is Toni.", *PERSONA]}
+    Script.of(writes=[["music", written]]).run(
+        "persona", write_lines("in.json", [{"turn_0": turn}])
+    )
+    assert predictions()[0]["output"] == said
+
+
 def test_a_turn_sees_neither_its_reference_nor_a_later_turn():
     script = Script.of()
     script.run("persona", SAMPLES / "persona.json", "--limit", 1)
