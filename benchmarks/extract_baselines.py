@@ -23,12 +23,15 @@ _INSTRUCTION = (
 
 
 def prompted(texts: Sequence[str], fields: Sequence[str], engine: Engine) -> Iterator[Values]:
-    """A value that is not in its text is dropped."""
+    """A value that is not in its text is dropped, and a reply that is not JSON has none."""
     system = Message("system", _INSTRUCTION.format(fields=", ".join(fields)))
     prompts = [Prompt((system, Message("user", text)), prefill='{"') for text in texts]
     requests = [GenerateRequest(prompt, 100, stop=("}",)) for prompt in prompts]
     for text, reply in zip(texts, engine.generate(requests, Deadline.after(1e6)), strict=True):
-        found = json.loads('{"' + reply.texts[0] + "}")
+        try:
+            found = json.loads('{"' + reply.texts[0] + "}")
+        except ValueError:
+            found = {}
         values = {name: str(found.get(name) or "").lower() for name in fields}
         yield {name: value if value in text.lower() else None for name, value in values.items()}
 
@@ -38,8 +41,9 @@ def looked_up(texts: Sequence[str], fields: Sequence[str], labelled: Path) -> It
     sheet = read_sheet(labelled, [f"true_{name}" for name in fields])
     known = {name: list(filter(None, sheet.column(f"true_{name}"))) for name in fields}
     for text in texts:
+        padded = f" {' '.join(text.lower().split())} "
         yield {
-            name: max((v for v in values if f" {v} " in f" {text} "), key=len, default=None)
+            name: max((v for v in values if f" {v.lower()} " in padded), key=len, default=None)
             for name, values in known.items()
         }
 
